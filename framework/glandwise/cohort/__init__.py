@@ -1,0 +1,1 @@
+"""From a spec's files to regions: tables, slides and annotations."""

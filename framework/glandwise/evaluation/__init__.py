@@ -1,0 +1,1 @@
+"""Datasets, folds, fitting inside a fold, AUC and intervals."""

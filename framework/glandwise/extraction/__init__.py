@@ -1,0 +1,1 @@
+"""From regions to features, through the cache."""

@@ -1,0 +1,8 @@
+"""Sizes past which an input is refused at once. All lie well above real use."""
+
+SPEC_BYTES = 1_000_000
+SPEC_VALUES = 100_000  # after aliases are expanded
+SPEC_DEPTH = 50
+PIXELS = 1_000_000_000  # of a region at one scale, or of an image that has to be decoded whole
+GLANDS = 1_000_000  # in one region
+FINEST_MPP, COARSEST_MPP = 0.05, 50.0  # pixel sizes that are plausible for a slide

@@ -1,0 +1,1 @@
+"""Plugin interfaces, hooks and the registry."""

@@ -1,0 +1,97 @@
+"""What all plugins, and all parts of a spec, have in common."""
+
+import inspect
+from abc import ABC
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self, cast
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from glandwise.errors import suggestion
+
+
+class Settings(BaseModel):
+    """A frozen group of spec keys. A `Path` in it is relative to the spec, and must exist."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", validate_default=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @field_validator("*")
+    @classmethod
+    def _locate_files(cls, value: Any, info: ValidationInfo) -> Any:
+        return _located(value, (info.context or {}).get("folder", Path()))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suggest_keys(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return validate(data)
+        except ValidationError as failure:
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            details: list[InitErrorDetails] = []
+            for error in failure.errors():
+                kind, message = error["type"], error["msg"]
+                if kind == "extra_forbidden":
+                    kind = "unknown_key"
+                    message = f"unknown key. {suggestion(str(error['loc'][-1]), keys)}"
+                custom = PydanticCustomError(cast(Any, kind), "{text}", {"text": message})
+                details.append({"type": custom, "loc": error["loc"], "input": error["input"]})
+            raise ValidationError.from_exception_data(cls.__name__, details) from None
+
+
+def typed_path(text: str | Path, folder: Path) -> Path:
+    """Where a path that a user typed points. Backslashes separate folders on every system."""
+    path = Path(str(text).replace("\\", "/"))
+    return (folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
+
+
+def _located(value: Any, folder: Path) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_located(item, folder) for item in value)
+    if type(value) is dict:
+        return {key: _located(item, folder) for key, item in value.items()}
+    if not isinstance(value, Path):
+        return value
+    path = typed_path(value, folder)
+    if not path.exists():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _paths(value: Any) -> list[Path]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [path for item in value for path in _paths(item)]
+    return [value] if isinstance(value, Path) else []
+
+
+class Plugin(Settings, ABC):
+    """A method with its parameters. The fields are its keys in a spec; it holds no fitted state."""
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+
+    @classmethod
+    def summary(cls) -> str:
+        """The first paragraph of the docstring."""
+        return " ".join(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].split())
+
+    def columns(self) -> list[str]:
+        """The cohort columns that it needs. `tissue.row` holds these and no others."""
+        return []
+
+    def files(self, row: Mapping[str, str]) -> list[Path]:
+        """The files that it reads for a manifest row. Their content is part of the cache key."""
+        return _paths(self.model_dump())

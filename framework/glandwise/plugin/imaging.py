@@ -1,0 +1,99 @@
+"""The kinds of plugin that lead from a slide to its features."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from glandwise.plugin.base import Plugin
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+    from glandwise.tissue.glands import Glands
+    from glandwise.tissue.slide import SlideInfo
+    from glandwise.tissue.tissue import PixelFunction, Tissue
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One drawn object, in level-0 pixels from the top left corner of the whole slide.
+
+    A point or a line stands for a mark without area: it is counted, and gives no region.
+    """
+
+    geometry: Geometry
+    classes: tuple[str, ...] = ()
+    """What the file calls its class, the most specific first. Empty if it is unclassified."""
+    colour: str | None = None
+    """As `#rrggbb`."""
+    detection: bool = False
+    """A cell or another object found by a program: it is counted, and gives no region."""
+
+
+class AnnotationReader(Plugin):
+    """Reads the outlines that were drawn on a slide."""
+
+    kind = "annotation_reader"
+
+    @abstractmethod
+    def recognises(self, head: bytes) -> bool:
+        """Whether a file that starts with these bytes (up to 64 kB) is of this format."""
+
+    @abstractmethod
+    def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
+        """All shapes of the file. Raise `RegionError` with the cause if it cannot be read."""
+
+
+class Normalizer(Plugin):
+    """Maps a region's colours to a common standard."""
+
+    kind = "normalizer"
+
+    @abstractmethod
+    def fit(self, tissue: Tissue) -> PixelFunction:
+        """A function from 8-bit RGB, of shape (..., 3), to the same, one pixel at a time.
+
+        Raise `RegionError` if this region cannot be normalised.
+        """
+
+
+class Segmenter(Plugin):
+    """Finds the glands of a region."""
+
+    kind = "segmenter"
+    outlines: ClassVar[Literal["lumens", "glands"]] = "lumens"
+
+    def coarsest_mpp(self) -> float:
+        """Images with larger pixels than this, in um, are refused."""
+        return 4.0
+
+    @abstractmethod
+    def segment(self, tissue: Tissue) -> Glands:
+        """The glands. Those that reach the region's edge are flagged as cut afterwards."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One number that a family gives. Its column is `family.name`."""
+
+    name: str
+    unit: str
+    description: str
+
+
+class FeatureFamily(Plugin):
+    """Measures a group of related features."""
+
+    kind = "feature_family"
+
+    @abstractmethod
+    def features(self) -> list[Feature]:
+        """What `extract` gives, in the order of the columns."""
+
+    @abstractmethod
+    def extract(self, tissue: Tissue, glands: Glands) -> Mapping[str, float]:
+        """A value for each feature, by name. What is not defined is NaN, never 0."""

@@ -1,0 +1,61 @@
+"""The kinds of plugin that learn from a feature matrix, of shape (rows, features)."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from glandwise.plugin.base import Plugin
+
+if TYPE_CHECKING:
+    from glandwise.arrays import Bools, Floats, Ints, Texts
+
+
+@dataclass(frozen=True)
+class Instability:
+    """What a stability metric found."""
+
+    values: Floats
+    """One a feature: higher is worse, and NaN is no score."""
+    worst_sites: Sequence[str] | None = None
+    """One a feature: the site that differs most, or "" where there is no score."""
+    notes: Sequence[str] = ()
+    """Sentences for the report, such as which sites were left out."""
+
+
+class StabilityMetric(Plugin):
+    """Scores how much each feature depends on the site."""
+
+    kind = "stability_metric"
+
+    @abstractmethod
+    def score(self, matrix: Floats, sites: Texts, seed: int) -> Instability:
+        """Score rows of one label, one a patient. The matrix may hold NaN."""
+
+
+class Selector(Plugin):
+    """Ranks features by their worth for telling two classes apart."""
+
+    kind = "selector"
+    handles_missing: ClassVar[bool] = False
+    """If not, missing values arrive as the median of their feature."""
+
+    @abstractmethod
+    def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:
+        """The columns of up to `top` features, the best first.
+
+        Both classes occur, no column is constant, and `top` is at most the number of columns.
+        Rows of one group (a patient) must stay on one side of any split.
+        """
+
+
+class Classifier(Plugin):
+    """Names a scikit-learn classifier."""
+
+    kind = "classifier"
+
+    @abstractmethod
+    def estimator(self, seed: int) -> Any:
+        """A new, unfitted estimator. It gets standardised features without missing values."""

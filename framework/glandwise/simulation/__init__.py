@@ -1,0 +1,1 @@
+"""Simulated H&E-like tissue with known glands."""

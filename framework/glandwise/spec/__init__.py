@@ -1,0 +1,1 @@
+"""The experiment spec: its models, YAML loading and JSON Schema."""

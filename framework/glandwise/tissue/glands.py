@@ -1,0 +1,166 @@
+"""The glands of one region, and what feature families share about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from glandwise import limits
+from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
+from glandwise.errors import RegionError
+from glandwise.tissue.grid import Grid
+from glandwise.tissue.outlines import label_rings, level_rings, paint
+from glandwise.tissue.rings import Rings
+
+if TYPE_CHECKING:
+    import networkx
+    from scipy.sparse import csr_array
+
+ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
+
+
+class Glands:
+    """Outlines as (x, y) in um from the slide's top left corner, y downwards.
+
+    Gland i is `points[offsets[i]:offsets[i + 1]]`: clockwise as displayed, and without a repeat
+    of its first point. A gland that is `cut` by the region's edge counts for position, but not
+    for shape or orientation. All arrays are read-only, and are computed when first asked for.
+    """
+
+    def __init__(self, points: Floats, offsets: Ints, cut: ArrayLike | None = None) -> None:
+        rings = Rings(points, offsets)
+        if len(rings) > limits.GLANDS:
+            raise RegionError(
+                f"the region has {len(rings):,} glands, over the limit of {limits.GLANDS:,}"
+            )
+        if rings.points.shape != (rings.offsets[-1], 2) or rings.offsets[0] != 0:
+            raise ValueError("points must have shape (n, 2), and offsets must run from 0 to n")
+        if np.any(rings.counts < 3) or not np.all(np.abs(rings.signed_areas) > 0):
+            raise ValueError("each outline needs three or more finite points that enclose an area")
+        self._rings = rings.clockwise()
+        self._neighbours: dict[float, csr_array] = {}
+        self.points, self.offsets = self._rings.points, self._rings.offsets
+        flags = np.zeros(len(rings), bool) if cut is None else np.array(cut, bool)
+        self.cut: Bools = read_only(flags.reshape(len(rings)))
+
+    @classmethod
+    def from_outlines(cls, outlines: Iterable[ArrayLike], cut: ArrayLike | None = None) -> Glands:
+        """From one (n, 2) array of points in um for each gland."""
+        rings = Rings.of(outlines)
+        return cls(rings.points, rings.offsets, cut)
+
+    @classmethod
+    def from_labels(cls, labels: NDArray[Any], grid: Grid) -> Glands:
+        """From a mask or label image on a grid: each connected patch, filled and smoothed."""
+        if labels.shape != grid.shape:
+            raise ValueError(f"the labels have shape {labels.shape}, but the grid {grid.shape}")
+        rings = label_rings(labels)
+        return cls(grid.to_um(rings.points), rings.offsets)
+
+    @classmethod
+    def from_field(cls, field: Bytes, grid: Grid, min_area_um2: float = 0) -> Glands:
+        """From a smooth 8-bit image on a grid: the sub-pixel line round each patch over 127.
+
+        Holes are filled, but a patch inside another's hole is still a gland of its own.
+        """
+        rings = level_rings(field)
+        rings = rings.take(rings.signed_areas > min_area_um2 / grid.mpp**2)
+        return cls(grid.to_um(rings.points), rings.offsets)
+
+    def __len__(self) -> int:
+        return len(self._rings)
+
+    def __iter__(self) -> Iterator[Floats]:
+        """Each outline, of shape (n, 2)."""
+        return (self.points[a:b] for a, b in zip(self.offsets, self.offsets[1:], strict=False))
+
+    def __repr__(self) -> str:
+        return f"<Glands: {len(self)}, of which {self.cut.sum()} cut>"
+
+    def select(self, which: Bools | Ints) -> Glands:
+        """Some of the glands, by mask or by index."""
+        rings = self._rings.take(which)
+        return Glands(rings.points, rings.offsets, self.cut[which])
+
+    @cached_property
+    def whole(self) -> Glands:
+        """The glands that are not cut."""
+        return self.select(~self.cut)
+
+    @cached_property
+    def areas(self) -> Floats:
+        """In um^2."""
+        return read_only(self._rings.signed_areas)
+
+    @cached_property
+    def perimeters(self) -> Floats:
+        """In um."""
+        return read_only(self._rings.moments[:, 1])
+
+    @cached_property
+    def centroids(self) -> Floats:
+        """The centres of area, of shape (n, 2)."""
+        return read_only(self._rings.moments[:, 2:4])
+
+    @cached_property
+    def orientations(self) -> Floats:
+        """Each outline's first principal axis, in degrees in [0, 180).
+
+        The angle runs counter-clockwise from the horizontal, as displayed. It is NaN for a cut
+        gland, and for one that has no axis, such as a circle or a square.
+        """
+        xx, xy, yy = self._rings.moments[:, 4:].T
+        # Rounding keeps an axis at exactly 0 or 10 degrees from falling on either side by chance.
+        angles = np.round(np.degrees(np.arctan2(-2 * xy, xx - yy) / 2), 7) % 180
+        undefined = self.cut | (np.hypot(xx - yy, 2 * xy) <= ROUND * (xx + yy))
+        return read_only(np.where(undefined, np.nan, angles))
+
+    @cached_property
+    def polygons(self) -> NDArray[np.object_]:
+        """The outlines as shapely polygons."""
+        return read_only(self._rings.polygons())
+
+    def share(self, flags: Bools) -> Floats:
+        """For one flag a point, the share of each gland's points that are flagged."""
+        return self._rings.sum(flags) / self._rings.counts
+
+    def labels(self, shape: tuple[int, int], mpp: tuple[float, float]) -> NDArray[np.uint32]:
+        """A label image that starts at the slide's corner: gland i has the value i + 1."""
+        image = np.zeros(shape, np.uint32)
+        paint(image, Rings(self.points / mpp, self.offsets), np.arange(1, len(self) + 1))
+        return image
+
+    def neighbours(self, distance_um: float) -> csr_array:
+        """The symmetric matrix of distances between centroids that are closer than this.
+
+        Glands at one place are linked by a stored 0, so count links by structure, not by value.
+        """
+        if distance_um not in self._neighbours:
+            self._neighbours[distance_um] = self._link(distance_um)
+        return self._neighbours[distance_um]
+
+    def graph(self, distance_um: float) -> networkx.Graph[int]:
+        """`neighbours` as a new networkx graph, with each edge's length as its `weight`."""
+        import networkx
+
+        graph: networkx.Graph[int] = networkx.from_scipy_sparse_array(self.neighbours(distance_um))
+        return graph
+
+    def _link(self, distance_um: float) -> csr_array:
+        from scipy.sparse import csr_array
+        from scipy.spatial import KDTree
+
+        # The margin keeps glands exactly this far apart unlinked, wherever they lie.
+        reach = distance_um * (1 - 1e-9)
+        pairs = KDTree(self.centroids).query_pairs(reach, output_type="ndarray")
+        first, second = np.concatenate([pairs, pairs[:, ::-1]]).T
+        lengths = np.hypot(*(self.centroids[first] - self.centroids[second]).T)
+        links = csr_array((lengths, (first, second)), shape=(len(self), len(self)))
+        links.sort_indices()
+        for array in (links.data, links.indices, links.indptr):
+            array.flags.writeable = False
+        return links

@@ -1,0 +1,104 @@
+"""From pixels to outlines and back. Points are (x, y), and the first pixel spans 0 to 1."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from glandwise.arrays import Bools, Bytes, Floats, Ints
+from glandwise.tissue.grid import Grid
+from glandwise.tissue.rings import Rings
+
+OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
+STAIR_SIGMA = 2.5  # pixel sides: removes a pixel grid's steps from an outline
+
+
+def level_rings(field: Bytes) -> Rings:
+    """Sub-pixel lines where an 8-bit image passes half its range. Holes have negative area."""
+    padded = np.pad(field, 1)
+    pixels, sides, offsets = _trace(padded, 128)
+    steps = np.array([-1, -padded.shape[1], 1, padded.shape[1]])
+    inner = padded.take(pixels).astype(float)
+    reach = (inner - 127.5) / (inner - padded.take(pixels + steps[sides]))
+    return Rings(_centres(pixels, padded) + OUTWARD.take(sides, axis=0) * reach[:, None], offsets)
+
+
+def label_rings(labels: NDArray[Any]) -> Rings:
+    """The smoothed outer line of each connected patch of one non-zero label."""
+    from glandwise.tissue.ring_kernels import blur_rings
+
+    padded = np.pad(labels.astype(np.uint32, copy=False), 1)
+    pixels, sides, offsets = _trace(padded, 0)
+    rings = Rings(_centres(pixels, padded) + OUTWARD.take(sides, axis=0) / 2, offsets)
+    rings = rings.take(rings.signed_areas > 0)
+    weights = np.exp(-0.5 * (np.arange(-8, 9) / STAIR_SIGMA) ** 2)
+    weights /= weights.sum()
+    # Blurring shrinks a ring; 2 G - G G does not.
+    weights = 2 * np.pad(weights, 8) - np.convolve(weights, weights)
+    smooth = blur_rings(rings.points, rings.offsets, weights)
+    too_small = (rings.counts < 16)[rings.owners, None]
+    return Rings(np.where(too_small, rings.points, smooth), rings.offsets)
+
+
+def mask_outline(mask: Bools) -> shapely.MultiPolygon:
+    """Exactly the area that a mask's pixels cover: one polygon, with holes, for each piece."""
+    padded = np.pad(mask.astype(bool, copy=False).view(np.uint8), 1)
+    pixels, sides, offsets = _trace(padded, 1)
+    corners = _centres(pixels, padded) + (OUTWARD[sides] + OUTWARD[(sides + 1) % 4]) / 2
+    rings = Rings(corners, offsets)
+    turns = sides != sides[rings.following]
+    rings = Rings(corners[turns], np.concatenate([[0], np.cumsum(rings.sum(turns))]).astype(int))
+    shells = rings.take(rings.signed_areas > 0)
+    holes = rings.take(rings.signed_areas < 0)
+    beside_hole = _centres(pixels[offsets[:-1][rings.signed_areas < 0]], padded)
+    outer, inner = shells.polygons(), holes.polygons()
+    around, hole = shapely.STRtree(shapely.points(beside_hole)).query(outer, "contains")
+    # A hole belongs to the smallest shell around it.
+    order = np.argsort(-shells.signed_areas[around], kind="stable")
+    owner = dict(zip(hole[order], around[order], strict=True))
+    owners = np.array([*range(len(outer)), *(owner[n] for n in range(len(inner)))], int)
+    order = np.argsort(owners, kind="stable")
+    lines = shapely.get_exterior_ring(np.concatenate([outer, inner])[order])
+    pieces = shapely.polygons(lines, indices=owners[order]) if len(outer) else outer
+    # Pixels that meet at a corner make a ring touch itself.
+    return shapely.MultiPolygon(list(shapely.get_parts(areal(pieces))))
+
+
+def areal(geometry: Any) -> Any:
+    """Valid polygons that cover what an outline encloses, both halves of a bow tie included."""
+    return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+
+
+def paint(image: NDArray[Any], rings: Rings, values: Ints) -> None:
+    """Set the pixels whose centres lie inside rings. Rings of one value cut holes in each other."""
+    from glandwise.tissue.raster_kernels import crossings, paint_spans
+
+    ring, rows, xs = crossings(rings.points, rings.offsets, image.shape[0])
+    order = np.lexsort((xs, rows, values[ring]))
+    columns = np.clip(np.ceil(xs[order] - 0.5), 0, image.shape[1]).astype(np.int64)
+    starts, stops = columns[::2].copy(), columns[1::2].copy()
+    paint_spans(image, rows[order[::2]], starts, stops, values[ring[order[::2]]])
+
+
+def rasterise(outline: shapely.Geometry, grid: Grid) -> Bools:
+    """The pixels of a grid whose centres lie inside an outline in um."""
+    grid.check_size()
+    lines = shapely.get_rings(shapely.get_parts(outline))
+    offsets = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(lines))])
+    rings = Rings(grid.to_pixels(shapely.get_coordinates(lines)), offsets)
+    mask = np.zeros(grid.shape, np.uint8)
+    paint(mask, rings, np.ones(len(rings), np.int64))
+    return mask.view(bool)
+
+
+def _trace(padded: NDArray[Any], floor: int) -> tuple[Ints, Ints, Ints]:
+    from glandwise.tissue.raster_kernels import trace_cracks
+
+    cracks, offsets = trace_cracks(np.ascontiguousarray(padded), floor)
+    return cracks >> 2, cracks & 3, offsets
+
+
+def _centres(pixels: Ints, padded: NDArray[Any]) -> Floats:
+    rows, columns = np.divmod(pixels, padded.shape[1])
+    return np.column_stack([columns - 0.5, rows - 0.5])

@@ -1,0 +1,145 @@
+"""Compiled loops over pixels. The first pixel spans 0 to 1 in x and y."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glandwise.arrays import Bools, Bytes, Floats, Ints
+from glandwise.compiled import kernel
+
+
+@kernel
+def area_average(rgb: Bytes, opaque: Bools, xs: Floats, ys: Floats) -> tuple[Bytes, Bools]:
+    """The mean opaque colour between the edges `xs` and `ys`, and whether most was opaque.
+
+    An empty `opaque` means that all pixels are. A cell without opaque pixels is white.
+    """
+    height, width = rgb.shape[:2]
+    flat = rgb.reshape(height, width * 3)
+    means = np.empty((len(ys) - 1, len(xs) - 1, 3), np.uint8)
+    covered = np.empty((len(ys) - 1, len(xs) - 1), np.bool_)
+    sums, weights = np.empty(width * 3, np.float32), np.empty(width, np.float32)
+    for row in range(len(ys) - 1):
+        sums[:] = 0
+        weights[:] = 0
+        for y in range(int(ys[row]), min(math.ceil(ys[row + 1]), height)):
+            share = np.float32(min(ys[row + 1], y + 1) - max(ys[row], y))
+            line = flat[y]
+            for index in range(width * 3):
+                sums[index] += share * np.float32(line[index])
+            for x in range(width):
+                weights[x] += share
+            if opaque.size:
+                for x in range(width):
+                    if not opaque[y, x]:
+                        weights[x] -= share
+                        for index in range(3 * x, 3 * x + 3):
+                            sums[index] -= share * np.float32(line[index])
+        for column in range(len(xs) - 1):
+            start, stop = xs[column], xs[column + 1]
+            red = green = blue = weight = 0.0
+            for x in range(int(start), min(math.ceil(stop), width)):
+                part = min(stop, x + 1) - max(start, x)
+                red += part * sums[3 * x]
+                green += part * sums[3 * x + 1]
+                blue += part * sums[3 * x + 2]
+                weight += part * weights[x]
+            if weight < 1e-3:
+                red, green, blue, scale = 255.0, 255.0, 255.0, 1.0
+            else:
+                scale = 1 / weight
+            means[row, column, 0] = min(red * scale + 0.5, 255.0)
+            means[row, column, 1] = min(green * scale + 0.5, 255.0)
+            means[row, column, 2] = min(blue * scale + 0.5, 255.0)
+            cell = (stop - start) * (ys[row + 1] - ys[row])
+            covered[row, column] = weight >= max(cell / 2, 1e-3)
+    return means, covered
+
+
+@kernel
+def crossings(points: Floats, offsets: Ints, height: int) -> tuple[Ints, Ints, Floats]:
+    """Where closed rings cross the middle of each pixel row: the ring, the row and x."""
+    rings, rows, xs = [0][:0], [0][:0], [0.0][:0]
+    for ring in range(len(offsets) - 1):
+        previous = offsets[ring + 1] - 1
+        for index in range(offsets[ring], offsets[ring + 1]):
+            x0, y0 = points[previous, 0], points[previous, 1]
+            x1, y1 = points[index, 0], points[index, 1]
+            first = max(math.ceil(min(y0, y1) - 0.5), 0)
+            for row in range(first, min(math.ceil(max(y0, y1) - 0.5), height)):
+                rings.append(ring)
+                rows.append(row)
+                xs.append(x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0))
+            previous = index
+    return np.array(rings), np.array(rows), np.array(xs)
+
+
+@kernel
+def paint_spans(image: NDArray[Any], rows: Ints, starts: Ints, stops: Ints, values: Ints) -> None:
+    for span in range(len(rows)):
+        line, value = image[rows[span]], values[span]
+        for x in range(starts[span], stops[span]):
+            line[x] = value
+
+
+@kernel
+def draw_lots(mask: Bools, left: int, top: int, seed: int, share: float) -> tuple[Ints, Floats]:
+    """The flat indices and lots of the pixels whose lot, in [0, 1), is under `share`.
+
+    A lot is a hash (SplitMix64) of the pixel's place on the slide, so a small change to the mask
+    makes a small change to the draw.
+    """
+    indices, lots = [0][:0], [0.0][:0]
+    limit = np.uint64(min(share, 1.0) * 2.0**53)
+    for y in range(mask.shape[0]):
+        start = np.uint64(seed) * np.uint64(0xD1342543DE82EF95) + np.uint64((y + top << 32) + left)
+        for x in range(mask.shape[1]):
+            bits = (start + np.uint64(x)) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            bits >>= np.uint64(11)
+            if bits < limit and mask[y, x]:
+                indices.append(y * mask.shape[1] + x)
+                lots.append(float(bits) / 2.0**53)
+    return np.array(indices), np.array(lots)
+
+
+@kernel
+def trace_cracks(image: NDArray[Any], floor: int) -> tuple[Ints, Ints]:
+    """Walk round every 4-connected patch of an image that has a border of zeros.
+
+    With `floor` 0 a patch is pixels of one non-zero value; otherwise it is pixels of at least
+    `floor`. Each step crosses a side of a pixel, and is given as 4 * its flat index + the side
+    (left, top, right, bottom). Also returns where each ring starts. Outer rings run clockwise as
+    displayed, and holes the other way.
+    """
+    width = image.shape[1]
+    flat = image.ravel()
+    outward = (-1, -width, 1, width)
+    seen = np.zeros(flat.size // 8 + 1, np.uint8)  # one bit a pixel: its left side was crossed
+    cracks, offsets = [0][:0], [0]
+    for start in range(1, flat.size):
+        value = flat[start]
+        if value == flat[start - 1] or value < max(floor, 1):
+            continue
+        if (floor and flat[start - 1] >= floor) or seen[start >> 3] >> (start & 7) & 1:
+            continue
+        pixel, side = start, 0
+        while True:
+            cracks.append(4 * pixel + side)
+            if side == 0:
+                seen[pixel >> 3] |= 1 << (pixel & 7)
+            ahead = pixel + outward[(side + 1) & 3]
+            corner = ahead + outward[side]
+            if not (flat[ahead] >= floor if floor else flat[ahead] == value):
+                side = (side + 1) & 3
+            elif flat[corner] >= floor if floor else flat[corner] == value:
+                pixel, side = corner, (side + 3) & 3
+            else:
+                pixel = ahead
+            if pixel == start and side == 0:
+                break
+        offsets.append(len(cracks))
+    return np.array(cracks), np.array(offsets)

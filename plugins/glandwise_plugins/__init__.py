@@ -1,0 +1,1 @@
+"""The built-in plugins. They arrive through the same entry point as anyone else's."""
