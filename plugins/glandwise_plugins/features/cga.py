@@ -1,0 +1,38 @@
+"""Co-occurring gland angularity (Lee et al. 2014)."""
+
+import numpy as np
+from pydantic import Field
+
+from glandwise import Feature, FeatureFamily, Glands, Tissue
+
+from .cooccurrence import cooccurrence_measures
+from .links import LinkDistance, components
+from .summaries import MEAN, RANGE, SD, TOLERANCE, features_of, summarise
+
+MEASURES = cooccurrence_measures("bin", "gland angles in one component", MEAN, SD, RANGE)
+
+
+class Cga(FeatureFamily):
+    """Co-occurring gland angularity: how the directions of linked glands differ.
+
+    As published, the angle bins are not cyclic, so turning the slide changes the contrast and
+    intensity statistics.
+    """
+
+    name = "cga"
+    link_um: LinkDistance = 200
+    bin_degrees: float = Field(10, ge=1, le=90, description="The width of an angle bin.")
+
+    def features(self) -> list[Feature]:
+        return features_of(*MEASURES)
+
+    def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
+        from .cga_kernels import component_statistics
+
+        # A gland without an angle still links its neighbours.
+        oriented = ~np.isnan(glands.orientations)
+        component = components(glands, self.link_um)[oriented]
+        bins = (glands.orientations[oriented] / self.bin_degrees + TOLERANCE).astype(np.int64)
+        sizes = np.bincount(component)
+        statistics = component_statistics(bins[np.lexsort((bins, component))], sizes)
+        return summarise(MEASURES, np.repeat(statistics, sizes, axis=1))

@@ -1,0 +1,99 @@
+"""One Delaunay triangulation that gives Voronoi cells, Delaunay faces and the spanning tree."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial import Delaunay, KDTree
+
+from glandwise import Floats, Ints
+
+from .polygons import ConvexPolygons
+from .summaries import TOLERANCE
+
+SAME_PLACE_UM = 1e-3  # well above what the triangulation can tell apart on a whole slide
+STRAIGHT = 1e-7  # width over length, below which points lie on one line
+
+
+class Tessellation:
+    """Points at one place count as one, except in the spanning tree.
+
+    Four or more points on an empty circle can be triangulated in several ways, so triangles with
+    one circumcircle are joined into a face. Faces are unique, and each is one Voronoi vertex.
+    """
+
+    def __init__(self, points: Floats) -> None:
+        self._count, self._points = len(points), _distinct(points)
+        triangles, beside = _triangulate(self._points)
+        self._edges = _edges(self._points, triangles, beside)
+        centres, radii = _circumcircles(self._points[triangles])
+        # Rounding leaves triangles without area along a straight stretch of the hull.
+        proper = np.isfinite(radii)
+        self._outer = np.zeros(len(self._points), bool)
+        self._outer[triangles[~proper]] = True
+        self._outer[triangles[(beside < 0).sum(axis=1, keepdims=True) > (beside < 0)]] = True
+        faces = _join(beside, centres, radii)
+        self._vertices = np.empty(centres.shape)
+        self._vertices[faces] = centres
+        self._corners, self._faces = triangles[proper].ravel(), np.repeat(faces[proper], 3)
+
+    def cells(self) -> ConvexPolygons:
+        """The Voronoi cells that are bounded."""
+        inner = ~self._outer[self._corners]
+        return ConvexPolygons.gather(self._corners[inner], self._faces[inner], self._vertices)
+
+    def faces(self) -> ConvexPolygons:
+        return ConvexPolygons.gather(self._faces, self._corners, self._points)
+
+    def spanning_tree(self) -> Floats:
+        """The lengths of its edges. Those between points at one place are 0."""
+        if self._count < 2:
+            return np.empty(0)
+        first, second = self._edges
+        lengths = np.linalg.norm(self._points[first] - self._points[second], axis=1)
+        graph = coo_array((lengths, (first, second)), shape=(self._count, self._count))
+        tree: Floats = minimum_spanning_tree(graph.tocsr()).data
+        return np.pad(tree, (0, self._count - 1 - len(tree)))
+
+
+def _distinct(points: Floats) -> Floats:
+    twins = KDTree(points, balanced_tree=False).query_pairs(SAME_PLACE_UM, output_type="ndarray")
+    return np.delete(points, twins[:, 1], axis=0)
+
+
+def _triangulate(points: Floats) -> tuple[Ints, Ints]:
+    """Each triangle's corners, and the triangle opposite each corner, or -1."""
+    if len(points) >= 3:
+        centred = points - points.mean(axis=0)
+        length, width = np.linalg.svd(centred, compute_uv=False)
+        if width > STRAIGHT * length:
+            delaunay = Delaunay(centred)
+            return delaunay.simplices.astype(np.int64), delaunay.neighbors.astype(np.int64)
+    return np.empty((0, 3), np.int64), np.empty((0, 3), np.int64)
+
+
+def _edges(points: Floats, triangles: Ints, beside: Ints) -> tuple[Ints, Ints]:
+    """The two ends of each Delaunay edge. Points on one line are joined in their order along it."""
+    if len(triangles):
+        triangle, corner = np.nonzero(beside < np.arange(len(beside))[:, None])
+        return triangles[triangle, corner - 1], triangles[triangle, corner - 2]
+    order = np.argsort(points[:, np.ptp(points, axis=0).argmax() if len(points) else 0])
+    return order[:-1], order[1:]
+
+
+def _circumcircles(corners: Floats) -> tuple[Floats, Floats]:
+    """Centres and radii. They are NaN for a triangle without area."""
+    a, b, c = corners.view(np.complex128)[..., 0].T
+    b, c = b - a, c - a
+    bb, cc, cross = np.abs(b) ** 2, np.abs(c) ** 2, (b.conj() * c).imag
+    cross[np.abs(cross) <= TOLERANCE * (bb + cc + np.abs(b - c) ** 2)] = np.nan
+    offset = (cc * b - bb * c) * 1j * (0.5 / cross)
+    return (a + offset).view(np.float64).reshape(-1, 2), np.abs(offset)
+
+
+def _join(beside: Ints, centres: Floats, radii: Floats) -> Ints:
+    """The number of each triangle's face."""
+    triangle, corner = np.nonzero(beside > np.arange(len(beside))[:, None])
+    other = beside[triangle, corner]
+    same = np.linalg.norm(centres[triangle] - centres[other], axis=1) <= TOLERANCE * radii[other]
+    joins = coo_array((same[same], (triangle[same], other[same])), shape=(len(beside),) * 2)
+    return connected_components(joins, directed=False)[1].astype(np.int64)
