@@ -1,0 +1,86 @@
+"""Macenko et al. 2009, "A method for normalizing histology slides for quantitative analysis"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from glandwise import Floats, PixelFunction, RegionError
+from glandwise_plugins.normalizers.colours import SINGLE_STAIN, WHITE, Colours, require_two_stains
+from glandwise_plugins.normalizers.recolouring import LEVELS, Recolouring, glass_tables, power_table
+from glandwise_plugins.normalizers.template import TemplateNormalizer
+
+NARROWEST = np.radians(3)  # between the stains; in the reference it is 22 degrees
+FAINTEST = 0.02  # one stain over the other: under this, only noise would be scaled up
+
+
+@dataclass(frozen=True)
+class Stains:
+    glass: Floats
+    vectors: Floats
+    """The optical density of haematoxylin and of eosin, as unit columns: shape (3, 2)."""
+    strengths: Floats
+    """A high percentile of each stain's concentration."""
+
+
+# The reference of Mitko Veta's implementation, which torchstain also uses.
+REFERENCE = Stains(
+    WHITE,
+    np.array([[0.5626, 0.2159], [0.7201, 0.8012], [0.4062, 0.5581]]),
+    np.array([1.9705, 1.0308]),
+)
+
+
+class Macenko(TemplateNormalizer[Stains]):
+    """Separates haematoxylin from eosin, and gives each the template's colour and strength."""
+
+    name = "macenko"
+    min_density: float = Field(
+        0.15,
+        ge=0,
+        le=1,
+        description="Pixels under this optical density in any channel do not help find the stains.",
+    )
+    angle_percentile: float = Field(
+        1, gt=0, le=25, description="The stains lie at this percentile of angle, from either end."
+    )
+    concentration_percentile: float = Field(
+        99, ge=50, le=100, description="This percentile of each stain is matched to the template."
+    )
+
+    def reference(self) -> Stains:
+        return REFERENCE
+
+    def measure(self, colours: Colours) -> Stains:
+        densities = colours.densities
+        red, green, blue = self.min_density <= densities.T
+        dense = densities[red & green & blue]
+        require_two_stains(dense, f"of optical density {self.min_density:g} in every channel")
+        vectors = stain_vectors(dense, self.angle_percentile)
+        concentrations = np.linalg.pinv(vectors) @ densities.T
+        strengths = np.percentile(concentrations, self.concentration_percentile, axis=1)
+        if strengths.min() < FAINTEST * strengths.max():
+            raise RegionError(SINGLE_STAIN)
+        return Stains(colours.glass, vectors, strengths)
+
+    def transfer(self, source: Stains, target: Stains) -> PixelFunction:
+        from glandwise_plugins.normalizers.recolouring_kernels import restain
+
+        gains = target.strengths / source.strengths
+        density_map = (target.vectors * gains) @ np.linalg.pinv(source.vectors)
+        power = power_table(np.maximum(LEVELS, 1) / source.glass, density_map, target.glass)
+        return Recolouring(restain, (*glass_tables(source.glass, target.glass), power))
+
+
+def stain_vectors(densities: Floats, percentile: float) -> Floats:
+    """The extreme directions in the plane of the first two principal components."""
+    plane = np.linalg.eigh(np.cov(densities.T)).eigenvectors[:, 1:]
+    points = densities @ plane @ np.array([1, 1j])
+    # Angles count from the mean direction, so that none wraps round.
+    middle = np.angle(points.mean())
+    angles = np.angle(points * np.exp(-1j * middle))
+    extremes = middle + np.percentile(angles, [percentile, 100 - percentile])
+    if np.ptp(extremes) < NARROWEST:
+        raise RegionError(SINGLE_STAIN)
+    vectors: Floats = plane @ np.array([np.cos(extremes), np.sin(extremes)])
+    return vectors[:, np.argsort(-vectors[0])]  # haematoxylin absorbs more red
