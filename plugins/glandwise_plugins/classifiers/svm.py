@@ -1,0 +1,20 @@
+"""The support vector machine."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from glandwise import Classifier
+
+
+class Svm(Classifier):
+    """A support vector machine. Its score is a signed margin, not a probability."""
+
+    name = "svm"
+    kernel: Literal["linear", "rbf"] = Field("linear", description="The kernel function.")
+    c: float = Field(1, gt=0, le=1e4, description="The cost of errors: lower regularises more.")
+
+    def estimator(self, seed: int) -> Any:
+        from sklearn.svm import SVC
+
+        return SVC(kernel=self.kernel, C=self.c)
