@@ -203,6 +203,8 @@ def test_qupath_collection_list_or_one_feature(read):
         ({"classification": {"name": "Tumor", "colorRGB": -3670016}}, ("Tumor",), "#c80000"),
         ({"classification": {"names": ["Tumor", "G3"]}}, ("Tumor: G3", "Tumor"), None),
         ({"classification": {"name": "Tumor: G3"}}, ("Tumor: G3", "Tumor"), None),
+        ({"color": [255.0, "16", 0]}, (), "#ff1000"),
+        ({"color": [0.5, None, 0]}, (), None),
         ({"classification": "Tumor"}, ("Tumor",), None),
         ({"name": "Tumor", "color": [255, 0, 0]}, (), "#ff0000"),
     ],

@@ -7,8 +7,8 @@ import pytest
 import shapely
 from PIL import Image
 
+import glandwise
 from glandwise import InputError, RegionError, Tissue
-from glandwise_plugins.normalizers import template
 from glandwise_plugins.normalizers.colours import Colours
 from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
@@ -187,8 +187,8 @@ def test_an_image_is_its_own_template(method, tmp_path):
 
 @both
 def test_a_template_is_fitted_once_and_again_when_it_changes(method, tmp_path, monkeypatch):
-    reads, read = [], template.image_colours
-    monkeypatch.setattr(template, "image_colours", lambda path: reads.append(path) or read(path))
+    reads, read = [], glandwise.image_colours
+    monkeypatch.setattr(glandwise, "image_colours", lambda path: reads.append(path) or read(path))
     path, rgb = saved(tmp_path / "template.bmp", simulated(REDDISH)), simulated()
     for _ in range(2):
         assert np.abs(normalised(method(template=path), rgb) - rgb).max() > 10

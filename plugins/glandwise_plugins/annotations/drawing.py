@@ -12,6 +12,7 @@ from glandwise import Floats, RegionError
 
 FARTHEST = 1e12  # beyond any slide, even in nanometres
 ELLIPSE_POINTS = 720  # the polygon's area is 0.001 % short
+WHOLE_NUMBER = re.compile(r"(-?\d{1,10})(\.0*)?")  # scripts also write 255.0 and "255"
 
 
 @contextmanager
@@ -66,10 +67,12 @@ def hex_colour(value: object) -> str | None:
     match value:
         case str() if re.fullmatch("#[0-9a-fA-F]{6}", value.strip()):
             return value.strip().lower()
-        case [int(red), int(green), int(blue), *_]:
-            return hex_colour(red << 16 | green << 8 | blue)
-        case int():
-            return f"#{value & 0xFFFFFF:06x}"
+        case [red, green, blue, *_]:
+            channels = [hex_colour(channel) for channel in (red, green, blue)]
+            if all(channels):
+                return "#" + "".join(str(channel)[-2:] for channel in channels)
+        case int() | float() | str() if whole := WHOLE_NUMBER.fullmatch(str(value)):
+            return f"#{int(whole[1]) & 0xFFFFFF:06x}"
     return None
 
 

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar, cast
 import numpy as np
 from pydantic import Field
 
-from glandwise import InputError, Normalizer, PixelFunction, Tissue, image_colours
+from glandwise import InputError, Normalizer, PixelFunction, Tissue
 from glandwise_plugins.normalizers.colours import SAMPLE, Colours
 
 Look = TypeVar("Look")
@@ -58,6 +58,8 @@ def _version(path: Path) -> Hashable:
 @lru_cache(maxsize=16)
 def _measure_template(method: TemplateNormalizer[Look], path: Path, version: Hashable) -> Look:
     """`version` is only a part of the cache's key."""
+    from glandwise import image_colours  # loads OpenSlide
+
     rgb = image_colours(path)
     drawn = np.random.default_rng(0).choice(len(rgb), min(SAMPLE, len(rgb)), replace=False)
     return method.measure(Colours.of(rgb[drawn]))
