@@ -1,1 +1,46 @@
 """The built-in plugins. They arrive through the same entry point as anyone else's."""
+
+from glandwise import Plugin, hookimpl
+from glandwise_plugins.analyses.classification import Classification
+from glandwise_plugins.analyses.discriminability import Discriminability
+from glandwise_plugins.analyses.stability import Stability
+from glandwise_plugins.annotations.asap import Asap
+from glandwise_plugins.annotations.imagescope import ImageScope
+from glandwise_plugins.annotations.mask import Mask
+from glandwise_plugins.annotations.ndpa import Ndpa
+from glandwise_plugins.annotations.qupath import QuPath
+from glandwise_plugins.classifiers.lda import Lda
+from glandwise_plugins.classifiers.logistic import Logistic
+from glandwise_plugins.classifiers.qda import Qda
+from glandwise_plugins.classifiers.random_forest import RandomForest
+from glandwise_plugins.classifiers.svm import Svm
+from glandwise_plugins.features.cga import Cga
+from glandwise_plugins.features.graph import Graph
+from glandwise_plugins.features.haralick import Haralick
+from glandwise_plugins.features.shape import GlandShape
+from glandwise_plugins.features.subgraph import Subgraph
+from glandwise_plugins.normalizers.macenko import Macenko
+from glandwise_plugins.normalizers.none import NoNormalizer
+from glandwise_plugins.normalizers.reinhard import Reinhard
+from glandwise_plugins.segmenters.kmeans import KMeans
+from glandwise_plugins.selectors.mrmr import Mrmr
+from glandwise_plugins.selectors.pymrmr import PyMrmr
+from glandwise_plugins.selectors.roc import Roc
+from glandwise_plugins.selectors.sfs import ForwardSelection
+from glandwise_plugins.selectors.wilcoxon import Wilcoxon
+from glandwise_plugins.stability.li import LatentInstability
+from glandwise_plugins.stability.pi import PreparationInstability
+
+
+@hookimpl
+def glandwise_plugins() -> list[type[Plugin]]:
+    return [
+        KMeans,
+        *(Cga, Graph, Haralick, GlandShape, Subgraph),
+        *(LatentInstability, PreparationInstability),
+        *(Mrmr, PyMrmr, Roc, ForwardSelection, Wilcoxon),
+        *(Lda, Logistic, Qda, RandomForest, Svm),
+        *(NoNormalizer, Macenko, Reinhard),
+        *(Asap, ImageScope, Mask, Ndpa, QuPath),
+        *(Classification, Discriminability, Stability),
+    ]

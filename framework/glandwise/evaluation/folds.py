@@ -9,12 +9,17 @@ from glandwise.arrays import Bools, Ints, Texts
 
 @dataclass(frozen=True)
 class Split:
-    """Masks over a dataset's rows. A row may be in neither."""
+    """The rows that are tested, and the sites and patients that nothing may learn from."""
 
     repeat: int
     fold: str
-    train: Bools
+    sites: frozenset[str]
+    patients: frozenset[str]
     test: Bools
+
+    def training(self, sites: Texts, patients: Texts) -> Bools:
+        """Which of any rows, reference rows included, may be learnt from."""
+        return ~(np.isin(sites, list(self.sites)) | np.isin(patients, list(self.patients)))
 
 
 def stratified_folds(labels: Bools, groups: Ints, folds: int, repeats: int, seed: int) -> Ints:
@@ -24,16 +29,22 @@ def stratified_folds(labels: Bools, groups: Ints, folds: int, repeats: int, seed
     shuffled and dealt out in that order, so each class is spread as evenly as groups allow.
     """
     _, group = np.unique(groups, return_inverse=True)
-    positives, rows = np.bincount(group, labels), np.bincount(group)
-    stratum = (positives > 0).astype(int) + (positives == rows)
-    lots = np.random.default_rng(seed).random((repeats, len(rows)))
+    stratum = class_mix(labels, group)
+    lots = np.random.default_rng(seed).random((repeats, len(stratum)))
     places = np.argsort(np.argsort(stratum + lots, axis=1), axis=1)
     return np.ascontiguousarray((places % folds)[:, group], np.int64)
 
 
-def hold_out_sites(sites: Texts, patients: Texts, tested: Bools) -> list[Split]:
-    """One split for each site with `tested` rows. Its patients' rows elsewhere do not train."""
+def class_mix(labels: Bools, groups: Ints) -> Ints:
+    """For groups numbered from 0: 0 if one has only negatives, 1 if both, 2 if only positives."""
+    positives = np.bincount(groups, labels)
+    mix: Ints = (positives > 0).astype(np.int64) + (positives == np.bincount(groups))
+    return mix
+
+
+def hold_out_sites(sites: Texts, patients: Texts) -> list[Split]:
+    """One split for each site."""
     return [
-        Split(0, str(site), ~np.isin(patients, patients[sites == site]), tested & (sites == site))
-        for site in np.unique(sites[tested])
+        Split(0, str(site), frozenset([site]), frozenset(patients[sites == site]), sites == site)
+        for site in np.unique(sites)
     ]

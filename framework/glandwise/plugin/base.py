@@ -93,5 +93,8 @@ class Plugin(Settings, ABC):
         return []
 
     def files(self, row: Mapping[str, str]) -> list[Path]:
-        """The files that it reads for a manifest row. Their content is part of the cache key."""
+        """The files that it reads for a manifest row. Their content is part of the cache key.
+
+        A relative path starts at the manifest's folder. `Path` parameters always count.
+        """
         return _paths(self.model_dump())

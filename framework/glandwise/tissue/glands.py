@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from glandwise import limits
 from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.errors import RegionError
 from glandwise.tissue.grid import Grid
-from glandwise.tissue.outlines import label_rings, level_rings, paint
+from glandwise.tissue.outlines import coverage, label_rings, level_rings, paint
 from glandwise.tissue.rings import Rings
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Glands:
     def from_field(cls, field: Bytes, grid: Grid, min_area_um2: float = 0) -> Glands:
         """From a smooth 8-bit image on a grid: the sub-pixel line round each patch over 127.
 
-        Holes are filled, but a patch inside another's hole is still a gland of its own.
+        Holes are filled, but a patch inside another's hole is still a gland: see `nested`.
         """
         rings = level_rings(field)
         rings = rings.take(rings.signed_areas > min_area_um2 / grid.mpp**2)
@@ -128,9 +129,25 @@ class Glands:
         """For one flag a point, the share of each gland's points that are flagged."""
         return self._rings.sum(flags) / self._rings.counts
 
-    def labels(self, shape: tuple[int, int], mpp: tuple[float, float]) -> NDArray[np.uint32]:
+    def coverage(self, mask: Bools, grid: Grid) -> Floats:
+        """The share of each gland's pixels that are set in a mask; 0 if it holds no pixel."""
+        return coverage(mask, Rings(grid.to_pixels(self.points), self.offsets))
+
+    @cached_property
+    def nested(self) -> Bools:
+        """Which glands lie inside another, given that no two outlines cross."""
+        starts = self.points[self.offsets[:-1]]
+        boxes = shapely.box(*self._rings.bounds.T)
+        outer, inner = shapely.STRtree(shapely.points(starts)).query(boxes)
+        outer, inner = outer[outer != inner], inner[outer != inner]
+        enclosing, which = np.unique(outer, return_inverse=True)
+        polygons = self._rings.take(enclosing).polygons()
+        inside = shapely.contains_xy(polygons[which], *starts[inner].T)
+        return read_only(np.isin(np.arange(len(self)), inner[inside]))
+
+    def labels(self, shape: tuple[int, int], mpp: tuple[float, float]) -> NDArray[Any]:
         """A label image that starts at the slide's corner: gland i has the value i + 1."""
-        image = np.zeros(shape, np.uint32)
+        image = np.zeros(shape, np.uint16 if len(self) < 2**16 else np.uint32)
         paint(image, Rings(self.points / mpp, self.offsets), np.arange(1, len(self) + 1))
         return image
 

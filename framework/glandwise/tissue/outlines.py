@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from glandwise.arrays import Bools, Bytes, Floats, Ints
+from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.tissue.grid import Grid
 from glandwise.tissue.rings import Rings
 
@@ -62,7 +62,7 @@ def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     lines = shapely.get_exterior_ring(np.concatenate([outer, inner])[order])
     pieces = shapely.polygons(lines, indices=owners[order]) if len(outer) else outer
     # Pixels that meet at a corner make a ring touch itself.
-    return shapely.MultiPolygon(list(shapely.get_parts(areal(pieces))))
+    return polygonal(areal(pieces))
 
 
 def areal(geometry: Any) -> Any:
@@ -70,26 +70,46 @@ def areal(geometry: Any) -> Any:
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
-def paint(image: NDArray[Any], rings: Rings, values: Ints) -> None:
-    """Set the pixels whose centres lie inside rings. Rings of one value cut holes in each other."""
-    from glandwise.tissue.raster_kernels import crossings, paint_spans
+def polygonal(geometry: Any) -> shapely.MultiPolygon:
+    """The parts of a geometry that have an area."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
-    ring, rows, xs = crossings(rings.points, rings.offsets, image.shape[0])
-    order = np.lexsort((xs, rows, values[ring]))
-    columns = np.clip(np.ceil(xs[order] - 0.5), 0, image.shape[1]).astype(np.int64)
-    starts, stops = columns[::2].copy(), columns[1::2].copy()
-    paint_spans(image, rows[order[::2]], starts, stops, values[ring[order[::2]]])
+
+def paint(image: NDArray[Any], rings: Rings, values: Ints) -> None:
+    """Set the pixels whose centres lie inside rings, given one value a ring."""
+    from glandwise.tissue.raster_kernels import paint_spans
+
+    spans = _spans(rings, np.arange(len(rings) + 1), image.shape)
+    paint_spans(image, spans, values)
+
+
+def coverage(mask: Bools, rings: Rings) -> Floats:
+    """The share of the pixels inside each ring that are set."""
+    from glandwise.tissue.raster_kernels import count_spans
+
+    spans = _spans(rings, np.arange(len(rings) + 1), mask.shape)
+    covered = np.bincount(spans[:, 0], count_spans(read_only(mask), spans), len(rings))
+    return covered / np.maximum(np.bincount(spans[:, 0], spans[:, 3] - spans[:, 2], len(rings)), 1)
 
 
 def rasterise(outline: shapely.Geometry, grid: Grid) -> Bools:
     """The pixels of a grid whose centres lie inside an outline in um."""
+    from glandwise.tissue.raster_kernels import paint_spans
+
     grid.check_size()
     lines = shapely.get_rings(shapely.get_parts(outline))
     offsets = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(lines))])
     rings = Rings(grid.to_pixels(shapely.get_coordinates(lines)), offsets)
     mask = np.zeros(grid.shape, np.uint8)
-    paint(mask, rings, np.ones(len(rings), np.int64))
+    paint_spans(mask, _spans(rings, np.array([0, len(rings)]), grid.shape), np.array([1]))
     return mask.view(bool)
+
+
+def _spans(rings: Rings, shapes: Ints, size: tuple[int, ...]) -> Ints:
+    from glandwise.tissue.raster_kernels import inner_spans
+
+    return inner_spans(rings.points, rings.offsets, shapes, size[0], size[1])
 
 
 def _trace(padded: NDArray[Any], floor: int) -> tuple[Ints, Ints, Ints]:

@@ -59,29 +59,60 @@ def area_average(rgb: Bytes, opaque: Bools, xs: Floats, ys: Floats) -> tuple[Byt
 
 
 @kernel
-def crossings(points: Floats, offsets: Ints, height: int) -> tuple[Ints, Ints, Floats]:
-    """Where closed rings cross the middle of each pixel row: the ring, the row and x."""
-    rings, rows, xs = [0][:0], [0][:0], [0.0][:0]
-    for ring in range(len(offsets) - 1):
-        previous = offsets[ring + 1] - 1
-        for index in range(offsets[ring], offsets[ring + 1]):
-            x0, y0 = points[previous, 0], points[previous, 1]
-            x1, y1 = points[index, 0], points[index, 1]
-            first = max(math.ceil(min(y0, y1) - 0.5), 0)
-            for row in range(first, min(math.ceil(max(y0, y1) - 0.5), height)):
-                rings.append(ring)
-                rows.append(row)
-                xs.append(x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0))
-            previous = index
-    return np.array(rings), np.array(rows), np.array(xs)
+def inner_spans(points: Floats, offsets: Ints, shapes: Ints, height: int, width: int) -> Ints:
+    """The runs of pixels whose centres lie inside shapes: shape, row, first and end column.
+
+    Shape i is the rings from `shapes[i]` up to `shapes[i + 1]`, which cut holes in each other.
+    """
+    spans, crossed = [0][:0], np.zeros(height + 1, np.int64)
+    for shape in range(len(shapes) - 1):
+        rows, columns = [0][:0], [0][:0]
+        top, bottom = height, 0
+        for ring in range(shapes[shape], shapes[shape + 1]):
+            x0, y0 = points[offsets[ring + 1] - 1, 0], points[offsets[ring + 1] - 1, 1]
+            for index in range(offsets[ring], offsets[ring + 1]):
+                x1, y1 = points[index, 0], points[index, 1]
+                first = max(math.ceil(min(y0, y1) - 0.5), 0)
+                for row in range(first, min(math.ceil(max(y0, y1) - 0.5), height)):
+                    x = x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0)
+                    rows.append(row)
+                    columns.append(min(max(math.ceil(x - 0.5), 0), width))
+                    crossed[row + 1] += 1
+                    top, bottom = min(top, row), max(bottom, row + 1)
+                x0, y0 = x1, y1
+        # Sort the crossings into their rows, and by insertion within a row, which has few.
+        for row in range(top, bottom):
+            crossed[row + 1] += crossed[row]
+        ordered = np.full(len(rows), -1)
+        for index in range(len(rows)):
+            place = crossed[rows[index] + 1] - 1
+            column = columns[index]
+            while ordered[place] >= 0:
+                if ordered[place] < column:
+                    ordered[place], column = column, ordered[place]
+                place -= 1
+            ordered[place] = column
+        for row in range(top, bottom):
+            for place in range(crossed[row], crossed[row + 1], 2):
+                for value in (shape, row, ordered[place], ordered[place + 1]):
+                    spans.append(value)
+        crossed[top : bottom + 1] = 0
+    return np.array(spans).reshape(-1, 4)
 
 
 @kernel
-def paint_spans(image: NDArray[Any], rows: Ints, starts: Ints, stops: Ints, values: Ints) -> None:
-    for span in range(len(rows)):
-        line, value = image[rows[span]], values[span]
-        for x in range(starts[span], stops[span]):
-            line[x] = value
+def paint_spans(image: NDArray[Any], spans: Ints, values: Ints) -> None:
+    for span in range(len(spans)):
+        image[spans[span, 1], spans[span, 2] : spans[span, 3]] = values[spans[span, 0]]
+
+
+@kernel
+def count_spans(mask: Bools, spans: Ints) -> Ints:
+    counts = np.zeros(len(spans), np.int64)
+    for span in range(len(spans)):
+        for pixel in mask[spans[span, 1], spans[span, 2] : spans[span, 3]]:
+            counts[span] += pixel
+    return counts
 
 
 @kernel

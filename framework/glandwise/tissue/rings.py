@@ -60,6 +60,16 @@ class Rings:
         """Positive for rings that run clockwise as displayed."""
         return self.moments[:, 0]
 
+    @property
+    def bounds(self) -> Floats:
+        """Left, top, right and bottom of each ring."""
+        if not len(self):
+            return np.empty((0, 4))
+        ends = (np.minimum, np.maximum)
+        return np.column_stack(
+            [end.reduceat(x, self.offsets[:-1]) for end in ends for x in self.points.T]
+        )
+
     def sum(self, values: NDArray[Any]) -> Floats:
         """The total over each ring of one value a point."""
         return np.add.reduceat(values, self.offsets[:-1], dtype=float) if len(self) else np.empty(0)

@@ -1,0 +1,5 @@
+"""`python -m glandwise`."""
+
+from glandwise.cli.app import main
+
+main()

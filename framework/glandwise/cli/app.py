@@ -1,0 +1,179 @@
+"""The commands. Each calls the function of the same name in the Python API."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import glandwise
+from glandwise.cli.output import BAD_INPUT, finish, say, show_table
+from glandwise.errors import GlandwiseError, InputError
+
+app = typer.Typer(
+    help="Gland morphology in H&E tissue: features that hold up across hospitals.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec.")]
+Images = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Images or slides.")]
+Folder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")]
+Jobs = Annotated[
+    int | None, typer.Option("--jobs", "-j", help="Workers. Default: one a core, up to 8.")
+]
+CacheDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Default: the user's cache folder.")
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
+Mpp = Annotated[float | None, typer.Option(help="um per pixel. Default: what the file states.")]
+Choice = Annotated[
+    str, typer.Option(metavar="NAME", help="As in a spec: 'name' or 'name: {key: value}'.")
+]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE", help="A file with plugins of your own."),
+]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"glandwise {version('glandwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Options that stand before the command."""
+
+
+@app.command()
+def demo(out: Folder = Path("demo"), jobs: Jobs = None) -> None:
+    """Simulate a four-site cohort, and run a whole study on it."""
+    results = glandwise.demo(out, jobs=jobs)
+    finish(
+        results, f"Report: {out / 'results' / 'report.html'}\nSpec to edit: {out / 'study.yaml'}"
+    )
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="A folder of slides and annotations.")],
+) -> None:
+    """Write a starter manifest and spec for a folder."""
+    finish(glandwise.init(folder))
+
+
+@app.command()
+def validate(spec: Spec) -> None:
+    """Check a spec and its cohort, without computing anything."""
+    results = glandwise.validate(spec)
+    show_table("Regions", results["counts"])
+    show_table("Annotation classes", results["annotation_classes"])
+    show_table("Features", results["families"])
+    verdict = "A run would leave out what failed." if results.failures else "Ready to run."
+    finish(results, verdict, BAD_INPUT)
+
+
+@app.command()
+def run(
+    spec: Spec,
+    out: Folder,
+    jobs: Jobs = None,
+    cache_dir: CacheDir = None,
+    no_cache: NoCache = False,
+    sample: Annotated[int | None, typer.Option(metavar="N", help="Try it on N regions.")] = None,
+) -> None:
+    """Measure a spec's cohort, and run its analyses."""
+    results = glandwise.run(
+        spec, out, jobs=jobs, cache_dir=cache_dir, cache=not no_cache, sample=sample
+    )
+    finish(results, f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def segment(
+    images: Images,
+    out: Folder,
+    mpp: Mpp = None,
+    segmenter: Choice = "kmeans",
+    normalizer: Choice = "none",
+    plugins: Plugins = None,
+    jobs: Jobs = None,
+) -> None:
+    """Write each image's glands as GeoJSON, labels and an overlay."""
+    results = glandwise.segment(
+        images,
+        out,
+        mpp=mpp,
+        segmenter=segmenter,
+        normalizer=normalizer,
+        plugins=plugins or [],
+        jobs=jobs,
+    )
+    finish(results, f"Written to {out}")
+
+
+@app.command()
+def extract(
+    images: Images,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="FILE.csv", help="The table to write.")
+    ],
+    mpp: Mpp = None,
+    annotation: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Outlines of regions.")
+    ] = None,
+    segmenter: Choice = "kmeans",
+    normalizer: Choice = "none",
+    features: Annotated[
+        list[str] | None,
+        typer.Option("--family", metavar="NAME", help="Once for each. Default: Leo's five."),
+    ] = None,
+    plugins: Plugins = None,
+    jobs: Jobs = None,
+    cache_dir: CacheDir = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Write the features of images, without a spec."""
+    results = glandwise.extract(
+        images,
+        out,
+        mpp=mpp,
+        annotation=annotation,
+        segmenter=segmenter,
+        normalizer=normalizer,
+        features=features or None,
+        plugins=plugins or [],
+        jobs=jobs,
+        cache_dir=cache_dir,
+        cache=not no_cache,
+    )
+    finish(results, f"Written to {out}")
+
+
+@app.command()
+def schema(plugins: Plugins = None) -> None:
+    """Print the JSON Schema of a spec, with the installed plugins."""
+    print(json.dumps(glandwise.schema(plugins or []), indent=2))
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        say("error", error.problems)
+        sys.exit(BAD_INPUT)
+    except (GlandwiseError, OSError) as error:
+        say("error", [str(error)])
+        sys.exit(1)

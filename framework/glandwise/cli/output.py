@@ -1,0 +1,50 @@
+"""What commands print. Messages go to standard error, and tables to standard output."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from glandwise.results.results import Results
+
+BAD_INPUT, SOME_FAILED = 2, 3
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(kind: str, messages: Sequence[str]) -> None:
+    for message in messages:
+        print(_printable(f"{kind}: {message}" if kind else message), file=sys.stderr)
+
+
+def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) -> None:
+    say("note", results.notes)
+    say("failed", results.failures)
+    say("", [*results.findings, last] if last else results.findings)
+    if results.failures:
+        sys.exit(failure_code)
+
+
+def show_table(title: str, table: DataFrame) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    if table.empty:
+        return
+    grid = Table(title=title, title_justify="left", title_style="bold", box=SIMPLE_HEAD)
+    for column in table.columns:
+        grid.add_column(Text(_printable(str(column))), overflow="fold")
+    for row in table.itertuples(index=False):
+        grid.add_row(*(Text(_printable(str(cell))) for cell in row))
+    Console().print(grid)
+
+
+def _printable(text: str) -> str:
+    """A user's text must not steer the terminal."""
+    return _CONTROL.sub("?", text)

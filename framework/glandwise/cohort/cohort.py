@@ -1,0 +1,155 @@
+"""What is known about a study's regions before anything is computed."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glandwise.arrays import Bools
+from glandwise.cohort.table import Table
+from glandwise.cohort.text import key
+from glandwise.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+IDENTITY = ["region", "image", "patient", "site", "label"]
+SIZES = ["area_um2", "glands"]
+VARIANT = ["normalizer", "segmenter"]
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of an image that gives one row of features."""
+
+    id: str
+    image: str
+    """As typed."""
+    files: tuple[Path, ...]
+    """The image, then the files that belong to it."""
+    mpp: tuple[float, float]
+    drawn: Geometry | None
+    """The annotation in um, or None for the detected tissue."""
+
+
+class Exclusion(NamedTuple):
+    image: str
+    reason: str
+    region: str = ""
+    failed: bool = True
+    """False if it was the spec's choice."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The features of all regions under one normalizer and one segmenter."""
+
+    names: dict[str, str]
+    """`normalizer` and `segmenter`; empty for a table that has neither."""
+    values: pd.DataFrame
+    """`area_um2`, `glands` and the features, by region."""
+
+    def __str__(self) -> str:
+        return " + ".join(self.names.values())
+
+
+@dataclass
+class Cohort:
+    rows: pd.DataFrame
+    """Text columns, by region and in the order of their ids: the five of `IDENTITY`, then others."""
+    origins: dict[str, tuple[Table, pd.Series[int]]]
+    """For each column that came from a file: its table, and each region's row there (or -1)."""
+    features: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """`family`, `unit` and `description`, by feature."""
+    regions: list[Region] = field(default_factory=list)
+    ready: list[Variant] = field(default_factory=list)
+    """The features that a table brought along."""
+    excluded: list[Exclusion] = field(default_factory=list)
+    annotation_classes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    images: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """What each image's header says."""
+    files: list[Path] = field(default_factory=list)
+    """Tables and annotation files."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def failures(self) -> list[str]:
+        """Why inputs were excluded, where that was not the spec's choice."""
+        return [exclusion.reason for exclusion in sorted(self.excluded) if exclusion.failed]
+
+    def refuse_if_empty(self) -> None:
+        if self.rows.empty:
+            raise InputError(*self.failures)
+
+    def column(self, name: str) -> str:
+        """The column that the spec means by a name."""
+        for column in self.rows.columns:
+            if key(column) == key(name):
+                return column
+        raise InputError(
+            f"the cohort has no column '{name}'. {suggestion(name, self.rows.columns)}"
+        )
+
+    def matching(self, name: str, values: Iterable[str]) -> Bools:
+        """The rows that have one of these values in a column."""
+        return self.rows[self.column(name)].map(key).isin(set(map(key, values))).to_numpy()
+
+    def require(self, name: str, values: Iterable[str]) -> None:
+        """Raise for each value that no row has."""
+        present = sorted(set(self.rows[self.column(name)]) - {""})
+        absent = [value for value in values if not self.matching(name, [value]).any()]
+        if absent:
+            raise InputError(
+                *(f"no region has {name} '{v}'. {suggestion(v, present)}" for v in absent)
+            )
+
+    def numbers(self, name: str) -> pd.Series[float]:
+        """A column as numbers. An error names the file and line."""
+        column = self.column(name)
+        if column not in self.origins:
+            raise InputError(f"the column '{column}' does not hold numbers")
+        table, rows = self.origins[column]
+        numbers = np.append(table.numbers(column), np.nan)
+        return pd.Series(numbers[rows.loc[self.rows.index].to_numpy()], self.rows.index)
+
+    def counts(self) -> pd.DataFrame:
+        """Regions by site and label, and patients by site."""
+        sites, labels = (self.rows[name].replace("", f"(no {name})") for name in ("site", "label"))
+        counts = pd.crosstab(sites, labels).rename_axis(columns=None)
+        patients = self.rows["patient"].groupby(sites).nunique().rename("patients")
+        return pd.concat([counts.index.to_series(), counts, patients], axis=1).reset_index(
+            drop=True
+        )
+
+    def only(self, regions: Iterable[str]) -> Cohort:
+        kept = set(regions)
+        rows = self.rows[self.rows.index.isin(kept)]
+        return replace(
+            self,
+            rows=rows,
+            regions=[region for region in self.regions if region.id in kept],
+            ready=[
+                replace(variant, values=variant.values.loc[rows.index]) for variant in self.ready
+            ],
+            notes=list(self.notes),
+        )
+
+    def without(self, reasons: Mapping[str, str], failed: bool = True) -> Cohort:
+        """Exclude regions, each for its reason."""
+        images = self.rows["image"]
+        exclusions = [Exclusion(images[id], reason, id, failed) for id, reason in reasons.items()]
+        cohort = self.only(set(self.rows.index) - set(reasons))
+        return replace(cohort, excluded=self.excluded + exclusions)
+
+    def spread(self, count: int, seed: int) -> list[str]:
+        """Random regions, taken in turn from each site and label."""
+        lots = [hashlib.sha256(f"{seed} {id}".encode()).hexdigest() for id in self.rows.index]
+        rows = self.rows[["site", "label"]].assign(lot=lots).sort_values("lot")
+        rows = rows.assign(turn=rows.groupby(["site", "label"]).cumcount())
+        return list(rows.sort_values(["turn", "lot"]).index[:count])

@@ -1,0 +1,132 @@
+"""A cohort from a table of ready features."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from glandwise.arrays import Floats
+from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Variant
+from glandwise.cohort.rows import build_cohort, check_identities, set_aside_reserved
+from glandwise.cohort.table import Table
+from glandwise.cohort.text import key, matches
+from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.spec.model import ROLES, CohortSpec
+
+
+def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Cohort:
+    """`with_role` names the columns that analyses use as something other than features."""
+    ours = {"region", *SIZES} <= set(table.columns)
+    regions = table.columns.get("region", [])
+    names_regions = ours or (len(set(regions) - {""}) == len(table) and "id" not in table.columns)
+    table = set_aside_reserved(table, [*SIZES, *VARIANT, *["region"] * names_regions])
+    features = _feature_columns(table, spec, with_role, ours)
+    problems, numbers = Problems(), {}
+    for column in (*SIZES, *features):
+        with problems.gather():
+            numbers[column] = (
+                table.numbers(column) if column in table.columns else np.full(len(table), np.nan)
+            )
+    with problems.gather():
+        check_identities(table)
+    problems.raise_any()
+
+    named = [name for name in VARIANT if table.filled(name)]
+    variants = [tuple(table.columns[name][row] for name in named) for row in range(len(table))]
+    ids = _region_ids(table, variants, np.column_stack([numbers[name] for name in features]))
+    first_rows = {region: row for row, region in reversed(list(enumerate(ids)))}
+    known = {"region": list(first_rows)}
+    if table.filled("patient") is None:
+        images = table.filled("image") or ids
+        known["patient"] = [images[row] for row in first_rows.values()]
+    skipped = {*features, *SIZES, *VARIANT, "id"}
+    cohort = build_cohort(
+        table, list(first_rows.values()), known, (c for c in table.columns if c not in skipped)
+    )
+    if "patient" in known:
+        cohort.notes.append(f"{table.name} has no `patient` column: each row is its own patient.")
+    values = pd.DataFrame(numbers, index=ids)
+    for variant in dict.fromkeys(variants):
+        own = values[[other == variant for other in variants]].reindex(cohort.rows.index)
+        cohort.ready.append(Variant(dict(zip(named, variant, strict=True)), own))
+    cohort.features = pd.DataFrame(
+        {"family": _families(features, spec, table), "unit": "", "description": ""}, index=features
+    )
+    return cohort
+
+
+def _feature_columns(
+    table: Table, spec: CohortSpec, with_role: Iterable[str], ours: bool
+) -> list[str]:
+    headers = list(table.columns)
+    _check_patterns("ignore", spec.ignore, headers, table)
+    # In a features.csv of ours, the columns that were only carried along stand before `glands`.
+    candidates = headers[headers.index("glands") + 1 :] if ours else headers
+    roles = {key(name) for name in (*ROLES, "region", *SIZES, *VARIANT, *with_role)}
+    features = [
+        header
+        for header in candidates
+        if key(header) not in roles
+        and not any(matches(header, pattern) for pattern in spec.ignore)
+        and (table.is_numeric(header) or (ours and not any(table.columns[header])))
+    ]
+    if not features:
+        raise InputError(
+            f"{table.name} has no numeric column to use as a feature. It has: {listing(headers)}"
+        )
+    return features
+
+
+def _region_ids(table: Table, variants: list[tuple[str, ...]], matrix: Floats) -> list[str]:
+    """From an id column; or else from the content, so that the rows' order does not matter."""
+    for column in ("region", "id"):
+        if ids := table.filled(column):
+            table.refuse_repeats(column, zip(ids, variants, strict=True), ids)
+            return ids
+    stems = table.filled("image") or table.filled("patient") or ["row"] * len(table)
+    texts = [table.columns[name] for name in ("site", "label") if name in table.columns]
+    contents = [
+        (stems[row], *(key(cells[row]) for cells in texts), matrix[row].tobytes())
+        for row in range(len(table))
+    ]
+    # Without names, rows of a few features can be alike by chance.
+    if set(stems) != {"row"} or matrix.shape[1] >= 10:
+        table.refuse_repeats("the row of", zip(contents, variants, strict=True), stems)
+    total = Counter(zip(stems, variants, strict=True))
+    seen: Counter[object] = Counter()
+    ids = list(stems)
+    for row in sorted(range(len(table)), key=contents.__getitem__):
+        if total[group := (stems[row], variants[row])] > 1:
+            seen[group] += 1
+            ids[row] += f"#{seen[group]}"
+    return ids
+
+
+def _families(features: list[str], spec: CohortSpec, table: Table) -> list[str]:
+    _check_patterns(
+        "families", [p for patterns in spec.families.values() for p in patterns], features, table
+    )
+    dotted = all("." in feature for feature in features)
+    return [
+        next(
+            (
+                name
+                for name, patterns in spec.families.items()
+                if any(matches(feature, p) for p in patterns)
+            ),
+            feature.partition(".")[0] if dotted else "other",
+        )
+        for feature in features
+    ]
+
+
+def _check_patterns(where: str, patterns: Iterable[str], headers: list[str], table: Table) -> None:
+    idle = [pattern for pattern in patterns if not any(matches(h, pattern) for h in headers)]
+    if idle:
+        raise InputError(
+            *(
+                f"cohort.{where}: '{pattern}' matches no column of {table.name}. {suggestion(pattern, headers)}"
+                for pattern in idle
+            )
+        )

@@ -1,0 +1,95 @@
+"""What an analysis is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort, Variant
+from glandwise.cohort.targets import included, reference_rows, targets
+from glandwise.cohort.text import key
+from glandwise.errors import listing
+from glandwise.evaluation.samples import Samples
+from glandwise.plugin.analysis import Analysis, Result
+from glandwise.plugin.registry import Registry
+from glandwise.workers import Workers
+
+
+@dataclass
+class Study:
+    """A measured cohort. All variants hold the same regions, and the first is the baseline."""
+
+    cohort: Cohort
+    variants: list[Variant]
+    registry: Registry
+    seed: int
+    workers: Workers
+    finished: list[tuple[Analysis, Result]] = field(default_factory=list)
+
+    def results_of(self, name: str) -> list[Result]:
+        """Of the analyses with this name that have run. List it in `builds_on`."""
+        return [result for analysis, result in self.finished if analysis.name == name]
+
+    def samples(
+        self,
+        analysis: Analysis,
+        variant: Variant,
+        classes: Sequence[str] | None = None,
+        columns: Sequence[str] = (),
+    ) -> Samples:
+        """The rows that the analysis's `where`, `target` and `per_patient` give.
+
+        The matrix holds all features, then any other `columns` of the cohort.
+        """
+        samples = self._all(analysis, variant, columns).take(included(self.cohort, analysis))
+        if classes is not None:
+            samples = samples.take(np.isin(samples.targets, [key(name) for name in classes]))
+        return samples.per_patient(analysis.per_patient)
+
+    def reference(
+        self, analysis: Analysis, variant: Variant, label: str | None, columns: Sequence[str] = ()
+    ) -> Samples:
+        """The rows on which sites are compared, one a patient. Without a label, all classes."""
+        samples = self._all(analysis, variant, columns)
+        if label is None:
+            samples = samples.take(included(self.cohort, analysis))
+        else:
+            samples = replace(samples, targets=np.full(len(samples), key(label)))
+            samples = samples.take(reference_rows(self.cohort, analysis, label))
+        return samples.per_patient("mean" if analysis.per_patient == "mean" else "largest")
+
+    def left_out(self, analysis: Analysis, classes: Sequence[str]) -> list[str]:
+        """A note that counts the rows which meet `where` but have neither class."""
+        found = targets(self.cohort, analysis)[included(self.cohort, analysis)]
+        counts = found[~found.isin([key(name) for name in classes])].value_counts().sort_index()
+        others = listing(f"{count} {name or 'without a value'}" for name, count in counts.items())
+        return [f"Regions of neither class are left out: {others}."] * bool(others)
+
+    def tidy(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+        """One table from one for each variant, with `normalizer` and `segmenter` in front."""
+        named = (
+            table.assign(**variant.names)[[*variant.names, *table.columns]]
+            for variant, table in zip(self.variants, tables, strict=True)
+        )
+        return pd.concat(named, ignore_index=True)
+
+    def rows_of(self, variant: Variant, table: pd.DataFrame) -> pd.DataFrame:
+        """One variant's part of a `tidy` table."""
+        for column, name in variant.names.items():
+            table = table[table[column] == name]
+        return table
+
+    def about(self, variant: Variant, text: str) -> str:
+        """A title or sentence that names its variant, if there are several."""
+        return f"[{variant}] {text}" if len(self.variants) > 1 else text
+
+    def _all(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
+        rows = self.cohort.rows
+        features = variant.values[self.cohort.features.index].to_numpy(float)
+        return Samples(
+            np.column_stack([features, *(self.cohort.numbers(column) for column in columns)]),
+            *(rows[name].to_numpy(str) for name in ("region", "patient", "site")),
+            targets(self.cohort, analysis).to_numpy(str),
+            variant.values["area_um2"].to_numpy(float),
+        )

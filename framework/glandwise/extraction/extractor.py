@@ -1,0 +1,165 @@
+"""Measures a whole cohort."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Region, Variant
+from glandwise.errors import RegionError, listing
+from glandwise.extraction.cache import Cache, digest
+from glandwise.extraction.job import Job, Measured, VariantName
+from glandwise.extraction.recipe import Recipe
+from glandwise.workers import Workers
+
+
+@dataclass(frozen=True)
+class Overlay:
+    region: str
+    variant: str
+    jpeg: bytes
+
+
+@dataclass
+class Extraction:
+    cohort: Cohort
+    """Without the regions that failed, in any variant: all variants hold the same regions."""
+    variants: list[Variant]
+    colours: pd.DataFrame = field(default_factory=pd.DataFrame)
+    overlays: list[Overlay] = field(default_factory=list)
+    digests: dict[Path, str] = field(default_factory=dict)
+    reused: int = 0
+    """Regions that came wholly from the cache."""
+
+
+def plugin_rows(cohort: Cohort, recipe: Recipe) -> dict[str, dict[str, str]]:
+    """Each region's values in the columns that plugins declare, under the plugins' names."""
+    names = {name for step in recipe.steps for name in step.plugin.columns()}
+    columns = {name: cohort.rows[cohort.column(name)] for name in names}
+    return {
+        region: {name: cells[region] for name, cells in columns.items()}
+        for region in cohort.rows.index
+    }
+
+
+def without_missing_files(cohort: Cohort, recipe: Recipe, folder: Path) -> Cohort:
+    """Exclude the regions that lack a file which a plugin declares."""
+    rows, reasons = plugin_rows(cohort, recipe), {}
+    for region in cohort.regions:
+        for step in recipe.steps:
+            for file in step.files(rows[region.id], folder):
+                if not file.exists():
+                    reasons[region.id] = f"{step.reference} needs {file}, which does not exist"
+    return cohort.without(reasons)
+
+
+def extract_cohort(
+    cohort: Cohort,
+    recipe: Recipe,
+    folder: Path,
+    cache: Cache,
+    workers: Workers,
+    overlays: int = 0,
+    outlines: Path | None = None,
+) -> Extraction:
+    """`folder` is the manifest's, `overlays` a number for each site and label."""
+    rows = plugin_rows(cohort, recipe)
+    declared = (
+        f for r in cohort.regions for s in recipe.steps for f in s.files(rows[r.id], folder)
+    )
+    files = list(dict.fromkeys([*(file for r in cohort.regions for file in r.files), *declared]))
+    with ThreadPoolExecutor(4) as threads:
+        digests = dict(zip(files, threads.map(cache.file_digest, files), strict=True))
+    shown = set(cohort.spread(overlays * len(cohort.rows.groupby(["site", "label"])), recipe.seed))
+    outline_files = _outline_files(cohort.regions, recipe, outlines)
+    jobs = [
+        Job(
+            region,
+            rows[region.id],
+            recipe,
+            recipe.keys(region, rows[region.id], folder, digests.__getitem__),
+            cache,
+            region.id in shown,
+            outline_files[region.id],
+        )
+        for region in cohort.regions
+    ]
+    cached = {job.region.id: job.run() for job in jobs if job.is_cached}
+    pending = [job for job in jobs if job.region.id not in cached]
+    fresh = workers.map(Job.run, pending, "Measuring regions")
+    answers = cached | {job.region.id: answer for job, answer in zip(pending, fresh, strict=True)}
+    cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
+    cohort.notes += _copies(jobs, cohort)
+    measured = {id: a for id, a in sorted(answers.items()) if isinstance(a, Measured)}
+    return replace(_assembled(cohort, recipe, measured), digests=digests, reused=len(cached))
+
+
+def file_stems(names: Iterable[str]) -> dict[str, str]:
+    """A distinct file name for each text, which cannot lead out of its folder."""
+    stems = {name: re.sub(r"[^\w.-]+", "_", name).strip(".") or "_" for name in names}
+    count = Counter(stem.casefold() for stem in stems.values())
+    return {
+        name: stem
+        if count[stem.casefold()] == 1 and len(stem.encode()) < 200
+        else f"{stem[-50:]}-{digest(name)[:10]}"
+        for name, stem in stems.items()
+    }
+
+
+def _outline_files(
+    regions: list[Region], recipe: Recipe, outlines: Path | None
+) -> dict[str, dict[VariantName, Path]]:
+    variants = list(recipe.variants())
+    folders = {
+        v: outlines.joinpath(*v) if len(variants) > 1 else outlines for v in variants if outlines
+    }
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    stems = file_stems(region.id for region in regions)
+    return {
+        id: {v: folder / f"{stem}.geojson" for v, folder in folders.items()}
+        for id, stem in stems.items()
+    }
+
+
+def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) -> Extraction:
+    cohort.refuse_if_empty()
+    columns, index = [*SIZES, *cohort.features.index], pd.Index(list(measured), dtype=str)
+    variants = [
+        Variant(
+            dict(zip(VARIANT, name, strict=True)),
+            pd.DataFrame(
+                np.array([region.values[name] for region in measured.values()]), index, columns
+            ),
+        )
+        for name in recipe.variants()
+    ]
+    colours = pd.DataFrame(
+        [(n, id, *rgb) for id, region in measured.items() for n, rgb in region.colours.items()],
+        columns=["normalizer", "region", "red", "green", "blue"],
+    )
+    overlays = [
+        Overlay(id, " + ".join(variant), jpeg)
+        for id, region in measured.items()
+        for variant, jpeg in region.overlays.items()
+    ]
+    return Extraction(cohort, variants, colours, overlays)
+
+
+def _copies(jobs: list[Job], cohort: Cohort) -> list[str]:
+    """One picture under two patients would be on both sides of a split."""
+    alike = defaultdict(list)
+    for job in jobs:
+        if job.region.id in cohort.rows.index:
+            alike[job.keys[()]].append(job.region.id)
+    copies = [
+        " = ".join(ids)
+        for ids in alike.values()
+        if len(ids) > 1 and cohort.rows["patient"][ids].nunique() > 1
+    ]
+    return [f"Identical images stand under different patients: {listing(copies)}."] * bool(copies)

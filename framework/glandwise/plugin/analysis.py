@@ -1,0 +1,106 @@
+"""The kind of plugin that turns a study's features into tables and figures."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Discriminator, Field, Tag
+
+from glandwise.plugin.base import Plugin, Settings
+from glandwise.plugin.reference import OneOrMore
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from glandwise.cohort.cohort import Cohort
+    from glandwise.evaluation.study import Study
+
+SHORT, FULL = Tag("(short)"), Tag("(full)")
+BY_FORM = Discriminator(lambda value: FULL.tag if isinstance(value, dict | Settings) else SHORT.tag)
+"""For a key that takes one value or a mapping: errors then speak of the form that was written."""
+
+
+class Event(Settings):
+    """A column of events that is not coded 0/1, yes/no or true/false."""
+
+    column: str = Field(description="The column.")
+    value: OneOrMore[str] = Field(alias="is", min_length=1, description="What marks an event.")
+
+
+class Outcome(Settings):
+    """Class 1 is an event by the horizon, and 0 none. Patients censored earlier are left out."""
+
+    event: Annotated[Annotated[str, SHORT] | Annotated[Event, FULL], BY_FORM] = Field(
+        description="The column that says whether the event happened."
+    )
+    time: str = Field(description="The column with the time to the event or to censoring.")
+    horizon: float = Field(gt=0, description="In the unit of `time`.")
+
+    @property
+    def event_column(self) -> str:
+        return self.event if isinstance(self.event, str) else self.event.column
+
+
+def _two_classes(classes: list[str]) -> list[str]:
+    if len(classes) != 2 or classes[0].strip().casefold() == classes[1].strip().casefold():
+        raise ValueError("give two different classes: [negative, positive]")
+    return classes
+
+
+Classes = Annotated[
+    list[str],
+    AfterValidator(_two_classes),
+    Field(description="The negative and the positive value of the target."),
+]
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A DataFrame or a plotly figure for the report."""
+
+    title: str
+    caption: str
+    content: Any
+
+
+@dataclass
+class Result:
+    """What an analysis gives. Each table is written as `NAME.csv` in the analysis's folder."""
+
+    tables: dict[str, DataFrame] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    """Sentences that open the report."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out or could not be computed, and why."""
+    exhibits: list[Exhibit] = field(default_factory=list)
+
+
+class Analysis(Plugin):
+    """Answers one question about a study. It sees all variants."""
+
+    kind = "analysis"
+    builds_on: ClassVar[tuple[str, ...]] = ()
+    """Analyses that run first if the spec lists them: see `Study.results_of`."""
+
+    where: dict[str, OneOrMore[str]] = Field(
+        {}, description="Use only rows with one of these values in each of these columns."
+    )
+    target: Annotated[Annotated[str, SHORT] | Annotated[Outcome, FULL], BY_FORM] = Field(
+        "label", description="The column that holds the classes, or an outcome at a horizon."
+    )
+    per_patient: Literal["all", "largest", "mean"] = Field(
+        "all", description="Which of a patient's regions of one class and site stand for them."
+    )
+
+    @property
+    def target_columns(self) -> list[str]:
+        target = self.target
+        return [target] if isinstance(target, str) else [target.event_column, target.time]
+
+    def check(self, cohort: Cohort) -> None:
+        """Raise `InputError` if the cohort does not fit. This runs before any image is read."""
+
+    @abstractmethod
+    def run(self, study: Study) -> Result: ...

@@ -1,0 +1,120 @@
+"""How a spec, or a plugin's parameter, names a plugin: `name` or `name: {parameters}`."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar, get_args
+
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationInfo
+from pydantic_core import CoreSchema, core_schema
+
+from glandwise.errors import InputError
+from glandwise.plugin.base import Plugin
+from glandwise.plugin.registry import Registry
+
+Kind = TypeVar("Kind", bound=Plugin, covariant=True)
+Item = TypeVar("Item")
+
+ALIAS = r"^\w[\w +-]{0,63}$"  # it becomes a folder's name or a column's prefix
+KIND_KEY = "x-plugin-kind"
+
+
+class Reference(Generic[Kind]):
+    """A checked mention of a plugin. As a field's type, write `Reference[Selector]`.
+
+    It is no dataclass, because pydantic would then ask the spec for these attributes.
+    """
+
+    def __init__(self, plugin: Plugin, alias: str, given: dict[str, Any], folder: Path) -> None:
+        self.kind, self.name = plugin.kind, plugin.name
+        self.alias = alias
+        """Its name in the results: `as`, or else `name`."""
+        self.given, self.folder = given, folder
+        """The parameters as written, and where their paths start."""
+        self.resolved = plugin.model_dump(mode="json", by_alias=True)
+        """All parameters, defaults included."""
+
+    def __str__(self) -> str:
+        alias = "" if self.alias == self.name else f" (as '{self.alias}')"
+        return f"{self.kind.replace('_', ' ')} '{self.name}'{alias}"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
+        kind = get_args(source)[0].kind
+        return core_schema.with_info_plain_validator_function(
+            lambda value, info: _checked(kind, value, info),
+            json_schema_input_schema=core_schema.any_schema(
+                metadata={"pydantic_js_updates": {KIND_KEY: kind}}
+            ),
+            serialization=core_schema.plain_serializer_function_ser_schema(_written),
+        )
+
+
+def _written(reference: Reference[Plugin]) -> dict[str, Any]:
+    alias = {} if reference.alias == reference.name else {"as": reference.alias}
+    return {reference.name: reference.resolved | alias}
+
+
+def _checked(kind: str, value: Any, info: ValidationInfo) -> Reference[Plugin]:
+    context = {"folder": Path.cwd(), **(info.context or {})}
+    if "registry" not in context:
+        context["registry"] = Registry()
+    name, given = _name_and_parameters(value)
+    try:
+        plugin = context["registry"].find(kind, name).plugin
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    alias = given.pop("as", name)
+    # Validated under its name, an error's location is the path to it in the spec.
+    built = _under_name(plugin).validate_python({name: given}, context=context)[name]
+    alias = _under_name(Alias).validate_python({name: {"as": alias}})[name]["as"]
+    return Reference(built, alias, given, context["folder"])
+
+
+def _name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:
+    if isinstance(value, str):
+        return value, {}
+    if isinstance(value, dict) and len(value) == 1:
+        [(name, parameters)] = value.items()
+        if parameters is None or isinstance(parameters, dict):
+            return name, dict(parameters or {})
+    if isinstance(value, dict) and len(value) > 1:
+        first, second, *_ = value
+        raise ValueError(
+            f"'{second}' stands beside '{first}'. Indent it further if it is a parameter, "
+            "or start it with '- ' if it is another plugin."
+        )
+    raise ValueError(f"write a plugin as `name` or `name: {{parameter: value}}`, not {value!r}")
+
+
+def _usable_alias(alias: str) -> str:
+    if not re.fullmatch(ALIAS, alias):
+        raise ValueError(f"'{alias}' must be up to 64 letters, digits, spaces, _, + and -")
+    return alias
+
+
+Alias = dict[str, Annotated[str, AfterValidator(_usable_alias)]]
+
+
+@cache
+def _under_name(inner: Any) -> TypeAdapter[dict[str, Any]]:
+    return TypeAdapter(dict[str, inner])
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _distinct(references: list[Reference[Plugin]]) -> list[Reference[Plugin]]:
+    aliases = [reference.alias.casefold() for reference in references]
+    for reference, alias in zip(references, aliases, strict=True):
+        if aliases.count(alias) > 1:
+            raise ValueError(f"'{reference.alias}' is listed twice. Rename one with `as`.")
+    return references
+
+
+OneOrMore = Annotated[list[Item], BeforeValidator(as_list)]
+"""A list, for which a single item may stand."""
+
+References = Annotated[OneOrMore[Reference[Kind]], AfterValidator(_distinct)]
+"""A list of plugins of one kind, with distinct names. Write `References[Selector]`."""

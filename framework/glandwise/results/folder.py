@@ -1,0 +1,108 @@
+"""An output folder that never mixes two runs, and never loses a file that is not ours."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from glandwise.errors import InputError, listing
+from glandwise.extraction.cache import sha256
+
+STATE = ".glandwise"
+LAST = "run.json"  # goes first and comes last, so it marks a whole set of results
+
+Ledger = dict[str, list[str]]
+"""The digests with which a command wrote each of its files."""
+
+
+@contextmanager
+def publishing(
+    folder: Path,
+    command: str,
+    expected: Iterable[str],
+    inputs: Iterable[Path] = (),
+    replace_all: bool = True,
+) -> Iterator[Path]:
+    """Gives an empty folder to write to. Its files move into `folder` only if all went well.
+
+    `expected` names files that will be written, so that a clash shows before the work is done.
+    """
+    state = folder / STATE
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    try:
+        lock = filelock.FileLock(state / "lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"another run is writing to {folder}. Wait, or choose another folder."
+        ) from None
+    with lock:
+        ledger_file, staging = state / f"{command}.json", state / "staging"
+        ledger = _read_ledger(ledger_file, folder)
+        expected = list(expected)
+        at_risk = [*expected, *ledger] if replace_all else expected
+        _refuse_clashes(folder, at_risk, ledger)
+        if lost := {(folder / name).resolve() for name in at_risk} & {
+            file.resolve() for file in inputs
+        }:
+            raise InputError(
+                f"the run would replace its own input {min(lost)}. Choose another folder."
+            )
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir()
+        try:
+            yield staging
+            _move_in(staging, folder, ledger_file, ledger, replace_all)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+def _read_ledger(file: Path, folder: Path) -> Ledger:
+    ledger: Ledger = json.loads(file.read_bytes())["files"] if file.exists() else {}
+    inside = folder.resolve()
+    return {
+        name: d for name, d in ledger.items() if (folder / name).resolve().is_relative_to(inside)
+    }
+
+
+def _write_ledger(file: Path, ledger: Ledger) -> None:
+    partial = file.with_suffix(".partial")
+    partial.write_text(json.dumps({"format": 1, "files": ledger}))
+    partial.replace(file)
+
+
+def _refuse_clashes(folder: Path, names: Iterable[str], ledger: Ledger) -> None:
+    present = [name for name in dict.fromkeys(names) if (folder / name).exists()]
+    foreign = [
+        n for n in present if (folder / n).is_dir() or sha256(folder / n) not in ledger.get(n, [])
+    ]
+    if foreign:
+        raise InputError(
+            f"{folder} holds files that would be replaced, and that glandwise did not write or that "
+            f"were changed since: {listing(foreign)}. Move them, or choose another folder."
+        )
+
+
+def _move_in(
+    staging: Path, folder: Path, ledger_file: Path, ledger: Ledger, replace_all: bool
+) -> None:
+    files = (file for file in staging.rglob("*") if file.is_file())
+    new = {file.relative_to(staging).as_posix(): [sha256(file)] for file in files}
+    old = list(ledger) if replace_all else []
+    _refuse_clashes(folder, [*new, *old], ledger)
+    # Until the move is over, the ledger owns both sets: a kill then leaves no orphan.
+    _write_ledger(ledger_file, {n: ledger.get(n, []) + new.get(n, []) for n in {*ledger, *new}})
+    for name in sorted(old, key=lambda name: name != LAST):
+        (folder / name).unlink(missing_ok=True)
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):
+                (folder / parent).rmdir()
+    for name in sorted(new, key=lambda name: name == LAST):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(folder / name)
+    _write_ledger(ledger_file, new if replace_all else ledger | new)

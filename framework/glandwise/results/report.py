@@ -1,0 +1,95 @@
+"""`report.html`: one file that opens offline."""
+
+import base64
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from glandwise.cohort.cohort import VARIANT
+from glandwise.extraction.extractor import Extraction
+from glandwise.plugin.analysis import Exhibit, Result
+from glandwise.results.figures import add_boxes, chart
+from glandwise.results.results import Results
+from glandwise.results.tables import gland_counts
+
+MOST_ROWS = 200
+CHANNELS = ("red", "green", "blue")
+
+
+def render_report(
+    title: str, seed: int, results: Results, analyses: Mapping[str, Result], extraction: Extraction
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("glandwise.results", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
+    environment.tests |= {"table": lambda content: isinstance(content, pd.DataFrame)}
+    sections = {"cohort": _cohort_exhibits(results, extraction)}
+    sections |= {
+        f"{name} ": result.exhibits for name, result in analyses.items() if result.exhibits
+    }
+    rows = extraction.cohort.rows
+    overlays = sorted(
+        extraction.overlays, key=lambda o: tuple(rows.loc[o.region, ["site", "label"]])
+    )
+    return environment.get_template("report.html.jinja").render(
+        title=title,
+        seed=seed,
+        version=version("glandwise"),
+        results=results,
+        rows=rows,
+        sections=sections,
+        overlays=overlays,
+        variants=len(extraction.variants),
+        most_rows=MOST_ROWS,
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def _cohort_exhibits(results: Results, extraction: Extraction) -> list[Exhibit]:
+    cohort, features = extraction.cohort, results["features"]
+    exhibits = [Exhibit("Regions by site and label", "", cohort.counts())]
+    if features["glands"].notna().any():
+        by = [name for name in VARIANT if name in features and features[name].nunique() > 1]
+        caption = "A region with too few glands stays in the table, with NaN where it must."
+        exhibits.append(Exhibit("Glands", caption, gland_counts(features, [*by, "site", "label"])))
+    if len(cohort.annotation_classes):
+        exhibits.append(Exhibit("Annotation classes", "", cohort.annotation_classes))
+    if "colour" in results:
+        caption = "The mean of each region, lumens included, on a scale from 0 to 255."
+        exhibits.append(Exhibit("Colour by site", caption, _colour_boxes(results["colour"])))
+    if len(results["excluded"]):
+        exhibits.append(
+            Exhibit(
+                "Excluded",
+                "Inputs without a result.",
+                results["excluded"][["image", "region", "reason"]],
+            )
+        )
+    return exhibits
+
+
+def _colour_boxes(colours: pd.DataFrame) -> Any:
+    figure = chart("", "mean intensity")
+    for normalizer, part in colours.groupby("normalizer", sort=False):
+        long = part.sort_values("site").melt(["site", "region"], list(CHANNELS), "channel")
+        groups = long["channel"] + ", " + long["site"]
+        add_boxes(figure, str(normalizer), groups, long["value"].round(1), long["region"])
+    return figure.update_traces(boxpoints="outliers").update_layout(showlegend=True)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return "\u2013"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}".rstrip("0").rstrip(".")
+    return str(value)

@@ -1,0 +1,62 @@
+"""The tables that every run has, and how tables are written."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort, Exclusion, Variant
+from glandwise.cohort.text import defused
+
+FEW_GLANDS = 3  # a triangle needs three
+
+
+def feature_table(cohort: Cohort, variants: list[Variant]) -> pd.DataFrame:
+    """Carried columns stand before `area_um2`, so that all after `glands` are features."""
+    parts = [
+        pd.concat(
+            [pd.DataFrame(variant.names, cohort.rows.index), cohort.rows, variant.values], axis=1
+        )
+        for variant in variants
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    whole = table["glands"].dropna().mod(1).eq(0).all() and table["glands"].notna().all()
+    return table.astype({"glands": int}) if whole else table
+
+
+def excluded_table(cohort: Cohort) -> pd.DataFrame:
+    return pd.DataFrame(sorted(cohort.excluded), columns=list(Exclusion._fields))
+
+
+def gland_counts(features: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    few = f"with under {FEW_GLANDS} glands"
+    table = features[[*by, "glands", "area_um2"]].assign(few=features["glands"] < FEW_GLANDS)
+    summary = table.groupby(by, sort=False).agg(
+        **{
+            "regions": ("glands", "size"),
+            "median area, mm²": ("area_um2", lambda areas: areas.median() / 1e6),
+            "median glands": ("glands", "median"),
+            few: ("few", "sum"),
+        }
+    )
+    return summary.sort_index(level=["site", "label"], sort_remaining=False).reset_index()
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """UTF-8, with true and false in lower case, and no cell that a spreadsheet would run."""
+    safe = table.copy(deep=False)
+    for column, dtype in table.dtypes.items():
+        if pd.api.types.is_bool_dtype(dtype):
+            safe[column] = table[column].map({True: "true", False: "false"})
+        elif not pd.api.types.is_numeric_dtype(dtype):
+            cells = table[column].astype(object)
+            changed = {
+                c: defused(c) for c in cells.unique() if isinstance(c, str) and defused(c) != c
+            }
+            safe[column] = cells.replace(changed) if changed else cells
+    path.parent.mkdir(parents=True, exist_ok=True)
+    safe.to_csv(
+        path,
+        index=False,
+        header=[defused(str(name)) for name in table.columns],
+        lineterminator="\n",
+    )

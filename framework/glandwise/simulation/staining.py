@@ -1,0 +1,68 @@
+"""Paints simulated glands with two stains, by the law of Beer and Lambert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glandwise.arrays import Bytes, Floats
+from glandwise.simulation.layout import Gland
+from glandwise.tissue.glands import Glands
+
+NUCLEUS_UM = 3.0
+STROMAL_NUCLEI_PER_UM2 = 6e-4
+
+
+@dataclass(frozen=True)
+class Laboratory:
+    """How one site stains and scans."""
+
+    haematoxylin: tuple[float, float, float] = (0.65, 0.72, 0.27)
+    """Optical density in red, green and blue."""
+    eosin: tuple[float, float, float] = (0.10, 0.80, 0.30)
+    glass: int = 246
+    blur_um: float = 0.8
+    noise: float = 2.0
+
+
+def paint_tissue(
+    glands: list[Gland], side: int, mpp: float, laboratory: Laboratory, rng: np.random.Generator
+) -> Bytes:
+    """A square RGB picture, `side` pixels wide."""
+
+    def covered(outlines: list[Floats]) -> NDArray[Any]:
+        return Glands.from_outlines(outlines).labels((side, side), (mpp, mpp)) > 0
+
+    def texture(across_um: float, along_um: float) -> NDArray[Any]:
+        noise = rng.standard_normal((side, side), np.float32)
+        smooth = cv2.GaussianBlur(noise, (0, 0), along_um / mpp, sigmaY=across_um / mpp)
+        return np.asarray(smooth / smooth.std())
+
+    lumen, wall = covered([g.lumen for g in glands]), covered([g.wall for g in glands])
+    haematoxylin = np.where(wall, 0.42, 0.10) * (1 + 0.15 * texture(2, 2))
+    eosin = np.where(wall, 0.45, 0.75 + 0.13 * texture(1.5, 7))
+    haematoxylin += 1.15 * _nuclei(glands, side, mpp, rng)
+    strengths = rng.lognormal(0, 0.06, 2)
+    amounts = np.dstack([haematoxylin, eosin]) * strengths * ~lumen[..., None]
+    density = amounts.astype(np.float32) @ np.array(
+        [laboratory.haematoxylin, laboratory.eosin], np.float32
+    )
+    light = cv2.GaussianBlur(laboratory.glass * np.exp(-density), (0, 0), laboratory.blur_um / mpp)
+    noisy = light + laboratory.noise * rng.standard_normal(light.shape, np.float32)
+    return np.asarray(np.clip(noisy + 0.5, 0, 255), np.uint8)
+
+
+def _nuclei(glands: list[Gland], side: int, mpp: float, rng: np.random.Generator) -> NDArray[Any]:
+    centres = [rng.uniform(0, side * mpp, (int(STROMAL_NUCLEI_PER_UM2 * (side * mpp) ** 2), 2))]
+    for gland in glands:
+        row = 0.3 * gland.lumen + 0.7 * gland.wall
+        count = int(np.hypot(*np.diff(row, axis=0).T).sum() / (3 * NUCLEUS_UM))
+        centres.append(
+            row[np.linspace(0, len(row) - 1, count).astype(int)] + rng.normal(0, 1, (count, 2))
+        )
+    image = np.zeros((side, side), np.uint8)
+    for x, y in (np.concatenate(centres) / mpp * 16).astype(int).tolist():
+        cv2.circle(image, (x, y), int(NUCLEUS_UM / mpp * 14), 255, -1, cv2.LINE_AA, 4)
+    return image / 255

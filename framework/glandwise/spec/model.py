@@ -1,0 +1,130 @@
+"""The keys of a spec."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from glandwise.plugin.analysis import BY_FORM, FULL, SHORT, Analysis
+from glandwise.plugin.base import Settings
+from glandwise.plugin.imaging import AnnotationReader, FeatureFamily, Normalizer, Segmenter
+from glandwise.plugin.reference import OneOrMore, Reference, References
+
+ROLES = ("image", "id", "patient", "site", "label", "mpp", "mpp_y", "annotation", "truth")
+DEFAULT_FAMILIES = ["graph", "shape", "cga", "subgraph", "haralick"]
+IMAGE_KEYS = ("normalizers", "segmenters", "features")
+
+
+class TableFile(Settings):
+    """How a CSV, TSV or xlsx file is read."""
+
+    sheet: str | None = Field(None, description="The sheet of a workbook; by default the first.")
+    columns: dict[str, str] = Field(
+        {}, description="Our name for a column, then the file's header, where they differ."
+    )
+
+    @field_validator("columns")
+    @classmethod
+    def _no_misspelt_roles(cls, columns: dict[str, str]) -> dict[str, str]:
+        for name in {name.casefold() for name in columns} - set(ROLES):
+            swapped = [role for role in ROLES if sorted(role) == sorted(name)]
+            if near := swapped or difflib.get_close_matches(name, ROLES, n=1, cutoff=0.8):
+                raise ValueError(f"'{name}' has no role. Did you mean '{near[0]}'?")
+        return columns
+
+
+class Clinical(TableFile):
+    """A table with one row a patient, joined on `patient`."""
+
+    file: Path = Field(description="A CSV, TSV or xlsx file.")
+
+
+class Annotations(Settings):
+    """How the files in the manifest's `annotation` column become regions."""
+
+    labels: dict[str, str] = Field(
+        {},
+        description="A label for each class name or '#rrggbb' colour; others are left out. "
+        "If empty, the class name is the label.",
+    )
+    exclude: OneOrMore[str] = Field(
+        [], description="Classes or colours that are cut out of every region, such as ASAP's holes."
+    )
+    keep: Literal["all", "largest_per_image", "largest_per_patient"] = Field(
+        "all", description="Which annotated regions of each label are measured."
+    )
+    reader: Reference[AnnotationReader] | None = Field(
+        None, description="The reader for all files; by default the content tells."
+    )
+
+
+class CohortSpec(TableFile):
+    """The images or ready features, and what is known about them."""
+
+    manifest: Path | None = Field(None, description="A table with one row an image.")
+    table: Path | None = Field(None, description="A table of ready features, one row a region.")
+    annotations: Annotations = Field(Annotations(), description="How outlines become regions.")
+    clinical: Annotated[Annotated[Path, SHORT] | Annotated[Clinical, FULL], BY_FORM] | None = Field(
+        None, description="A table with one row a patient."
+    )
+    ignore: OneOrMore[str] = Field(
+        [], description="Patterns of `table` columns that are no features."
+    )
+    families: dict[str, OneOrMore[str]] = Field(
+        {}, description="A family's name, then the patterns of its `table` columns."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.manifest is None) == (self.table is None):
+            raise ValueError("give either `manifest` (images) or `table` (ready features)")
+        if self.manifest and (self.ignore or self.families):
+            raise ValueError("`ignore` and `families` go with `table`, not with `manifest`")
+        if self.table and self.annotations != Annotations():
+            raise ValueError("`annotations` goes with `manifest`, not with `table`")
+        return self
+
+
+class Output(Settings):
+    """What a run writes besides its tables."""
+
+    outlines: bool = Field(False, description="Write each region's glands as GeoJSON, for QuPath.")
+    overlays: int = Field(2, ge=0, description="Overlays in the report for each site and label.")
+
+
+class Methods(Settings):
+    """How images become features."""
+
+    seed: int = Field(0, ge=0, lt=2**32, description="Seeds everything that is random.")
+    plugins: OneOrMore[Path] = Field([], description="Python files with plugins of your own.")
+    normalizers: References[Normalizer] = Field(
+        default=["none"], min_length=1, description="Each is tried with each segmenter."
+    )
+    segmenters: References[Segmenter] = Field(
+        default=["kmeans"], min_length=1, description="The first variant is the baseline."
+    )
+    features: References[FeatureFamily] = Field(
+        default=DEFAULT_FAMILIES, description="The feature families to measure."
+    )
+
+
+class Spec(Methods):
+    """A glandwise experiment."""
+
+    format: Literal[1] = Field(1, description="The version of the spec format.")
+    name: str = Field("study", description="The report's title; by default the file's name.")
+    cohort: CohortSpec = Field(description="The data.")
+    analyses: References[Analysis] = Field([], description="Each runs on every variant.")
+    output: Output = Field(Output(), description="What is written besides the tables.")
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.cohort.table and (given := [k for k in IMAGE_KEYS if k in self.model_fields_set]):
+            raise ValueError(
+                f"`{given[0]}` needs images, but the cohort is a `table`. To leave columns out, "
+                "use `cohort.ignore`."
+            )
+        if any(analysis.alias.casefold() == "glands" for analysis in self.analyses):
+            raise ValueError("no analysis can be called 'glands': that folder is for outlines")
+        return self

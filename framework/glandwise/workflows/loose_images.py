@@ -1,0 +1,61 @@
+"""A cohort of images that are named one by one, without a spec."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.table import Table
+from glandwise.errors import InputError
+from glandwise.extraction.extractor import without_missing_files
+from glandwise.extraction.recipe import Recipe
+from glandwise.spec.document import parse_document
+from glandwise.spec.loading import load
+from glandwise.spec.model import Annotations, Methods
+from glandwise.workflows.planning import survey
+
+Images = str | Path | Sequence[str | Path]
+Choice = str | Mapping[str, Any]
+"""A plugin as in a spec: `"kmeans"`, `"kmeans: {min_area_um2: 400}"`, or the same as a mapping."""
+
+
+def plan_images(
+    images: Images,
+    mpp: float | None,
+    annotation: str | Path | None,
+    segmenter: Choice,
+    normalizer: Choice,
+    features: Sequence[Choice] | None,
+    plugins: Sequence[str | Path],
+) -> tuple[Cohort, Recipe]:
+    names = (
+        [str(images)] if isinstance(images, str | Path) else list(dict.fromkeys(map(str, images)))
+    )
+    if not names:
+        raise InputError("no image was given")
+    if annotation and len(names) > 1:
+        raise InputError("an annotation file belongs to one image. For several, write a manifest.")
+    lists = {"segmenters": [segmenter], "normalizers": [normalizer], "features": features}
+    text = "plugins: " + _flow([str(file) for file in plugins])
+    for key, choices in lists.items():
+        if choices is not None:
+            text += f"\n{key}:" + "".join(
+                f"\n  - {c if isinstance(c, str) else _flow(c)}" for c in choices
+            )
+    document = parse_document(text, "options")
+    document.lines = dict.fromkeys(document.lines, 0)  # the user saw no lines
+    loaded = load(Methods, document, Path.cwd())
+    recipe = Recipe.of(loaded.spec, loaded.registry)
+    shared = {"mpp": "" if mpp is None else f"{mpp:.17e}", "annotation": str(annotation or "")}
+    columns = {"image": names} | {name: [cell] * len(names) for name, cell in shared.items()}
+    table = Table("the list of images", columns, list(range(1, len(names) + 1)))
+    cohort = survey(table, Path.cwd(), Annotations(), recipe, loaded.registry)
+    cohort.rows = cohort.rows.drop(columns=list(shared))
+    cohort.notes = [note for note in cohort.notes if not note.startswith(table.name)]
+    return without_missing_files(cohort, recipe, Path.cwd()), recipe
+
+
+def _flow(value: Any) -> str:
+    """JSON is YAML too."""
+    return json.dumps(value, default=str, ensure_ascii=False)

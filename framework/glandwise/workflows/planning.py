@@ -1,0 +1,126 @@
+"""Everything that can be checked before a pixel is read."""
+
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+from glandwise.cohort.annotations import Annotator
+from glandwise.cohort.clinical import check_clinical, join_clinical
+from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.feature_table import table_cohort
+from glandwise.cohort.manifest import Survey
+from glandwise.cohort.table import Table
+from glandwise.cohort.table_reading import read_table
+from glandwise.cohort.targets import check_rows
+from glandwise.errors import PluginError, Problems, blame
+from glandwise.extraction.extractor import without_missing_files
+from glandwise.extraction.recipe import Recipe, Step
+from glandwise.plugin.analysis import Analysis
+from glandwise.plugin.registry import Registry
+from glandwise.spec.loading import Loaded, SpecSource, load_spec
+from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    registry: Registry
+    cohort: Cohort
+    recipe: Recipe | None
+    """None for a table of ready features."""
+    analyses: list[Step[Analysis]]
+    """In the order in which they run."""
+
+
+def plan_study(source: SpecSource) -> Plan:
+    loaded = load_spec(source)
+    spec, registry = loaded.spec, loaded.registry
+    analyses = [Step(reference, registry.build(reference)) for reference in spec.analyses]
+    recipe = Recipe.of(spec, registry) if spec.cohort.manifest else None
+    cohort = _cohort(spec.cohort, recipe, analyses, registry)
+    problems = Problems()
+    if recipe and spec.cohort.manifest:
+        for key, steps in (
+            ("normalizers", recipe.normalizers),
+            ("segmenters", recipe.segmenters),
+            ("features", recipe.families),
+        ):
+            for index, step in enumerate(steps):
+                _check_columns(
+                    cohort, step.plugin.columns(), _place(loaded, key, index, step), problems
+                )
+        if not problems.found:
+            cohort = without_missing_files(cohort, recipe, spec.cohort.manifest.parent)
+    for index, analysis in enumerate(analyses):
+        place = _place(loaded, "analyses", index, analysis)
+        _check_columns(cohort, analysis.plugin.columns(), place, problems)
+        with problems.gather(place):
+            check_rows(cohort, analysis.plugin)
+        with problems.gather(place), blame(str(analysis.reference)):
+            analysis.plugin.check(cohort)
+    if problems.found:
+        problems.add(*cohort.failures)  # they may be why a label is missing
+    problems.raise_any()
+    cohort.notes += [f"{source} failed to load: {why}" for source, why in registry.failures.items()]
+    return Plan(spec, registry, cohort, recipe, _in_order(analyses))
+
+
+def _cohort(
+    spec: CohortSpec, recipe: Recipe | None, analyses: list[Step[Analysis]], registry: Registry
+) -> Cohort:
+    problems, file = Problems(), spec.manifest or spec.table
+    assert file is not None
+    clinical = Clinical(file=spec.clinical) if isinstance(spec.clinical, Path) else spec.clinical
+    with problems.gather():
+        if clinical:
+            check_clinical(patients := read_table(clinical.file, clinical))
+    with problems.gather():
+        table = read_table(file, spec)
+        if recipe:
+            cohort = survey(table, file.parent, spec.annotations, recipe, registry)
+        else:
+            plugins = [analysis.plugin for analysis in analyses]
+            roles = [c for p in plugins for c in (*p.where, *p.target_columns, *p.columns())]
+            cohort = table_cohort(table, spec, roles)
+    problems.raise_any()
+    cohort.files.append(file)
+    if clinical:
+        join_clinical(cohort, patients)
+        cohort.files.append(clinical.file)
+    return cohort
+
+
+def survey(
+    table: Table, folder: Path, annotations: Annotations, recipe: Recipe, registry: Registry
+) -> Cohort:
+    coarsest = {step.alias: step.plugin.coarsest_mpp() for step in recipe.segmenters}
+    cohort = Survey(table, folder, Annotator(annotations, registry), coarsest).cohort()
+    cohort.features = recipe.features()
+    cohort.refuse_if_empty()
+    return cohort
+
+
+def _place(loaded: Loaded[Spec], key: str, index: int, step: Step[Any]) -> str:
+    document = loaded.document
+    return document.describe(document.find((key, index, step.reference.name))) + ": "
+
+
+def _check_columns(cohort: Cohort, columns: list[str], place: str, problems: Problems) -> None:
+    for column in columns:
+        with problems.gather(place):
+            cohort.column(column)
+
+
+def _in_order(analyses: list[Step[Analysis]]) -> list[Step[Analysis]]:
+    """Each analysis comes after those that it builds on."""
+    needs = {
+        index: [
+            n for n, other in enumerate(analyses) if other.plugin.name in analysis.plugin.builds_on
+        ]
+        for index, analysis in enumerate(analyses)
+    }
+    try:
+        return [analyses[index] for index in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        raise PluginError("the analyses build on each other in a circle") from None

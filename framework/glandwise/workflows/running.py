@@ -1,0 +1,151 @@
+"""Run a spec."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort
+from glandwise.errors import InputError, PluginError, blame
+from glandwise.evaluation.study import Study
+from glandwise.extraction.cache import Cache
+from glandwise.extraction.extractor import Extraction, extract_cohort
+from glandwise.plugin.analysis import Result
+from glandwise.results.folder import publishing
+from glandwise.results.record import run_record
+from glandwise.results.report import render_report
+from glandwise.results.results import Results
+from glandwise.results.tables import excluded_table, feature_table, write_csv
+from glandwise.spec.loading import SpecSource
+from glandwise.workers import Workers
+from glandwise.workflows.planning import Plan, plan_study
+
+ALWAYS_WRITTEN = ("features.csv", "excluded.csv", "run.json", "report.html")
+
+
+def run(
+    spec: SpecSource,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    cache_dir: str | Path | None = None,
+    cache: bool = True,
+    sample: int | None = None,
+    progress: bool = True,
+) -> Results:
+    """Measure a spec's cohort and run its analyses. With `out`, also write the results folder.
+
+    `sample` tries the spec on that many regions, spread over sites and labels.
+    """
+    if sample is not None and sample < 1:
+        raise InputError(f"sample must be 1 or more, not {sample}")
+    job = _Run(spec, Workers(jobs, progress), Cache.at(cache_dir, cache), sample)
+    if out is None:
+        return job.compute(None)
+    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.cohort.files) as staging:
+        results = job.compute(staging / "glands" if job.plan.spec.output.outlines else None)
+        job.write(results, staging)
+    results.folder = Path(out)
+    return results
+
+
+class _Run:
+    extraction: Extraction
+
+    def __init__(
+        self, spec: SpecSource, workers: Workers, cache: Cache, sample: int | None
+    ) -> None:
+        self.workers, self.cache, self.sample = workers, cache, sample
+        self.seconds: dict[str, float] = {}
+        self.analyses: dict[str, Result] = {}
+        with self._timed("checking"):
+            self.plan: Plan = plan_study(spec)
+
+    def compute(self, outlines: Path | None) -> Results:
+        with self._timed("extraction"):
+            self.extraction = self._extract(self._sampled(), outlines)
+        self._analyse()
+        cohort, named = self.extraction.cohort, self.analyses.items()
+        tables = self._cohort_tables()
+        tables |= {
+            f"{name}/{stem}": t for name, result in named for stem, t in result.tables.items()
+        }
+        findings = [f"{name}: {text}" for name, result in named for text in result.findings]
+        notes = cohort.notes + [
+            f"{name}: {text}" for name, result in named for text in result.notes
+        ]
+        return Results(tables, findings, list(dict.fromkeys(notes)), cohort.failures)
+
+    def write(self, results: Results, folder: Path) -> None:
+        spec = self.plan.spec
+        with self._timed("writing"):
+            for name, table in results.items():
+                write_csv(table, folder / f"{name}.csv")
+            report = render_report(spec.name, spec.seed, results, self.analyses, self.extraction)
+            (folder / "report.html").write_text(report, "utf-8")
+        files = [*self.plan.cohort.files, *spec.plugins]
+        record = run_record(
+            spec,
+            self.plan.registry,
+            {file: self.cache.file_digest(file) for file in files} | self.extraction.digests,
+            self.seconds,
+            sample=self.sample,
+            regions=len(self.extraction.cohort.rows),
+            regions_from_cache=self.extraction.reused,
+            notes=results.notes,
+        )
+        (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
+
+    def _sampled(self) -> Cohort:
+        cohort = self.plan.cohort
+        if self.sample is None or self.sample >= len(cohort.rows):
+            return cohort
+        others = set(cohort.rows.index) - set(cohort.spread(self.sample, self.plan.spec.seed))
+        cohort = cohort.without(dict.fromkeys(others, "not in the sample"), failed=False)
+        cohort.notes.insert(
+            0, f"This is a trial on {self.sample} of {self.sample + len(others)} regions."
+        )
+        return cohort
+
+    def _extract(self, cohort: Cohort, outlines: Path | None) -> Extraction:
+        recipe, spec = self.plan.recipe, self.plan.spec
+        if recipe is None or spec.cohort.manifest is None:
+            return Extraction(cohort, cohort.ready)
+        folder, overlays = spec.cohort.manifest.parent, spec.output.overlays
+        return extract_cohort(cohort, recipe, folder, self.cache, self.workers, overlays, outlines)
+
+    def _analyse(self) -> None:
+        plan, extraction = self.plan, self.extraction
+        study = Study(
+            extraction.cohort, extraction.variants, plan.registry, plan.spec.seed, self.workers
+        )
+        found = {}
+        for step in plan.analyses:
+            with self._timed(f"analysis {step.alias}"), blame(str(step.reference)):
+                result = found[step.alias] = step.plugin.run(study)
+                if not all(re.fullmatch(r"\w[\w -]*", name) for name in result.tables):
+                    raise PluginError(f"{step.reference} must name its tables with plain words")
+            study.finished.append((step.plugin, result))
+        self.analyses = {listed.alias: found[listed.alias] for listed in plan.spec.analyses}
+
+    def _cohort_tables(self) -> dict[str, pd.DataFrame]:
+        cohort, colours = self.extraction.cohort, self.extraction.colours
+        tables = {
+            "features": feature_table(cohort, self.extraction.variants),
+            "excluded": excluded_table(cohort),
+            "feature_descriptions": cohort.features.reset_index(names="feature"),
+        }
+        if self.plan.recipe:
+            tables["images"] = cohort.images
+            tables["colour"] = colours.join(cohort.rows[["site", "label"]], on="region")
+        return tables
+
+    @contextmanager
+    def _timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[step] = time.perf_counter() - start

@@ -1,0 +1,32 @@
+# Check this spec:   glandwise validate study.yaml
+# Try it:            glandwise run study.yaml -o trial --sample 8
+# Run it:            glandwise run study.yaml -o results
+format: 1
+name: NAME
+seed: 0
+
+cohort:
+  # One row an image. Fill in `patient` and `site`, `label` where there is no annotation file,
+  # and `mpp` (um per pixel) where the file does not state it.
+  manifest: regions.csv
+  # columns: {site: Hospital}       # only where your headers differ
+  # clinical: patients.xlsx         # one row a patient
+  # annotations:                    # `validate` lists the classes and colours that it finds
+  #   labels: {Tumor: cancer, "#ffff00": benign}
+  #   keep: largest_per_patient     # of each label; or all, largest_per_image
+
+normalizers: [none]                 # [none, macenko] compares the two
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
+
+# output: {outlines: true}          # glands as GeoJSON, for QuPath
+
+# Once the regions have sites and labels, remove the "# " from these lines.
+# analyses:
+#   - stability: {reference: benign}
+#   - discriminability: {classes: [benign, cancer]}
+#   - classification:
+#       classes: [benign, cancer]   # negative, positive
+#       stable: {metric: pi, below: 0.25, reference: benign}
+#       selectors: [sfs, wilcoxon, mrmr, roc]
+#       classifiers: [lda, qda, svm, random_forest]

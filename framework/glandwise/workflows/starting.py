@@ -1,0 +1,131 @@
+"""A starter manifest and spec for a folder of slides."""
+
+import json
+import re
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from glandwise.cohort.slides.opening import open_pyramid, plausible
+from glandwise.errors import InputError, RegionError, listing
+from glandwise.results.folder import STATE
+from glandwise.results.results import Results
+from glandwise.results.tables import write_csv
+
+MANIFEST, SPEC = "regions.csv", "study.yaml"
+PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
+SLIDES = {
+    ".svs",
+    ".ndpi",
+    ".mrxs",
+    ".scn",
+    ".bif",
+    ".vms",
+    ".vmu",
+    ".svslide",
+    ".czi",
+    ".dcm",
+    ".btf",
+    ".qptiff",
+}
+ANNOTATIONS = {".geojson", ".json", ".xml", ".ndpa"}
+MASK_ENDING = re.compile(r"[ _.-](mask|annotations?)$")
+TRUTH_ENDING = re.compile(r"[ _.-]truth$")
+STARTER = Path(__file__).with_name("starter.yaml")
+
+
+def init(folder: str | Path) -> Results:
+    """Write `regions.csv` and `study.yaml` into a folder. Annotations are paired by file name."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}")
+    if taken := [name for name in (MANIFEST, SPEC) if (folder / name).exists()]:
+        raise InputError(f"{folder} already has {' and '.join(taken)}. Move or rename first.")
+    images, extras = _sorted_files(folder)
+    if not images:
+        raise InputError(
+            f"{folder} holds no images or slides ({listing(sorted(PICTURES | SLIDES), 30)})"
+        )
+    notes: list[str] = []
+    paired = {column: _paired(images, files, notes) for column, files in extras.items() if files}
+    manifest = pd.DataFrame({"image": [image.as_posix() for image in images]})
+    manifest[["patient", "site", "label", "mpp"]] = ""
+    for column, pairs in paired.items():
+        manifest[column] = [pairs[image].as_posix() if image in pairs else "" for image in images]
+    failures = _header_problems(folder, images, notes)
+    write_csv(manifest, folder / MANIFEST)
+    name = json.dumps(folder.resolve().name, ensure_ascii=False)
+    (folder / SPEC).write_text(STARTER.read_text("utf-8").replace("NAME", name, 1), "utf-8")
+    findings = [
+        f"Wrote {folder / MANIFEST} (images: {len(images)}, with annotations: "
+        f"{len(paired.get('annotation', {}))}) and {folder / SPEC}.",
+        f"Fill in patient, site and label, then: glandwise validate {folder / SPEC}",
+    ]
+    return Results({"manifest": manifest}, findings, notes + failures, [], folder)
+
+
+def _sorted_files(folder: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+    everything = sorted(folder.rglob("*"))
+    # The insides of an MRXS slide, and results of earlier runs, are no inputs.
+    skipped = {f.with_suffix("") for f in everything if f.suffix.lower() == ".mrxs"}
+    skipped |= {f.parent for f in everything if f.name == STATE} - {folder}
+    files = [
+        f.relative_to(folder) for f in everything if f.is_file() and skipped.isdisjoint(f.parents)
+    ]
+    files = [file for file in files if not any(part.startswith(".") for part in file.parts)]
+    pictures = [file for file in files if file.suffix.lower() in PICTURES]
+    masks = [file for file in pictures if MASK_ENDING.search(file.stem.casefold())]
+    truths = [file for file in pictures if TRUTH_ENDING.search(file.stem.casefold())]
+    others = {*masks, *truths}
+    images = [f for f in files if f.suffix.lower() in PICTURES | SLIDES and f not in others]
+    drawn = [file for file in files if file.suffix.lower() in ANNOTATIONS]
+    return images, {"annotation": drawn + masks, "truth": truths}
+
+
+def _stem(file: Path) -> str:
+    """`a` for a.svs, a.ome.tif, a.ndpi.ndpa and a_mask.png."""
+    name = Path(file.name.casefold())
+    while name.suffix in PICTURES | SLIDES | ANNOTATIONS | {".ome"}:
+        name = name.with_suffix("")
+    return TRUTH_ENDING.sub("", MASK_ENDING.sub("", name.name))
+
+
+def _paired(images: list[Path], files: list[Path], notes: list[str]) -> dict[Path, Path]:
+    """Each image's file of the same name. Where that is in doubt, none is chosen."""
+    by_stem, namesakes = defaultdict(list), defaultdict(list)
+    for file in files:
+        by_stem[_stem(file)].append(file)
+    for image in images:
+        namesakes[_stem(image)].append(image)
+    pairs = {}
+    for image in images:
+        candidates = by_stem[_stem(image)]
+        beside = [file for file in candidates if file.parent == image.parent]
+        candidates = beside if beside or len(namesakes[_stem(image)]) > 1 else candidates
+        if len(candidates) == 1:
+            pairs[image] = candidates[0]
+        elif candidates:
+            notes.append(
+                f"{image} fits several files, so enter one yourself: {listing(candidates)}."
+            )
+    if unpaired := sorted(set(files) - set(pairs.values())):
+        notes.append(f"Not paired with an image: {listing(unpaired)}.")
+    return pairs
+
+
+def _header_problems(folder: Path, images: list[Path], notes: list[str]) -> list[str]:
+    unsized, failures = [], []
+    for image in images:
+        try:
+            with closing(open_pyramid(folder / image)) as pyramid:
+                if not (pyramid.stated_mpp and plausible(pyramid.stated_mpp)):
+                    unsized.append(image)
+        except RegionError as error:
+            failures.append(str(error))
+    if unsized:
+        notes.append(
+            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: {listing(unsized, 5)}."
+        )
+    return failures

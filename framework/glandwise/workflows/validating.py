@@ -1,0 +1,39 @@
+"""Check a spec and its cohort without computing anything."""
+
+from glandwise.errors import listing
+from glandwise.results.results import Results
+from glandwise.results.tables import excluded_table
+from glandwise.spec.loading import SpecSource
+from glandwise.workflows.planning import plan_study
+
+
+def validate(spec: SpecSource) -> Results:
+    """Open every file's header and check all that can be checked. No pixel is read.
+
+    Problems that would stop a run raise one `InputError`. Those that would cost only a slide are
+    in the `failures` of the result, whose tables are `counts`, `annotation_classes`, `families`,
+    `images` and `excluded`.
+    """
+    plan = plan_study(spec)
+    cohort = plan.cohort
+    names = cohort.features.reset_index(names="feature").groupby("family", sort=False)["feature"]
+    families = names.agg(
+        features="size", names=lambda each: listing(each, 3 if plan.recipe else 10_000)
+    )
+    tables = {
+        "counts": cohort.counts(),
+        "annotation_classes": cohort.annotation_classes,
+        "families": families.reset_index(),
+        "images": cohort.images,
+        "excluded": excluded_table(cohort),
+    }
+    carried = list(cohort.rows.columns[5:])
+    notes = cohort.notes + [f"Carried along, and not features: {listing(carried, 50)}."] * bool(
+        carried and not plan.recipe
+    )
+    if plan.analyses and cohort.rows["site"].nunique() < 2:
+        notes.append("The cohort has one site: sites cannot be compared or held out.")
+    findings = [
+        f"{len(cohort.rows)} regions, {len(cohort.features)} features, {len(plan.analyses)} analyses."
+    ]
+    return Results(tables, findings, notes, cohort.failures)

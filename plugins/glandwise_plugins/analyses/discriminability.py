@@ -1,0 +1,61 @@
+"""Leo's single-feature AUC, and his plot of it against PI."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+import glandwise
+from glandwise import Analysis, Classes, Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from glandwise import Cohort, Study, Variant
+
+
+class Discriminability(Analysis):
+    """How well each feature alone tells two classes apart: LDA, cross-validated within each site."""
+
+    name = "discriminability"
+    builds_on = ("stability",)
+    classes: Classes
+    folds: int = Field(3, ge=2, description="Folds of the stratified cross-validation.")
+    repeats: int = Field(100, ge=1, le=10_000, description="How often it is repeated.")
+
+    def check(self, cohort: Cohort) -> None:
+        glandwise.check_classes(cohort, self, self.classes)
+
+    def run(self, study: Study) -> Result:
+        from glandwise_plugins.analyses.discriminability_report import describe
+
+        result = Result(notes=study.left_out(self, self.classes))
+        scores = [self._scores(study, variant, result.notes) for variant in study.variants]
+        result.tables["scores"] = study.tidy(scores)
+        describe(result, study, self.classes)
+        return result
+
+    def _scores(self, study: Study, variant: Variant, notes: list[str]) -> DataFrame:
+        import pandas as pd
+
+        from glandwise_plugins.analyses.single_feature_auc import cross_validated_auc
+
+        samples, features = study.samples(self, variant, self.classes), study.cohort.features
+        by_site = pd.DataFrame(index=features.index, dtype=float)
+        for site in sorted(set(samples.sites)):
+            rows = samples.take(samples.sites == site)
+            labels = rows.of_class(self.classes[1])
+            if min(len(set(rows.patients[side])) for side in (labels, ~labels)) < self.folds:
+                notes.append(f"Site '{site}' is left out: a class has under {self.folds} patients.")
+                continue
+            folds = glandwise.stratified_folds(
+                labels, rows.groups, self.folds, self.repeats, study.seed
+            )
+            by_site[site] = cross_validated_auc(rows.matrix, labels, folds)
+        columns = {
+            "family": features["family"],
+            "auc": by_site.mean(axis=1),
+            "sites": by_site.count(axis=1),
+        }
+        return pd.DataFrame(columns).reset_index(names="feature")
