@@ -4,10 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Glands, Tissue
-
-from .cooccurrence import cooccurrence_measures
-from .links import LinkDistance, components
-from .summaries import MEAN, RANGE, SD, TOLERANCE, features_of, summarise
+from glandwise_plugins.features.cooccurrence import cooccurrence_measures
+from glandwise_plugins.features.links import LinkDistance, components
+from glandwise_plugins.features.summaries import MEAN, RANGE, SD, TOLERANCE, features_of, summarise
 
 MEASURES = cooccurrence_measures("bin", "gland angles in one component", MEAN, SD, RANGE)
 
@@ -27,7 +26,7 @@ class Cga(FeatureFamily):
         return features_of(*MEASURES)
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
-        from .cga_kernels import component_statistics
+        from glandwise_plugins.features.cga_kernels import component_statistics
 
         # A gland without an angle still links its neighbours.
         oriented = ~np.isnan(glands.orientations)

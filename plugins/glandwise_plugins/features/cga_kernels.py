@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from glandwise import Floats, Ints, kernel
-
-from .cooccurrence_kernels import statistics
+from glandwise_plugins.features.cooccurrence_kernels import statistics
 
 
 @kernel

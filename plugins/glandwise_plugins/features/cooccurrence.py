@@ -1,6 +1,6 @@
 """The names and meanings of the 13 statistics of a co-occurrence matrix."""
 
-from .summaries import Measure, Statistic
+from glandwise_plugins.features.summaries import Measure, Statistic
 
 # In the order of `cooccurrence_kernels.statistics`: name, power of the level's unit, meaning.
 STATISTICS = (

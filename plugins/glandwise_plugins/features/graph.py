@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-
-from .summaries import (
+from glandwise_plugins.features.summaries import (
     DISORDER,
     MEAN,
     MIN_MAX,
     SD,
     TOLERANCE,
     Measure,
+    apart,
     features_of,
     ratio,
     summarise,
@@ -39,7 +39,7 @@ class Graph(FeatureFamily):
     nearest: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(
         (3, 5, 7), min_length=1, description="Distances are summed over this many nearest glands."
     )
-    radii_um: tuple[Annotated[float, Field(ge=1, le=10_000)], ...] = Field(
+    radii_um: tuple[Annotated[float, Field(ge=1, le=2000)], ...] = Field(
         (20, 40, 60, 80, 100), min_length=1, description="Glands are counted within these radii."
     )
 
@@ -61,7 +61,7 @@ class Graph(FeatureFamily):
         ]
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
-        from .tessellation import Tessellation
+        from glandwise_plugins.features.tessellation import Tessellation
 
         tessellation = Tessellation(glands.centroids)
         cells = tessellation.cells().within(tissue.outline)
@@ -83,7 +83,7 @@ def distances_to_nearest(points: Floats, nearest: tuple[int, ...]) -> dict[str, 
     from scipy.spatial import KDTree
 
     distances, _ = KDTree(points, balanced_tree=False).query(points, max(nearest) + 1)
-    sums = np.where(np.isinf(distances), np.nan, distances).cumsum(axis=1)
+    sums = np.where(np.isinf(distances), np.nan, apart(distances)).cumsum(axis=1)
     return summarise([_distance_measure(k) for k in nearest], [sums[:, k] for k in nearest])
 
 

@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Pixels, Tissue
-
-from .cooccurrence import cooccurrence_measures
-from .summaries import MEAN, SD, denoised, features_of
+from glandwise_plugins.features.cooccurrence import cooccurrence_measures
+from glandwise_plugins.features.summaries import MEAN, SD, denoised, features_of
 
 MEASURES = cooccurrence_measures("level", "adjacent grey levels in a 3 x 3 window", MEAN, SD)
 
@@ -38,7 +37,7 @@ def grey_levels(pixels: Pixels, levels: int) -> NDArray[np.int16]:
 
 def over_windows(grey: NDArray[np.int16]) -> tuple[Floats, Floats]:
     """Each statistic's mean and sd over the windows where it is defined, none of them stored."""
-    from .haralick_kernels import BATCH, window_moments
+    from glandwise_plugins.features.haralick_kernels import BATCH, window_moments
 
     # Spare rows let the last batch run past the last pixel.
     padded = np.pad(grey, ((1, 2 + BATCH // grey.shape[1]), (1, 1)), constant_values=-1)

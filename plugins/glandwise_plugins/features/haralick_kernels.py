@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Floats, kernel
-
-from .cooccurrence_kernels import statistics
+from glandwise_plugins.features.cooccurrence_kernels import statistics
 
 Shorts = NDArray[np.int16]
 
@@ -27,6 +26,7 @@ ADJACENT = np.array(
     ]
 )
 PAIRS = len(ADJACENT)
+GAP, TOTAL, CELL = 1, 1 << 5, 1 << 10
 LOG = np.log(np.maximum(np.arange(2 * PAIRS + 1), 1))
 
 
@@ -103,20 +103,17 @@ def _power_sums(gaps: Shorts, totals: Shorts) -> tuple[NDArray[np.int32], Floats
     """The sums of 1, gap, gap^2, total and total^2, and of 1 / (1 + gap^2)."""
     size = gaps.shape[1]
     sums, closeness = np.zeros((5, size), np.int32), np.zeros(size)
-    for x in range(size):
-        count = gap_sum = gap_squares = total_sum = total_squares = np.int32(0)
-        near = 0.0
-        for pair in range(PAIRS):
-            present = np.int32(gaps[pair, x] >= 0)
+    for pair in range(PAIRS):
+        for x in range(size):
             gap, total = max(gaps[pair, x], np.int16(0)), max(totals[pair, x], np.int16(0))
-            count += present
-            gap_sum += gap
-            gap_squares += gap * gap
-            total_sum += total
-            total_squares += total * total
-            near += present / np.int32(1 + gap * gap)
-        sums[0, x], sums[1, x], sums[2, x] = count, gap_sum, gap_squares
-        sums[3, x], sums[4, x], closeness[x] = total_sum, total_squares, near
+            sums[0, x] += gaps[pair, x] >= 0
+            sums[1, x] += gap
+            sums[2, x] += gap * gap
+            sums[3, x] += total
+            sums[4, x] += total * total
+        for x in range(size):
+            difference = np.float64(gaps[pair, x])
+            closeness[x] += (1.0 if difference >= 0 else 0.0) / (1 + difference * difference)
     return sums, closeness
 
 
@@ -125,25 +122,24 @@ def _repeats(gaps: Shorts, totals: Shorts) -> tuple[Floats, Shorts]:
     """Over the pairs: the products of how many share their gap, their total and their cell of the
     matrix, and the sum of the last."""
     size = gaps.shape[1]
+    # The three counts are at most 20, so they share one number, five bits each.
+    counts = np.full((PAIRS, size), GAP + TOTAL + CELL, np.int16)
+    for pair in range(PAIRS):
+        for other in range(pair):
+            for x in range(size):
+                gap, total = gaps[pair, x] == gaps[other, x], totals[pair, x] == totals[other, x]
+                shared = GAP * gap + TOTAL * total + CELL * (gap & total)
+                counts[pair, x] += shared
+                counts[other, x] += shared
     products, same_cells = np.ones((3, size)), np.zeros(size, np.int16)
-    counts = np.empty((3, size), np.int16)
     for pair in range(PAIRS):
         for x in range(size):
-            gap = total = cell = np.int16(0)
-            for other in range(PAIRS):
-                same_gap = gaps[other, x] == gaps[pair, x]
-                same_total = totals[other, x] == totals[pair, x]
-                gap = np.int16(gap + same_gap)
-                total = np.int16(total + same_total)
-                cell = np.int16(cell + (same_gap & same_total))
-            counts[0, x], counts[1, x], counts[2, x] = gap, total, cell
-        for x in range(size):
             # Both orders of a pair of equal levels fall in one cell.
-            counts[2, x] += counts[2, x] if gaps[pair, x] == 0 else np.int16(0)
-            same_cells[x] += counts[2, x] if gaps[pair, x] >= 0 else np.int16(0)
-        for row in range(3):
-            for x in range(size):
-                products[row, x] *= counts[row, x]
+            cell = np.int16((counts[pair, x] >> 10) * (2 if gaps[pair, x] == 0 else 1))
+            same_cells[x] += cell * (gaps[pair, x] >= 0)
+            products[0, x] *= np.int16(counts[pair, x] & 31)
+            products[1, x] *= np.int16(counts[pair, x] >> 5 & 31)
+            products[2, x] *= cell
     return products, same_cells
 
 

@@ -11,8 +11,8 @@ from glandwise import Floats, Ints
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-BATCH = 64
-STRIDE = 0.25
+BATCH = 96  # sources, whose distances near the front stay in the processor's cache
+STRIDE = 0.25  # of the mean link. It affects only the speed
 
 
 class Paths(NamedTuple):
@@ -25,7 +25,7 @@ class Paths(NamedTuple):
 
 
 def shortest_paths(links: csr_array, component: Ints, positions: Floats, percentile: int) -> Paths:
-    from .subgraph_kernels import path_lengths
+    from glandwise_plugins.features.subgraph_kernels import column_maxima_and_sums, path_lengths
 
     paths = Paths(*np.zeros((3, len(component))))
     groups = _linked_components(component, positions)
@@ -43,7 +43,7 @@ def shortest_paths(links: csr_array, component: Ints, positions: Floats, percent
             batch = members[source : source + BATCH]
             lengths, nearest = path_lengths(*graph, links.data[own], source, len(batch), stride)
             spread = lengths[source : source + BATCH].max()
-            paths.longest[batch], paths.total[batch] = lengths.max(axis=0), lengths.sum(axis=0)
+            paths.longest[batch], paths.total[batch] = column_maxima_and_sums(lengths)
             paths.trimmed[batch] = _ranked(lengths, rank, nearest, spread)
         first += len(members)
     return paths
@@ -73,6 +73,6 @@ def _ranked(lengths: Floats, rank: int, nearest: Floats, spread: float) -> Float
     """
     excess = nearest - np.partition(nearest, rank)[rank]
     rank -= int(np.count_nonzero(excess < -spread))
-    candidates = lengths[np.abs(excess) <= spread].T.copy()
+    candidates: Floats = lengths[np.abs(excess) <= spread].T.copy()
     candidates.partition(rank)
     return candidates[:, rank]

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from glandwise import Floats, Ints, kernel
-
-from .summaries import TOLERANCE
-from .tie_kernels import outranks
+from glandwise_plugins.features.summaries import TOLERANCE
+from glandwise_plugins.features.tie_kernels import outranks
 
 
 @kernel

@@ -8,8 +8,7 @@ import numpy as np
 import shapely
 
 from glandwise import Bools, Floats, Ints
-
-from . import polygon_kernels
+from glandwise_plugins.features import polygon_kernels
 
 INSET = 1e-7  # of its size: a polygon may touch the region's edge, however that is rounded
 
@@ -58,7 +57,7 @@ class ConvexPolygons:
             return self._take(np.zeros(len(self), bool))
         shapely.prepare(region)
         centres, boxes = polygon_kernels.centres_and_boxes(self.points, self.offsets)
-        kept = shapely.contains_xy(region, *centres.T)
+        kept = np.asarray(shapely.contains_xy(region, *centres.T))
         # The exact test is slow, and is needed only where the region's edge is near.
         unsure = kept & _near_edge(boxes, region)
         some = self._take(unsure)

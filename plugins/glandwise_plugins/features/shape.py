@@ -5,8 +5,16 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-
-from .summaries import MEAN, MEDIAN, MIN_MAX, SD, Measure, denoised, features_of, summarise
+from glandwise_plugins.features.summaries import (
+    MEAN,
+    MEDIAN,
+    MIN_MAX,
+    SD,
+    Measure,
+    denoised,
+    features_of,
+    summarise,
+)
 
 Points = NDArray[np.complex128]
 
@@ -56,7 +64,7 @@ class GlandShape(FeatureFamily):
         return summarise(MEASURES, table)
 
     def _measure(self, glands: Glands, which: NDArray[np.intp]) -> list[Floats]:
-        from .shape_kernels import resample
+        from glandwise_plugins.features.shape_kernels import resample
 
         z = resample(glands.points, glands.offsets, glands.centroids, which, self.points)
         area, perimeter = glands.areas[which], glands.perimeters[which]

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Floats, Ints, kernel
-
-from .summaries import TOLERANCE
-from .tie_kernels import outranks
+from glandwise_plugins.features.summaries import TOLERANCE
+from glandwise_plugins.features.tie_kernels import outranks
 
 Points = NDArray[np.complex128]
 

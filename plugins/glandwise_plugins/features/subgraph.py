@@ -4,16 +4,16 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bools, Feature, FeatureFamily, Floats, Glands, Ints, Tissue
-
-from .links import LinkDistance, components
-from .paths import Paths, shortest_paths
-from .summaries import (
+from glandwise_plugins.features.links import LinkDistance, components
+from glandwise_plugins.features.paths import Paths, shortest_paths
+from glandwise_plugins.features.summaries import (
     KURTOSIS,
     MEAN,
     SD,
     SKEWNESS,
     TOLERANCE,
     Measure,
+    apart,
     largest,
     mean,
     ratio,
@@ -54,7 +54,8 @@ class Subgraph(FeatureFamily):
         ]
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
-        links, component = glands.neighbours(self.link_um), components(glands, self.link_um)
+        links, component = glands.neighbours(self.link_um).copy(), components(glands, self.link_um)
+        links.data = apart(links.data)
         starts, targets = links.indptr.astype(np.int64), links.indices.astype(np.int64)
         degrees, sizes = np.diff(starts), np.bincount(component)
         linked = degrees > 0
@@ -73,7 +74,7 @@ class Subgraph(FeatureFamily):
             **tally("isolated", ~linked),
             **tally("end", degrees == 1),
             **tally("central", central(paths, linked)),
-            **EDGE_LENGTH.summarise(links.data[np.repeat(range(len(glands)), degrees) < targets]),
+            **EDGE_LENGTH.summarise(links.data[links.tocoo().row < targets]),
         }
 
 
@@ -86,7 +87,7 @@ def extent(suffix: str, eccentricities: Floats, linked: Bools) -> dict[str, floa
 
 
 def clustering(starts: Ints, targets: Ints) -> dict[str, float]:
-    from .subgraph_kernels import links_among_neighbours
+    from glandwise_plugins.features.subgraph_kernels import links_among_neighbours
 
     k, e = np.diff(starts), links_among_neighbours(starts, targets)
     c = 2 * e / np.maximum(k * (k - 1), 1)
@@ -96,7 +97,7 @@ def clustering(starts: Ints, targets: Ints) -> dict[str, float]:
 
 def central(paths: Paths, linked: Bools) -> Bools:
     radius = smallest(paths.longest[linked])
-    return linked & (paths.longest <= radius + TOLERANCE * max(radius, 1))
+    return linked & (paths.longest <= radius * (1 + TOLERANCE))
 
 
 def tally(name: str, chosen: Bools) -> dict[str, float]:

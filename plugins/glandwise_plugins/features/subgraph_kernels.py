@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Bytes, Floats, Ints, kernel
 
 UNSEEN, AHEAD, QUEUED, PASSED = range(4)
 
@@ -31,10 +31,11 @@ def path_lengths(
     once. The front moves on by `stride` only when nothing behind it can be shortened.
     """
     size = len(starts) - 1
-    lengths, nearest = np.full((size, sources), np.inf), np.full(size, np.inf)
+    lengths, nearest = np.empty((size, sources)), np.full(size, np.inf)
     state, here = np.zeros(size, np.uint8), np.empty(sources)
     ahead, queue = np.empty(size, np.int64), np.empty(size, np.int64)
     for source in range(sources):
+        lengths[first + source] = np.inf
         lengths[first + source, source] = nearest[first + source] = 0.0
         ahead[source], state[first + source] = first + source, AHEAD
     waiting = sources
@@ -49,6 +50,13 @@ def path_lengths(
                 here[source] = lengths[node, source]
             for link in range(starts[node], starts[node + 1]):
                 other, weight = targets[link], weights[link]
+                nearest[other] = min(nearest[other], nearest[node] + weight)
+                if state[other] == UNSEEN:
+                    ahead[waiting], state[other] = other, AHEAD
+                    waiting += 1
+                    for source in range(sources):
+                        lengths[other, source] = here[source] + weight
+                    continue
                 if state[other] == PASSED:
                     shorter = 0
                     for source in range(sources):
@@ -57,18 +65,24 @@ def path_lengths(
                         continue
                     queue[(head + queued) % size], state[other] = other, QUEUED
                     queued += 1
-                elif state[other] == UNSEEN:
-                    ahead[waiting], state[other] = other, AHEAD
-                    waiting += 1
                 for source in range(sources):
-                    new, old = here[source] + weight, lengths[other, source]
-                    lengths[other, source] = new if new < old else old
-                nearest[other] = min(nearest[other], nearest[node] + weight)
+                    # Without abs this compiles to a masked store, which is slow on some processors.
+                    lengths[other, source] = abs(min(lengths[other, source], here[source] + weight))
     return lengths, nearest
 
 
 @kernel
-def _advance(ahead: Ints, nearest: Floats, stride: float, queue: Ints, state: Ints) -> int:
+def column_maxima_and_sums(lengths: Floats) -> tuple[Floats, Floats]:
+    maxima, sums = np.zeros(lengths.shape[1]), np.zeros(lengths.shape[1])
+    for row in range(lengths.shape[0]):
+        for column in range(lengths.shape[1]):
+            maxima[column] = abs(max(maxima[column], lengths[row, column]))
+            sums[column] += lengths[row, column]
+    return maxima, sums
+
+
+@kernel
+def _advance(ahead: Ints, nearest: Floats, stride: float, queue: Ints, state: Bytes) -> int:
     """Move the nodes within a stride of the nearest from `ahead` to the queue. Says how many."""
     front = np.inf
     for node in ahead:

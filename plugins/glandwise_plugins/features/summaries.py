@@ -1,7 +1,7 @@
 """The statistics that turn a sample into features. Each is NaN where it is not defined."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,18 @@ from glandwise import Feature, Floats
 TOLERANCE = 1e-9
 """Numbers that differ by less than this share of their size are equal but for rounding."""
 
+SAME_PLACE_UM = 1e-3
+"""Closer centroids coincide. It is well above what a whole slide's triangulation tells apart."""
+
 
 def denoised(values: ArrayLike, scale: ArrayLike) -> Floats:
     """Exactly 0 for rounding noise, which a stability test would take for a signal."""
     return np.where(np.abs(values) <= TOLERANCE * np.abs(scale), 0.0, values)
+
+
+def apart(distances: ArrayLike) -> Floats:
+    """Distances between centroids, exactly 0 for glands at one place."""
+    return np.where(np.less_equal(distances, SAME_PLACE_UM), 0.0, distances)
 
 
 def ratio(part: float, whole: float) -> float:
@@ -47,8 +55,8 @@ def value_range(sample: Floats) -> float:
 
 
 def min_max(sample: Floats) -> float:
-    sizes = np.abs(sample)
-    return ratio(smallest(sizes), largest(sizes)) if value_range(sample) or not sizes.any() else 1.0
+    share = ratio(smallest(np.abs(sample)), largest(np.abs(sample)))
+    return 1.0 if share >= 1 - TOLERANCE else share
 
 
 def disorder(sample: Floats) -> float:
@@ -60,7 +68,7 @@ def standard_moment(sample: Floats, order: int) -> float:
     if not sd(sample) > 0:
         return math.nan
     scores = (sample - mean(sample)) / sample.std()
-    return float(denoised(mean(math.prod([scores] * order, start=np.ones(1))), 1))
+    return float(denoised(mean(scores**2 * scores ** (order - 2)), 1))
 
 
 @dataclass(frozen=True)
@@ -111,7 +119,7 @@ def features_of(*measures: Measure) -> list[Feature]:
     return [feature for measure in measures for feature in measure.features()]
 
 
-def summarise(measures: list[Measure], samples: list[Floats] | Floats) -> dict[str, float]:
+def summarise(measures: list[Measure], samples: Iterable[ArrayLike]) -> dict[str, float]:
     """The features of several measures, from one sample each."""
     values: dict[str, float] = {}
     for measure, sample in zip(measures, samples, strict=True):

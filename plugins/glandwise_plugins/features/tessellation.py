@@ -5,12 +5,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay, KDTree
 
-from glandwise import Floats, Ints
+from glandwise import Bools, Floats, Ints
+from glandwise_plugins.features.polygons import ConvexPolygons
+from glandwise_plugins.features.summaries import SAME_PLACE_UM, TOLERANCE
 
-from .polygons import ConvexPolygons
-from .summaries import TOLERANCE
-
-SAME_PLACE_UM = 1e-3  # well above what the triangulation can tell apart on a whole slide
 STRAIGHT = 1e-7  # width over length, below which points lie on one line
 
 
@@ -30,7 +28,7 @@ class Tessellation:
         proper = np.isfinite(radii)
         self._outer = np.zeros(len(self._points), bool)
         self._outer[triangles[~proper]] = True
-        self._outer[triangles[(beside < 0).sum(axis=1, keepdims=True) > (beside < 0)]] = True
+        self._outer[np.concatenate(_sides(triangles, beside < 0))] = True
         faces = _join(beside, centres, radii)
         self._vertices = np.empty(centres.shape)
         self._vertices[faces] = centres
@@ -74,10 +72,15 @@ def _triangulate(points: Floats) -> tuple[Ints, Ints]:
 def _edges(points: Floats, triangles: Ints, beside: Ints) -> tuple[Ints, Ints]:
     """The two ends of each Delaunay edge. Points on one line are joined in their order along it."""
     if len(triangles):
-        triangle, corner = np.nonzero(beside < np.arange(len(beside))[:, None])
-        return triangles[triangle, corner - 1], triangles[triangle, corner - 2]
+        return _sides(triangles, beside < np.arange(len(beside))[:, None])
     order = np.argsort(points[:, np.ptp(points, axis=0).argmax() if len(points) else 0])
     return order[:-1], order[1:]
+
+
+def _sides(triangles: Ints, opposite: Bools) -> tuple[Ints, Ints]:
+    """The two ends of the sides that lie opposite the chosen corners."""
+    triangle, corner = np.nonzero(opposite)
+    return triangles[triangle, corner - 1], triangles[triangle, corner - 2]
 
 
 def _circumcircles(corners: Floats) -> tuple[Floats, Floats]:
