@@ -1,3 +1,4 @@
+from . import limits as limits
 from .arrays import Bools as Bools
 from .arrays import Bytes as Bytes
 from .arrays import Floats as Floats

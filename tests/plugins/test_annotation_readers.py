@@ -21,6 +21,7 @@ HAMAMATSU = {
     "hamamatsu.YOffsetFromSlideCentre": "-1000000",
 }
 SLIDE = SlideInfo(2000, 1000, (0.5, 0.25), HAMAMATSU)
+TCGA = SlideInfo(120_000, 90_000, (0.252, 0.252))
 BOW_TIE = [(0, 0), (10, 10), (10, 0), (0, 10)]
 
 
@@ -286,6 +287,14 @@ def test_a_region_inside_another_is_no_hole(read):
     assert areas(read(text)) == [100, 9]
 
 
+def test_imagescope_refuses_outlines_drawn_at_another_scale(read, tmp_path):
+    text = tag("Annotations", layer(region(square())), MicronsPerPixel="0.252")
+    assert areas(read(text, TCGA)) == [100]
+    with pytest.raises(RegionError, match=r"drawn on an image of 0\.252 um/px.* has 0\.5"):
+        read(text)
+    assert areas(ImageScope(check_scale=False).read(tmp_path / "drawn", SLIDE)) == [100]
+
+
 def test_imagescope_refuses_scn_slides(read):
     with pytest.raises(RegionError, match=r"SCN.*90 degrees"):
         read(imagescope(), SlideInfo(9, 9, (1, 1), {"openslide.vendor": "leica"}))
@@ -363,7 +372,13 @@ def test_ndpa_needs_a_hamamatsu_slide(read):
     ("folder", "count"), [("qupath", 16), ("imagescope", 15), ("asap", 83), ("ndpa", 13)]
 )
 def test_every_real_object_is_read(folder, count):
-    assert sum(len(read_file(path)) for path in (DATA / folder).iterdir()) == count
+    assert (
+        sum(
+            len(read_file(path, TCGA if folder == "imagescope" else SLIDE))
+            for path in (DATA / folder).iterdir()
+        )
+        == count
+    )
 
 
 @needs_data
@@ -371,13 +386,15 @@ def test_every_real_object_is_read(folder, count):
 def test_real_imagescope_areas_are_those_stated(case):
     path = DATA / "imagescope" / f"TCGA-EJ-{case}-01Z-00-DX1.xml"
     stated = [float(region.get("Area")) for region in ElementTree.parse(path).iter("Region")]
-    assert [shape.geometry.area for shape in read_file(path)] == pytest.approx(stated, abs=0.1)
+    assert [shape.geometry.area for shape in read_file(path, TCGA)] == pytest.approx(
+        stated, abs=0.1
+    )
 
 
 @needs_data
 def test_one_slide_gives_the_same_outlines_in_imagescope_and_qupath():
     pairs = [
-        sorted((areal(shape.geometry) for shape in read_file(path)), key=shapely.area)
+        sorted((areal(shape.geometry) for shape in read_file(path, TCGA)), key=shapely.area)
         for path in DATA.glob("*/TCGA-EJ-5519-*")
     ]
     assert np.shape(pairs) == (2, 3)

@@ -157,7 +157,7 @@ def test_other_refusals(read, monkeypatch):
         read(painted(0.5, 1, np.nan, np.float32), "mask.tif")
     with pytest.raises(RegionError, match="stack"):
         read(np.stack([painted(1, 1, 1)] * 2), "mask.tif")
-    monkeypatch.setattr(mask_files, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(mask_files.limits, "PIXELS", 1000)
     with pytest.raises(RegionError, match="limit of 1,000"):
         read(painted(1, 1, 1))
 

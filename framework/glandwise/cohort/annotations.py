@@ -73,11 +73,11 @@ class Annotator:
     def _use(
         self, shape: Shape, outline: shapely.Geometry, fallback: str | None
     ) -> tuple[str, str]:
-        names = [key(name) for name in (*shape.classes, shape.colour or "") if name]
+        names = [key(name) for name in (*shape.classes, shape.colour, shape.value) if name]
         self._matched.update(names)
         if shape.detection:
             return "left out: detections", ""
-        if outline.is_empty:
+        if shapely.is_empty(outline):
             return "left out: without area", ""
         if set(names) & set(map(key, self.spec.exclude)):
             return "cut out", ""

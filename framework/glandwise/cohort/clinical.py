@@ -57,9 +57,10 @@ def _add_columns(cohort: Cohort, table: Table, rows: "pd.Series[int]") -> None:
         own = cohort.rows[column := existing[key(header)]]
         differs = (own != "") & (values != "") & (own.map(key) != values.map(key))
         if differs.any():
+            first = own.index[differs][0]
             problems.add(
-                f"{table.place(rows[differs].iloc[0])}: {header} is '{values[differs].iloc[0]}', but "
-                f"the cohort has '{own[differs].iloc[0]}' for that patient. If they are different "
+                f"{table.place(rows[first])}: {header} is '{values[first]}', but "
+                f"the cohort has '{own[first]}' for that patient. If they are different "
                 "things, rename one under `columns`."
             )
         elif not own.any():

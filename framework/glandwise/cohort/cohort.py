@@ -62,7 +62,7 @@ class Variant:
 @dataclass
 class Cohort:
     rows: pd.DataFrame
-    """Text columns, by region and in the order of their ids: the five of `IDENTITY`, then others."""
+    """Text columns, indexed and sorted by region: the five of `IDENTITY`, then the others."""
     origins: dict[str, tuple[Table, pd.Series[int]]]
     """For each column that came from a file: its table, and each region's row there (or -1)."""
     features: pd.DataFrame = field(default_factory=pd.DataFrame)

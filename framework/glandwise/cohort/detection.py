@@ -29,7 +29,7 @@ class NoTissue(RegionError):
 
 
 def detect_tissue(slide: Slide, name: str) -> shapely.Geometry:
-    """The outline in um. The image's edge counts as glass, so glass added round it changes nothing."""
+    """The outline in um. The image's edge counts as glass, so more glass changes nothing."""
     scanned = slide.read(Grid.covering(_stained_bounds(slide), WORKING_MPP))
     pixels = shrink(scanned, Grid.covering(scanned.grid.bounds, DETECTION_MPP))
     _check_brightfield(pixels, name)

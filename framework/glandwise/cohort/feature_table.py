@@ -126,7 +126,8 @@ def _check_patterns(where: str, patterns: Iterable[str], headers: list[str], tab
     if idle:
         raise InputError(
             *(
-                f"cohort.{where}: '{pattern}' matches no column of {table.name}. {suggestion(pattern, headers)}"
+                f"cohort.{where}: '{pattern}' matches no column of {table.name}. "
+                f"{suggestion(pattern, headers)}"
                 for pattern in idle
             )
         )

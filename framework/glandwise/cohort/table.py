@@ -93,7 +93,8 @@ class Table:
             rows[identity].append((line, text))
         self._refuse(
             [
-                f"{self.name}, {_lines([line for line, _ in same])}: {what} '{same[0][1]}' is repeated"
+                f"{self.name}, {_lines([line for line, _ in same])}: "
+                f"{what} '{same[0][1]}' is repeated"
                 for same in rows.values()
                 if len(same) > 1
             ]

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from glandwise.cohort.numbers import is_missing, is_number
 from glandwise.cohort.table import Table
@@ -102,26 +102,34 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
-def _workbook_rows(data: bytes, name: str, sheet: str | None, notes: list[str]) -> list[Row]:
+def _workbook_rows(data: bytes, name: str, title: str | None, notes: list[str]) -> list[Row]:
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if sheet is not None and sheet not in workbook.sheet_names:
-            raise InputError(
-                f"{name} has no sheet '{sheet}'. {suggestion(sheet, workbook.sheet_names)}"
-            )
-        visible = [
-            s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
-        ]
-        sheets = [workbook.get_sheet_by_name(title) for title in ([sheet] if sheet else visible)]
-        sheets = [found for found in sheets if found.height]
-        values = sheets[0].to_python(skip_empty_area=False) if sheets else []
+        sheets = _filled_sheets(data, name, title)
+        if not sheets:
+            return []
+        values, merged = sheets[0].to_python(skip_empty_area=False), sheets[0].merged_cell_ranges
     except CalamineError as error:
-        raise InputError(f"{name} cannot be read as a workbook: {error}") from None
+        raise InputError(f"{name} cannot be read as an Excel workbook: {error}") from None
+    for (top, left), (bottom, _) in merged:
+        for row in values[top + 1 : bottom + 1]:
+            row[left : left + 1] = values[top][left : left + 1]  # it shows in each of its rows
     if len(sheets) > 1:
         notes.append(
             f"{name} has {len(sheets)} sheets: '{sheets[0].name}' is read. `sheet` names another."
         )
     return [Row(line, [_text(value) for value in row]) for line, row in enumerate(values, 1)]
+
+
+def _filled_sheets(data: bytes, name: str, title: str | None) -> list[CalamineSheet]:
+    options: dict[str, Any] = {"load_merged_cells": True}  # which calamine's type stubs lack
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data), **options)
+    if title is not None and title not in workbook.sheet_names:
+        raise InputError(
+            f"{name} has no sheet '{title}'. {suggestion(title, workbook.sheet_names)}"
+        )
+    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    sheets = map(workbook.get_sheet_by_name, [title] if title else visible)
+    return [sheet for sheet in sheets if sheet.height]
 
 
 def _text(value: object) -> str:

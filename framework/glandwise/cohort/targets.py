@@ -34,7 +34,8 @@ def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> Non
     present = set(targets(cohort, analysis)[included(cohort, analysis)])
     if absent := [name for name in classes if key(name) not in present]:
         raise InputError(
-            f"none of its regions has the class '{absent[0]}'. They have: {listing(sorted(present))}."
+            f"none of its regions has the class '{absent[0]}'. "
+            f"They have: {listing(sorted(present))}."
         )
 
 
@@ -91,7 +92,8 @@ def _events(cohort: Cohort, outcome: Outcome) -> "pd.Series[float]":
         codes = cells.map(key).map(EVENT_CODES)
         if codes.isna().any():
             raise InputError(
-                f"the event column '{name}' holds {listing(sorted(set(cells)))}, not 0/1, yes/no or "
-                f"true/false. Say which value is the event: `event: {{column: {name}, is: VALUE}}`."
+                f"the event column '{name}' holds {listing(sorted(set(cells)))}, not 0/1, "
+                "yes/no or true/false. Say which value is the event: "
+                f"`event: {{column: {name}, is: VALUE}}`."
             )
     return codes.reindex(cohort.rows.index)

@@ -89,7 +89,9 @@ class Study:
         features = variant.values[self.cohort.features.index].to_numpy(float)
         return Samples(
             np.column_stack([features, *(self.cohort.numbers(column) for column in columns)]),
-            *(rows[name].to_numpy(str) for name in ("region", "patient", "site")),
+            rows["region"].to_numpy(str),
+            rows["patient"].to_numpy(str),
+            rows["site"].to_numpy(str),
             targets(self.cohort, analysis).to_numpy(str),
             variant.values["area_um2"].to_numpy(float),
         )

@@ -30,6 +30,8 @@ class Shape:
     """What the file calls its class, the most specific first. Empty if it is unclassified."""
     colour: str | None = None
     """As `#rrggbb`."""
+    value: str | None = None
+    """A mask's pixel value. `labels` can name it even where it is no class."""
     detection: bool = False
     """A cell or another object found by a program: it is counted, and gives no region."""
 

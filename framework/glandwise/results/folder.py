@@ -83,8 +83,8 @@ def _refuse_clashes(folder: Path, names: Iterable[str], ledger: Ledger) -> None:
     ]
     if foreign:
         raise InputError(
-            f"{folder} holds files that would be replaced, and that glandwise did not write or that "
-            f"were changed since: {listing(foreign)}. Move them, or choose another folder."
+            f"{folder} holds files that would be replaced, and that glandwise did not write or "
+            f"that were changed since: {listing(foreign)}. Move them, or choose another folder."
         )
 
 

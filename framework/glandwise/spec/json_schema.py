@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
@@ -31,7 +32,7 @@ class _AsTyped(GenerateJsonSchema):
 
 def experiment_schema(registry: Registry) -> dict[str, Any]:
     plugins = [entry.plugin for entry in registry.entries()]
-    models = [Spec, *plugins]
+    models: list[type[BaseModel]] = [Spec, *plugins]
     refs, schema = models_json_schema(
         [(model, "validation") for model in models], schema_generator=_AsTyped
     )

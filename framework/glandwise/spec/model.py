@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Field, field_validator, model_validator
 
@@ -99,13 +99,13 @@ class Methods(Settings):
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds everything that is random.")
     plugins: OneOrMore[Path] = Field([], description="Python files with plugins of your own.")
     normalizers: References[Normalizer] = Field(
-        default=["none"], min_length=1, description="Each is tried with each segmenter."
+        cast(Any, ["none"]), min_length=1, description="Each is tried with each segmenter."
     )
     segmenters: References[Segmenter] = Field(
-        default=["kmeans"], min_length=1, description="The first variant is the baseline."
+        cast(Any, ["kmeans"]), min_length=1, description="The first variant is the baseline."
     )
     features: References[FeatureFamily] = Field(
-        default=DEFAULT_FAMILIES, description="The feature families to measure."
+        cast(Any, DEFAULT_FAMILIES), description="The feature families to measure."
     )
 
 

@@ -138,7 +138,7 @@ class Glands:
         """Which glands lie inside another, given that no two outlines cross."""
         starts = self.points[self.offsets[:-1]]
         boxes = shapely.box(*self._rings.bounds.T)
-        outer, inner = shapely.STRtree(shapely.points(starts)).query(boxes)
+        outer, inner = shapely.STRtree(np.asarray(shapely.points(starts))).query(boxes)
         outer, inner = outer[outer != inner], inner[outer != inner]
         enclosing, which = np.unique(outer, return_inverse=True)
         polygons = self._rings.take(enclosing).polygons()

@@ -45,12 +45,16 @@ class Grid:
         right, bottom = self.left + self.width, self.top + self.height
         return self.left * self.mpp, self.top * self.mpp, right * self.mpp, bottom * self.mpp
 
+    @property
+    def _corner(self) -> Floats:
+        return np.array([self.left, self.top], float)
+
     def to_um(self, points: Floats) -> Floats:
         """From (x, y) in this window's pixels, where the first pixel spans 0 to 1."""
-        return (points + np.array([self.left, self.top])) * self.mpp
+        return (points + self._corner) * self.mpp
 
     def to_pixels(self, points: Floats) -> Floats:
-        return points / self.mpp - np.array([self.left, self.top])
+        return points / self.mpp - self._corner
 
     def holds(self, other: "Grid") -> bool:
         return (

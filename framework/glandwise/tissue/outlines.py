@@ -53,7 +53,7 @@ def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     holes = rings.take(rings.signed_areas < 0)
     beside_hole = _centres(pixels[offsets[:-1][rings.signed_areas < 0]], padded)
     outer, inner = shells.polygons(), holes.polygons()
-    around, hole = shapely.STRtree(shapely.points(beside_hole)).query(outer, "contains")
+    around, hole = shapely.STRtree(np.asarray(shapely.points(beside_hole))).query(outer, "contains")
     # A hole belongs to the smallest shell around it.
     order = np.argsort(-shells.signed_areas[around], kind="stable")
     owner = dict(zip(hole[order], around[order], strict=True))

@@ -48,7 +48,8 @@ def segment(
     for region in cohort.regions:
         if (other := first.setdefault(region.files[0].stem.casefold(), region)) is not region:
             raise InputError(
-                f"{other.image} and {region.image} would write the same files. Use two output folders."
+                f"{other.image} and {region.image} would write the same files. "
+                "Use two output folders."
             )
     names = [region.files[0].stem + ending for region in cohort.regions for ending in ENDINGS]
     rows = plugin_rows(cohort, recipe)

@@ -126,6 +126,7 @@ def _header_problems(folder: Path, images: list[Path], notes: list[str]) -> list
             failures.append(str(error))
     if unsized:
         notes.append(
-            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: {listing(unsized, 5)}."
+            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: "
+            f"{listing(unsized, 5)}."
         )
     return failures

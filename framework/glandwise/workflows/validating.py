@@ -33,7 +33,6 @@ def validate(spec: SpecSource) -> Results:
     )
     if plan.analyses and cohort.rows["site"].nunique() < 2:
         notes.append("The cohort has one site: sites cannot be compared or held out.")
-    findings = [
-        f"{len(cohort.rows)} regions, {len(cohort.features)} features, {len(plan.analyses)} analyses."
-    ]
+    sizes = len(cohort.rows), len(cohort.features), len(plan.analyses)
+    findings = ["Regions: {}. Features: {}. Analyses: {}.".format(*sizes)]
     return Results(tables, findings, notes, cohort.failures)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from pydantic import Field
 
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 class StabilityFilter(Settings):
     """Keeps the features that are stable across the training sites."""
 
-    metric: Reference[StabilityMetric] = Field(default="pi", description="The stability metric.")
+    metric: Reference[StabilityMetric] = Field(cast(Any, "pi"), description="The stability metric.")
     below: float = Field(0.25, gt=0, description="Features under this are kept.")
     reference: str | None = Field(
         None, description="The label on which sites are compared; without it, each class."
@@ -57,7 +57,7 @@ class Classification(Analysis):
     selectors: References[Selector] = Field([], description="Without any, every feature is used.")
     top: int = Field(5, ge=1, description="How many features a selector picks.")
     classifiers: References[Classifier] = Field(
-        default=["lda"], min_length=1, description="Each is tried with each selector."
+        cast(Any, ["lda"]), min_length=1, description="Each is tried with each selector."
     )
 
     def check(self, cohort: Cohort) -> None:
@@ -97,7 +97,8 @@ class Classification(Analysis):
         names = list(dict.fromkeys([*features, *(name for each in sets.values() for name in each)]))
         extra = names[len(features) :]
         samples = study.samples(self, variant, self.classes, extra)
-        reference = self.stable and study.reference(self, variant, self.stable.reference, extra)
+        stable = self.stable
+        reference = study.reference(self, variant, stable.reference, extra) if stable else None
         columns = {title: [names.index(name) for name in each] for title, each in sets.items()}
         plan = Plan(self, study.registry, study.seed, names, columns)
         return [

@@ -92,13 +92,14 @@ class Fold:
         if len(set(self.test.targets)) < 2:
             outcome.note("it has only one class, so it gives no AUC.")
         pools = self._pools(outcome)
+        selectors: list[Reference[Selector] | None] = [*settings.selectors] or [None]
         for title, members in self.plan.feature_sets.items():
             for stable, pool in pools.items():
                 candidates = np.array(members)[pool[members]]
                 if pool.any() and len(candidates) < (settings.top if settings.selectors else 1):
                     kind = "stable" if stable else "usable"
                     outcome.note(f"the set '{title}' has only {len(candidates)} {kind} features.")
-                for selector in settings.selectors or [None]:
+                for selector in selectors:
                     choice = Choice(title, stable, selector.alias if selector else NO_SELECTOR)
                     columns = self._select(selector, candidates, outcome)
                     outcome.selected[choice] = [self.plan.names[column] for column in columns]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Discriminability(Analysis):
-    """How well each feature alone tells two classes apart: LDA, cross-validated within each site."""
+    """How well each feature alone tells two classes apart, by LDA within each site."""
 
     name = "discriminability"
     builds_on = ("stability",)

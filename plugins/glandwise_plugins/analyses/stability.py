@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import Field
 
@@ -25,7 +25,7 @@ class Stability(Analysis):
         "sites are compared within each class of the target.",
     )
     metrics: References[StabilityMetric] = Field(
-        default=["pi", "li"], min_length=1, description="The report's figures show the first."
+        cast(Any, ["pi", "li"]), min_length=1, description="The report's figures show the first."
     )
     below: float = Field(0.25, gt=0, description="The report counts features under this as stable.")
 

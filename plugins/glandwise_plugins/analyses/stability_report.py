@@ -55,7 +55,8 @@ def _by_family(scores: pd.DataFrame, below: float) -> pd.DataFrame:
 
 def _headline(scores: pd.DataFrame, metric: str, below: float) -> str:
     values = scores["value"]
-    text = f"{(values < below).sum()} of {len(values)} features are stable across sites ({metric} < {below:g})"
+    stable = (values < below).sum()
+    text = f"{stable} of {len(values)} features are stable across sites ({metric} < {below:g})"
     if unscored := values.isna().sum():
         text += f", and {unscored} have no score"
     means = values.groupby(scores["family"]).mean().dropna().sort_values()

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 import shapely
+from pydantic import Field
 
 from glandwise import AnnotationReader, Floats, RegionError, Shape, SlideInfo, areal
 from glandwise_plugins.annotations.drawing import (
@@ -27,6 +28,9 @@ class ImageScope(AnnotationReader):
     """XML from Aperio ImageScope. The class is a region's text, its layer's name or its colour."""
 
     name = "imagescope"
+    check_scale: bool = Field(
+        True, description="Refuse a file whose MicronsPerPixel is not the slide's pixel size."
+    )
 
     def recognises(self, head: bytes) -> bool:
         return root_tag(head) == ROOT
@@ -38,12 +42,26 @@ class ImageScope(AnnotationReader):
                 "be placed on one. Draw them in QuPath, or give a mask."
             )
         root = read_root(path, ROOT)
+        if self.check_scale:
+            _check_scale(root, slide)
         elements(root, "Annotation/Regions/Region")  # none may lie outside a layer
         shapes = []
         for count, layer in enumerate(root.findall("Annotation"), 1):
             with within(f"layer {layer.get('Id', count)}"):
                 shapes += _layer_shapes(layer)
         return shapes
+
+
+def _check_scale(root: Element, slide: SlideInfo) -> None:
+    """Outlines that were drawn on the original would land wrongly on a reduced copy."""
+    stated = root.get("MicronsPerPixel", "").strip().replace(",", ".")
+    drawn = float(stated) if stated.replace(".", "", 1).isdecimal() else 0
+    known = [slide.mpp[0], float(slide.properties.get("openslide.mpp-x", 0))]
+    if drawn and not np.isclose(known, drawn, rtol=0.05).any():
+        raise RegionError(
+            f"it was drawn on an image of {drawn:g} um/px, but this one has {slide.mpp[0]:g}. If "
+            "its pixel coordinates do fit, set `reader: {imagescope: {check_scale: false}}`."
+        )
 
 
 def _layer_shapes(layer: Element) -> list[Shape]:

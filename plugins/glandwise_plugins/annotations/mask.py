@@ -45,7 +45,9 @@ class Mask(AnnotationReader):
             classes = () if binary else (str(colour if image.coloured else value),)
             to_slide = [across, 0, 0, down, left * across, top * down]
             pieces = shapely.get_parts(affine_transform(mask_outline(pixels), to_slide))
-            shapes += [Shape(piece, classes, colour) for piece in pieces]
+            shapes += [
+                Shape(piece, classes, colour, str(value) if binary else None) for piece in pieces
+            ]
         return shapes
 
 

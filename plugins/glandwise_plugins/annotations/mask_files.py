@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import RegionError
+from glandwise import RegionError, limits
 from glandwise_plugins.annotations.drawing import hex_colour
 
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 PNG, JPEG, BMP = b"\x89PNG", b"\xff\xd8\xff", b"BM"
 SIGNATURES = (*TIFF, PNG, JPEG, BMP)
-MOST_PIXELS = 1_000_000_000
+
 LEVEL_PIXELS = 250_000_000  # of a pyramid, the finest level up to this size is read
 
 Values = NDArray[Any]
@@ -82,9 +82,9 @@ def _decode_tiff(path: Path) -> tuple[Values, Values | None, bool]:
 
 
 def _check_size(pixels: int) -> None:
-    if pixels > MOST_PIXELS:
+    if pixels > limits.PIXELS:
         raise RegionError(
-            f"it has {pixels:,} pixels, over the limit of {MOST_PIXELS:,} for a mask. "
+            f"it has {pixels:,} pixels, over the limit of {limits.PIXELS:,} for a mask. "
             "Save it smaller, or as a pyramid."
         )
 

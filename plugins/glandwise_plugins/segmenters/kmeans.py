@@ -5,8 +5,6 @@ from pydantic import Field
 
 from glandwise import Bytes, Floats, Glands, Pixels, Segmenter, Tissue
 
-LEAST_CONTRAST = 20  # grey levels from the darkest centre to the brightest; blank glass has less
-
 
 class KMeans(Segmenter):
     """Lumens: connected pixels of the brightest of four colour clusters, filled and smoothed."""
@@ -18,14 +16,20 @@ class KMeans(Segmenter):
     smoothing_um: float = Field(
         2.5, ge=0, le=50, description="Sigma of the blur that smooths the outlines."
     )
-    min_area_um2: float = Field(150, ge=0, description="Smaller lumens are dropped.")
+    min_area_um2: float = Field(100, ge=0, description="Smaller lumens are dropped.")
     max_area_um2: float = Field(4e6, gt=0, description="Larger bright areas are glass.")
     max_saturation: float = Field(
-        0.16,
+        0.18,
         gt=0,
         le=1,
         description="A more colourful pixel is stained, and no lumen even in the brightest "
         "cluster. Saturation is (highest - lowest channel) / highest.",
+    )
+    min_contrast: float = Field(
+        30,
+        ge=0,
+        description="A lumen pixel's green is at least this far above the median of the other "
+        "clusters. Blank glass and solid tissue have a brightest cluster too, but no such pixels.",
     )
     max_edge_share: float = Field(
         0.4,
@@ -51,11 +55,14 @@ class KMeans(Segmenter):
         return 2 * self.mpp
 
     def segment(self, tissue: Tissue) -> Glands:
-        centres = colour_centres(tissue.sample(self.samples, self.mpp), self.clusters)
-        if len(centres) < 2 or centres[-1].mean() - centres[0].mean() < LEAST_CONTRAST:
+        colours = tissue.sample(self.samples, self.mpp)
+        centres = colour_centres(colours, self.clusters)
+        if len(centres) < 2:
             return Glands.from_outlines([])
+        nearest = np.linalg.norm(colours[:, None] - centres, axis=2).argmin(axis=1)
+        least_green = float(np.median(colours[nearest < len(centres) - 1, 1])) + self.min_contrast
         pixels = tissue.pixels(self.mpp)
-        lumen = self._smooth_lumen(pixels, centres)
+        lumen = self._smooth_lumen(pixels, centres, least_green)
         bright = Glands.from_field(lumen, pixels.grid, self.min_area_um2)
         lumens = bright.select(
             (bright.areas <= self.max_area_um2)
@@ -66,12 +73,12 @@ class KMeans(Segmenter):
         # Holes are filled last: glass round a core encloses all of the core's glands.
         return lumens.select(~lumens.nested)
 
-    def _smooth_lumen(self, pixels: Pixels, centres: Floats) -> Bytes:
+    def _smooth_lumen(self, pixels: Pixels, centres: Floats, least_green: float) -> Bytes:
         import cv2
 
         from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
 
-        lumen = nearest_to_last(pixels.rgb, pixels.mask, centres, self.max_saturation)
+        lumen = nearest_to_last(pixels.rgb, pixels.mask, centres, self.max_saturation, least_green)
         if sigma := self.smoothing_um / self.mpp:
             cv2.GaussianBlur(lumen, (0, 0), sigma, dst=lumen, borderType=cv2.BORDER_CONSTANT)
         return lumen
@@ -89,7 +96,8 @@ def colour_centres(colours: Bytes, clusters: int) -> Floats:
         return np.empty((0, 3))
     points = colours.astype(float)
     brightness = points.mean(axis=1)
-    edges = np.linspace(*np.percentile(brightness, [0.5, 99.5]), clusters + 1)[1:-1]
+    dark, bright = np.percentile(brightness, [0.5, 99.5])
+    edges = np.linspace(dark, bright, clusters + 1)[1:-1]
     band = np.searchsorted(edges, brightness)
     centres = lloyd(points, np.array([points[band == b].mean(axis=0) for b in np.unique(band)]))
     return centres[np.argsort(centres.sum(axis=1))]

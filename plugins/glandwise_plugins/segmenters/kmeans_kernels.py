@@ -39,14 +39,16 @@ def lloyd(points: Floats, centres: Floats) -> Floats:
 
 
 @kernel
-def nearest_to_last(rgb: Bytes, mask: Bools, centres: Floats, max_saturation: float) -> Bytes:
-    """255 for unsaturated pixels in the mask whose nearest centre is the last, and else 0."""
+def nearest_to_last(
+    rgb: Bytes, mask: Bools, centres: Floats, max_saturation: float, least_green: float
+) -> Bytes:
+    """255 for the bright, unsaturated pixels in the mask whose nearest centre is the last."""
     height, width = mask.shape
     flat = rgb.reshape(height, width * 3)
     chosen = np.empty((height, width), np.uint8)
     reds, greens = np.empty(width, np.float32), np.empty(width, np.float32)
     blues = np.empty(width, np.float32)
-    paleness = np.float32(1 - max_saturation)
+    paleness, floor = np.float32(1 - max_saturation), np.float32(least_green)
     # Short loops over one row, without branches, so that each is vectorised.
     for y in range(height):
         line, inside, out = flat[y], mask[y], chosen[y]
@@ -54,7 +56,7 @@ def nearest_to_last(rgb: Bytes, mask: Bools, centres: Floats, max_saturation: fl
             reds[x], greens[x], blues[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
         for x in range(width):
             low, high = min(reds[x], greens[x], blues[x]), max(reds[x], greens[x], blues[x])
-            out[x] = 255 * (inside[x] & (low >= paleness * high))
+            out[x] = 255 * (inside[x] & (low >= paleness * high) & (greens[x] >= floor))
         for other in range(len(centres) - 1):
             # Nearer to one centre than to another is one side of the plane between them.
             middle = 0.0

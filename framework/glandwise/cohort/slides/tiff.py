@@ -82,7 +82,7 @@ class TiffPyramid(Pyramid):
             return colours
         if samples.dtype == np.uint8:
             return samples
-        return np.minimum(samples >> (self._bits - 8), 255).astype(np.uint8)
+        return np.asarray(np.minimum(samples >> (self._bits - 8), 255), np.uint8)
 
     def _check_segments(self) -> None:
         for page in self._pages:

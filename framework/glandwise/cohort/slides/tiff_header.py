@@ -39,11 +39,11 @@ def colour_levels(file: Any, name: str) -> list[Any]:
 
 def significant_bits(file: Any, page: Any) -> int:
     """A 12-bit camera fills only a part of a 16-bit sample."""
-    stated = _ome_pixels(file, page).get("SignificantBits")
+    stated = int(_ome_pixels(file, page).get("SignificantBits", 0))
     highest = page.tags.valueof("MaxSampleValue")
-    if stated is None and highest:
+    if not stated and highest:
         stated = int(highest if isinstance(highest, int) else max(highest)).bit_length()
-    return int(stated if stated and 8 <= int(stated) <= page.bitspersample else page.bitspersample)
+    return int(stated if 8 <= stated <= page.bitspersample else page.bitspersample)
 
 
 def stated_mpp(file: Any, page: Any) -> tuple[float, float] | None:

@@ -1,0 +1,11 @@
+# Leo's third experiment. From the project's folder, after `glandwise demo`:
+#   glandwise run examples/normalisation.yaml -o demo/normalisation
+name: Does colour normalisation make features stable?
+
+cohort:
+  manifest: ../demo/regions.csv
+
+normalizers: [none, macenko, reinhard]   # the first is the baseline
+
+analyses:
+  - stability: {reference: benign, metrics: [pi]}

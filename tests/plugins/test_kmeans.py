@@ -1,0 +1,123 @@
+import cv2
+import numpy as np
+import pytest
+import shapely
+from scipy.spatial import KDTree
+from sklearn.cluster import KMeans as Lloyd
+
+from glandwise import Tissue
+from glandwise.cohort.detection import NoTissue, detect_tissue
+from glandwise.tissue.slide import ArrayPyramid, Slide
+from glandwise_plugins.segmenters.kmeans import KMeans, colour_centres
+from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
+from studies import DATA, needs_data, picture, scene
+
+
+def noisy(colour, sd, side=300):
+    noise = np.random.default_rng(0).normal(0, sd, (side, side, 3))
+    return np.clip(np.add(colour, noise), 0, 255).astype(np.uint8)
+
+
+def detected(rgb, mpp=2):
+    slide = Slide(ArrayPyramid(rgb), (mpp, mpp))
+    return Tissue(slide, detect_tissue(slide, "picture"))
+
+
+def on_glass(rgb, margin, glass=246):
+    return np.pad(rgb, ((margin, margin), (margin, margin), (0, 0)), constant_values=glass)
+
+
+def test_centres_are_a_fixed_point_of_scikit_learn():
+    colours = Tissue.from_array(picture(), 2).sample(10_000)
+    centres = colour_centres(colours, 4)
+    theirs = Lloyd(4, init=centres, n_init=1, tol=0).fit(colours.astype(float))
+    assert centres == pytest.approx(theirs.cluster_centers_)
+    nearest = theirs.predict(picture().reshape(-1, 3).astype(float)).reshape(256, 256)
+    ours = nearest_to_last(picture(), Tissue.from_array(picture(), 2).mask(), centres, 1.0, 0.0)
+    assert np.array_equal(ours > 0, nearest == 3)
+
+
+@pytest.mark.parametrize(("severity", "mpp"), [(0, 2.0), (1, 0.7), (2, 1.5)])
+def test_known_lumens_are_found_with_their_areas(severity, mpp):
+    rgb, truth = scene(3, int(700 / mpp), mpp, severity)
+    tissue = Tissue.from_array(rgb, mpp)
+    found = KMeans().segment(tissue)
+    inner = truth.select((truth.share(tissue.at_edge(truth.points)) == 0) & (truth.areas > 200))
+    distances, match = KDTree(found.centroids).query(inner.centroids)
+    assert len(inner) > 10
+    assert len(found) <= len(truth)
+    assert distances.max() < 2
+    assert np.median(found.areas[match] / inner.areas) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "colour", [(255, 255, 255), (244, 243, 246), (228, 222, 235), (200, 200, 195)]
+)
+@pytest.mark.parametrize("sd", [0, 2, 6])
+def test_blank_glass_has_no_tissue_and_no_glands(colour, sd):
+    glass = noisy(colour, sd)
+    assert len(KMeans().segment(Tissue.from_array(glass, 2))) == 0
+    with pytest.raises(NoTissue):
+        detected(glass)
+
+
+@pytest.mark.parametrize("stroma", [(230, 150, 200), (238, 208, 228)])
+def test_solid_tissue_has_no_glands(stroma):
+    rgb = cv2.GaussianBlur(noisy(stroma, 25), (0, 0), 1.5)
+    for centre in np.random.default_rng(1).integers(0, 300, (300, 2)).tolist():
+        cv2.circle(rgb, centre, 2, (80, 50, 130), -1)
+    assert len(KMeans().segment(detected(rgb))) == 0
+
+
+@pytest.mark.parametrize(("margin", "glass"), [(40, 246), (151, 255), (300, 232)])
+def test_a_core_on_glass_has_the_glands_that_it_has_without(margin, glass):
+    alone, mounted = detected(picture()), detected(on_glass(picture(), margin, glass))
+    first, second = KMeans().segment(alone), KMeans().segment(mounted)
+    assert mounted.area == pytest.approx(alone.area, rel=0.02)
+    assert len(second) == pytest.approx(len(first), abs=2)
+    inner = first.select(first.share(alone.at_edge(first.points)) == 0)
+    distances, match = KDTree(second.centroids - 2 * margin).query(inner.centroids)
+    assert distances.max() < 0.5
+    assert second.areas[match] == pytest.approx(inner.areas, rel=0.05)
+
+
+def test_glass_inside_an_annotation_does_not_swallow_the_core():
+    rgb = picture().copy()
+    y, x = np.mgrid[:256, :256]
+    rgb[np.hypot(x - 128, y - 128) > 120] = 246
+    loose = KMeans().segment(Tissue.from_array(on_glass(rgb, 20), 2))
+    tight = KMeans().segment(Tissue.from_array(rgb, 2, shapely.Point(256, 256).buffer(236)))
+    assert loose.areas.max() < 10_000
+    assert len(loose) > 0.6 * len(tight) > 10
+
+
+def test_holes_are_filled_and_hide_what_lies_in_them():
+    rgb = noisy((220, 130, 190), 3)
+    for radius, colour in [(60, (250,) * 3), (25, (200, 100, 170)), (10, (250,) * 3)]:
+        cv2.circle(rgb, (150, 150), radius, colour, -1)
+    assert KMeans().segment(detected(rgb)).areas == pytest.approx([np.pi * 120**2], rel=0.02)
+
+
+def test_a_web_of_pale_stroma_is_no_gland():
+    rgb = noisy((220, 130, 190), 3)
+    rgb[20:26, 20:280] = 250
+    for x in range(20, 275, 12):
+        rgb[20:200, x : x + 6] = 250
+    assert len(KMeans().segment(detected(rgb))) == 0
+    assert len(KMeans(max_raggedness=1000).segment(detected(rgb))) == 1
+
+
+def test_the_glass_between_two_cores_and_ink_are_no_tissue():
+    core = on_glass(noisy((220, 130, 190), 3, 200), 50)
+    slide = np.hstack([core, core])
+    slide[:30, :300], slide[:30, 300:], slide[-30:] = (40, 80, 180), (30, 140, 90), (20, 20, 22)
+    assert detected(slide).area == pytest.approx(2 * 400**2, rel=0.01)
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["r00", "r06", "r13"])
+def test_a_real_region_keeps_its_glands_on_glass(name):
+    rgb = cv2.imread(DATA / "prostate_regions" / f"{name}.jpg", cv2.IMREAD_COLOR_RGB)
+    alone, mounted = (KMeans().segment(detected(each, 0.5)) for each in (rgb, on_glass(rgb, 501)))
+    assert len(mounted) == pytest.approx(len(alone), rel=0.1)
+    assert np.sum(mounted.areas) == pytest.approx(np.sum(alone.areas), rel=0.1)
