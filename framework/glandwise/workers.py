@@ -22,6 +22,17 @@ class Workers:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"jobs must be 1 or more, or -1 for all cores, not {self.jobs}")
 
+    @property
+    def count(self) -> int:
+        import joblib
+
+        cores: int = joblib.cpu_count()
+        return cores if self.jobs == -1 else self.jobs or min(cores, MOST_BY_DEFAULT)
+
+    def threads_each(self, tasks: int) -> int:
+        """With fewer tasks than workers, each task can use the idle cores."""
+        return max(self.count // max(tasks, 1), 1)
+
     def map(
         self, work: Callable[[Task], Answer], tasks: Sequence[Task], title: str
     ) -> list[Answer]:
@@ -32,11 +43,9 @@ class Workers:
 
         if not tasks:
             return []
-        jobs = self.jobs or min(joblib.cpu_count(), MOST_BY_DEFAULT)
+        jobs = self.count if len(tasks) > 1 else 1
         # Arrays are sent, not memory-mapped: read-only ones would compile each kernel again.
-        pool = joblib.Parallel(
-            jobs if len(tasks) > 1 else 1, return_as="generator", max_nbytes=None
-        )
+        pool = joblib.Parallel(jobs, return_as="generator", max_nbytes=None)
         answers = pool(joblib.delayed(work)(task) for task in tasks)
         console = Console(stderr=True)
         try:

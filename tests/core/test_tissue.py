@@ -130,7 +130,7 @@ def test_plugins_cannot_change_what_they_share():
 
 @pytest.mark.parametrize("mpp", [(0.5, 0.5), (0.8, 0.8), (1.25, 0.4)])
 def test_shrinking_is_area_averaging_in_any_blocks(mpp, monkeypatch):
-    monkeypatch.setattr("glandwise.tissue.slide.BLOCK", 37)
+    monkeypatch.setattr(ArrayPyramid, "block_size", lambda *_: (37, 29))
     rgb = np.random.default_rng(0).integers(0, 256, (200, 160, 3), np.uint8)
     slide = Slide(ArrayPyramid(rgb), mpp)
     grid = Grid.covering(slide.bounds, 2)

@@ -37,6 +37,27 @@ def test_centres_are_a_fixed_point_of_scikit_learn():
     assert np.array_equal(ours > 0, nearest == 3)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_the_pixel_rule_agrees_with_a_plain_one(seed):
+    rng = np.random.default_rng(seed)
+    tissue = Tissue.from_array(
+        rng.integers(0, 256, (200, 200, 3), np.uint8), 2, shapely.box(0, 0, 400, 399)
+    )
+    pixels, centres, saturation, green = (
+        tissue.pixels(),
+        rng.uniform(0, 255, (4, 3)),
+        rng.uniform(0.3, 1),
+        rng.uniform(0, 99),
+    )
+    rgb = pixels.rgb.astype(float)
+    expected = np.linalg.norm(rgb[..., None, :] - centres, axis=3).argmin(axis=2) == 3
+    expected &= (np.ptp(rgb, axis=2) <= saturation * rgb.max(axis=2)) & (rgb[..., 1] >= green)
+    assert np.array_equal(
+        nearest_to_last(pixels.rgb, pixels.mask, centres, saturation, green) > 0,
+        expected & pixels.mask,
+    )
+
+
 @pytest.mark.parametrize(("severity", "mpp"), [(0, 2.0), (1, 0.7), (2, 1.5)])
 def test_known_lumens_are_found_with_their_areas(severity, mpp):
     rgb, truth = scene(3, int(700 / mpp), mpp, severity)

@@ -121,14 +121,14 @@ def _workbook_rows(data: bytes, name: str, title: str | None, notes: list[str]) 
 
 
 def _filled_sheets(data: bytes, name: str, title: str | None) -> list[CalamineSheet]:
-    options: dict[str, Any] = {"load_merged_cells": True}  # which calamine's type stubs lack
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data), **options)
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if title is not None and title not in workbook.sheet_names:
         raise InputError(
             f"{name} has no sheet '{title}'. {suggestion(title, workbook.sheet_names)}"
         )
     visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = map(workbook.get_sheet_by_name, [title] if title else visible)
+    titles = [title] if title else visible
+    sheets = (workbook.get_sheet_by_name(each, load_merged_cells=True) for each in titles)
     return [sheet for sheet in sheets if sheet.height]
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,8 @@ def extract_cohort(
     ]
     cached = {job.region.id: job.run() for job in jobs if job.is_cached}
     pending = [job for job in jobs if job.region.id not in cached]
-    fresh = workers.map(Job.run, pending, "Measuring regions")
+    work = partial(Job.run, threads=workers.threads_each(len(pending)))
+    fresh = workers.map(work, pending, "Measuring regions")
     answers = cached | {job.region.id: answer for job, answer in zip(pending, fresh, strict=True)}
     cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
     cohort.notes += _copies(jobs, cohort)

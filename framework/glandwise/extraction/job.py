@@ -62,11 +62,11 @@ class Job:
             key in self.cache for key in (*self.keys.values(), *overlays)
         )
 
-    def run(self) -> Measured | RegionError:
+    def run(self, threads: int = 1) -> Measured | RegionError:
         """A bad slide is an answer. A plugin's bug or a full disk is raised."""
         cv2.setNumThreads(1)  # the workers already fill the cores
         try:
-            with open_slide(self.region.files[0], self.region.mpp) as slide:
+            with open_slide(self.region.files[0], self.region.mpp, threads) as slide:
                 return self._measure(slide)
         except RegionError as error:
             for file in self.outline_files.values():

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from glandwise import limits
@@ -33,7 +32,16 @@ class Glands:
     """
 
     def __init__(self, points: Floats, offsets: Ints, cut: ArrayLike | None = None) -> None:
-        rings = Rings(points, offsets)
+        self._adopt(Rings(points, offsets), cut)
+
+    @classmethod
+    def _of(cls, rings: Rings, cut: ArrayLike | None = None) -> Glands:
+        """Keeps what the rings have computed already."""
+        glands = cls.__new__(cls)
+        glands._adopt(rings, cut)
+        return glands
+
+    def _adopt(self, rings: Rings, cut: ArrayLike | None) -> None:
         if len(rings) > limits.GLANDS:
             raise RegionError(
                 f"the region has {len(rings):,} glands, over the limit of {limits.GLANDS:,}"
@@ -51,8 +59,7 @@ class Glands:
     @classmethod
     def from_outlines(cls, outlines: Iterable[ArrayLike], cut: ArrayLike | None = None) -> Glands:
         """From one (n, 2) array of points in um for each gland."""
-        rings = Rings.of(outlines)
-        return cls(rings.points, rings.offsets, cut)
+        return cls._of(Rings.of(outlines), cut)
 
     @classmethod
     def from_labels(cls, labels: NDArray[Any], grid: Grid) -> Glands:
@@ -69,8 +76,8 @@ class Glands:
         Holes are filled, but a patch inside another's hole is still a gland: see `nested`.
         """
         rings = level_rings(field)
-        rings = rings.take(rings.signed_areas > min_area_um2 / grid.mpp**2)
-        return cls(grid.to_um(rings.points), rings.offsets)
+        rings = Rings(grid.to_um(rings.points), rings.offsets)
+        return cls._of(rings.take(rings.signed_areas > min_area_um2))
 
     def __len__(self) -> int:
         return len(self._rings)
@@ -84,8 +91,7 @@ class Glands:
 
     def select(self, which: Bools | Ints) -> Glands:
         """Some of the glands, by mask or by index."""
-        rings = self._rings.take(which)
-        return Glands(rings.points, rings.offsets, self.cut[which])
+        return Glands._of(self._rings.take(which), self.cut[which])
 
     @cached_property
     def whole(self) -> Glands:
@@ -129,21 +135,19 @@ class Glands:
         """For one flag a point, the share of each gland's points that are flagged."""
         return self._rings.sum(flags) / self._rings.counts
 
-    def coverage(self, mask: Bools, grid: Grid) -> Floats:
-        """The share of each gland's pixels that are set in a mask; 0 if it holds no pixel."""
-        return coverage(mask, Rings(grid.to_pixels(self.points), self.offsets))
+    def coverage(self, field: Bytes, grid: Grid) -> Floats:
+        """The share of each gland's pixels that are over 127 in an 8-bit image on a grid."""
+        return coverage(field, Rings(grid.to_pixels(self.points), self.offsets))
 
     @cached_property
     def nested(self) -> Bools:
         """Which glands lie inside another, given that no two outlines cross."""
+        from glandwise.tissue.ring_kernels import lie_within
+
         starts = self.points[self.offsets[:-1]]
-        boxes = shapely.box(*self._rings.bounds.T)
-        outer, inner = shapely.STRtree(np.asarray(shapely.points(starts))).query(boxes)
-        outer, inner = outer[outer != inner], inner[outer != inner]
-        enclosing, which = np.unique(outer, return_inverse=True)
-        polygons = self._rings.take(enclosing).polygons()
-        inside = shapely.contains_xy(polygons[which], *starts[inner].T)
-        return read_only(np.isin(np.arange(len(self)), inner[inside]))
+        order = np.argsort(starts[:, 1])
+        inside = lie_within(self.points, self.offsets, starts[order], order)
+        return read_only(inside[np.argsort(order)])
 
     def labels(self, shape: tuple[int, int], mpp: tuple[float, float]) -> NDArray[Any]:
         """A label image that starts at the slide's corner: gland i has the value i + 1."""

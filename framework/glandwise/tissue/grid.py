@@ -45,16 +45,12 @@ class Grid:
         right, bottom = self.left + self.width, self.top + self.height
         return self.left * self.mpp, self.top * self.mpp, right * self.mpp, bottom * self.mpp
 
-    @property
-    def _corner(self) -> Floats:
-        return np.array([self.left, self.top], float)
-
     def to_um(self, points: Floats) -> Floats:
         """From (x, y) in this window's pixels, where the first pixel spans 0 to 1."""
-        return (points + self._corner) * self.mpp
+        return _scaled(points, self.mpp, complex(self.left, self.top) * self.mpp)
 
     def to_pixels(self, points: Floats) -> Floats:
-        return points / self.mpp - self._corner
+        return _scaled(points, 1 / self.mpp, -complex(self.left, self.top))
 
     def holds(self, other: "Grid") -> bool:
         return (
@@ -80,6 +76,12 @@ class Grid:
                 f"the region is {self.width:,} x {self.height:,} pixels at {self.mpp:g} um/px, "
                 f"over the limit of {limits.PIXELS:,} pixels a region. Check the pixel size."
             )
+
+
+def _scaled(points: Floats, factor: float, shift: complex) -> Floats:
+    scaled = np.multiply(points, factor, dtype=float, order="C")
+    scaled.view(complex)[...] += shift  # numpy is slow to broadcast over pairs
+    return scaled
 
 
 @dataclass(frozen=True)

@@ -11,26 +11,20 @@ from glandwise.tissue.grid import Grid
 from glandwise.tissue.rings import Rings
 
 OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
+SCAN = 2**18  # pixels at a time, to stay in the processor's cache
 STAIR_SIGMA = 2.5  # pixel sides: removes a pixel grid's steps from an outline
 
 
 def level_rings(field: Bytes) -> Rings:
     """Sub-pixel lines where an 8-bit image passes half its range. Holes have negative area."""
-    padded = np.pad(field, 1)
-    pixels, sides, offsets = _trace(padded, 128)
-    steps = np.array([-1, -padded.shape[1], 1, padded.shape[1]])
-    inner = padded.take(pixels).astype(float)
-    reach = (inner - 127.5) / (inner - padded.take(pixels + steps[sides]))
-    return Rings(_centres(pixels, padded) + OUTWARD.take(sides, axis=0) * reach[:, None], offsets)
+    return _trace(field, 128)[0]
 
 
 def label_rings(labels: NDArray[Any]) -> Rings:
     """The smoothed outer line of each connected patch of one non-zero label."""
     from glandwise.tissue.ring_kernels import blur_rings
 
-    padded = np.pad(labels.astype(np.uint32, copy=False), 1)
-    pixels, sides, offsets = _trace(padded, 0)
-    rings = Rings(_centres(pixels, padded) + OUTWARD.take(sides, axis=0) / 2, offsets)
+    rings = _trace(labels.astype(np.uint32, copy=False), 0)[0]
     rings = rings.take(rings.signed_areas > 0)
     weights = np.exp(-0.5 * (np.arange(-8, 9) / STAIR_SIGMA) ** 2)
     weights /= weights.sum()
@@ -43,15 +37,15 @@ def label_rings(labels: NDArray[Any]) -> Rings:
 
 def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     """Exactly the area that a mask's pixels cover: one polygon, with holes, for each piece."""
-    padded = np.pad(mask.astype(bool, copy=False).view(np.uint8), 1)
-    pixels, sides, offsets = _trace(padded, 1)
-    corners = _centres(pixels, padded) + (OUTWARD[sides] + OUTWARD[(sides + 1) % 4]) / 2
+    middles, cracks = _trace(mask.astype(bool, copy=False).view(np.uint8), 1)
+    sides, offsets = cracks & 3, middles.offsets
+    corners = middles.points + OUTWARD[(sides + 1) % 4] / 2
     rings = Rings(corners, offsets)
     turns = sides != sides[rings.following]
     rings = Rings(corners[turns], np.concatenate([[0], np.cumsum(rings.sum(turns))]).astype(int))
     shells = rings.take(rings.signed_areas > 0)
     holes = rings.take(rings.signed_areas < 0)
-    beside_hole = _centres(pixels[offsets[:-1][rings.signed_areas < 0]], padded)
+    beside_hole = middles.points[offsets[:-1][rings.signed_areas < 0]] - OUTWARD[0] / 2
     outer, inner = shells.polygons(), holes.polygons()
     around, hole = shapely.STRtree(np.asarray(shapely.points(beside_hole))).query(outer, "contains")
     # A hole belongs to the smallest shell around it.
@@ -84,12 +78,12 @@ def paint(image: NDArray[Any], rings: Rings, values: Ints) -> None:
     paint_spans(image, spans, values)
 
 
-def coverage(mask: Bools, rings: Rings) -> Floats:
-    """The share of the pixels inside each ring that are set."""
+def coverage(field: Bytes, rings: Rings) -> Floats:
+    """The share of the pixels inside each ring that are over 127."""
     from glandwise.tissue.raster_kernels import count_spans
 
-    spans = _spans(rings, np.arange(len(rings) + 1), mask.shape)
-    covered = np.bincount(spans[:, 0], count_spans(read_only(mask), spans), len(rings))
+    spans = _spans(rings, np.arange(len(rings) + 1), field.shape)
+    covered = np.bincount(spans[:, 0], count_spans(read_only(field), spans), len(rings))
     return covered / np.maximum(np.bincount(spans[:, 0], spans[:, 3] - spans[:, 2], len(rings)), 1)
 
 
@@ -112,13 +106,15 @@ def _spans(rings: Rings, shapes: Ints, size: tuple[int, ...]) -> Ints:
     return inner_spans(rings.points, rings.offsets, shapes, size[0], size[1])
 
 
-def _trace(padded: NDArray[Any], floor: int) -> tuple[Ints, Ints, Ints]:
-    from glandwise.tissue.raster_kernels import trace_cracks
+def _trace(image: NDArray[Any], floor: int) -> tuple[Rings, Ints]:
+    from glandwise.tissue.tracing_kernels import crack_points, trace_cracks
 
-    cracks, offsets = trace_cracks(np.ascontiguousarray(padded), floor)
-    return cracks >> 2, cracks & 3, offsets
-
-
-def _centres(pixels: Ints, padded: NDArray[Any]) -> Floats:
-    rows, columns = np.divmod(pixels, padded.shape[1])
-    return np.column_stack([columns - 0.5, rows - 0.5])
+    padded = np.ascontiguousarray(np.pad(image, 1))
+    flat, starts = padded.ravel(), []
+    for first in range(0, flat.size, SCAN):
+        part = flat[first : first + SCAN + 1]
+        part = part >= floor if floor else part
+        changes = np.flatnonzero(part[1:] != part[:-1]) + 1
+        starts.append(first + changes[part[changes] != 0])
+    cracks, offsets = trace_cracks(padded, np.concatenate(starts), floor)
+    return Rings(crack_points(padded, cracks, floor), offsets), cracks

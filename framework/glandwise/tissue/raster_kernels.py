@@ -107,11 +107,11 @@ def paint_spans(image: NDArray[Any], spans: Ints, values: Ints) -> None:
 
 
 @kernel
-def count_spans(mask: Bools, spans: Ints) -> Ints:
+def count_spans(field: Bytes, spans: Ints) -> Ints:
     counts = np.zeros(len(spans), np.int64)
     for span in range(len(spans)):
-        for pixel in mask[spans[span, 1], spans[span, 2] : spans[span, 3]]:
-            counts[span] += pixel
+        for pixel in field[spans[span, 1], spans[span, 2] : spans[span, 3]]:
+            counts[span] += pixel >> 7
     return counts
 
 
@@ -119,58 +119,41 @@ def count_spans(mask: Bools, spans: Ints) -> Ints:
 def draw_lots(mask: Bools, left: int, top: int, seed: int, share: float) -> tuple[Ints, Floats]:
     """The flat indices and lots of the pixels whose lot, in [0, 1), is under `share`.
 
-    A lot is a hash (SplitMix64) of the pixel's place on the slide, so a small change to the mask
-    makes a small change to the draw.
+    The slide is cut into cells of 64 x 64 pixels, and a hash of the seed and a cell's place
+    (SplitMix64) shuffles its pixels. So a small change to the mask is a small change to the draw.
     """
+    height, width = mask.shape
     indices, lots = [0][:0], [0.0][:0]
-    limit = np.uint64(min(share, 1.0) * 2.0**53)
-    for y in range(mask.shape[0]):
-        start = np.uint64(seed) * np.uint64(0xD1342543DE82EF95) + np.uint64((y + top << 32) + left)
-        for x in range(mask.shape[1]):
-            bits = (start + np.uint64(x)) * np.uint64(0x9E3779B97F4A7C15)
+    for row in range(top >> 6, (top + height + 63) >> 6):
+        for column in range(left >> 6, (left + width + 63) >> 6):
+            bits = np.uint64(seed) * np.uint64(0xD1342543DE82EF95) + np.uint64((row << 32) + column)
+            bits = (bits + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
             bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            bits >>= np.uint64(11)
-            if bits < limit and mask[y, x]:
-                indices.append(y * mask.shape[1] + x)
-                lots.append(float(bits) / 2.0**53)
+            key = int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)))
+            phase = (key >> 39) / 2.0**24
+            for turn in range(min(math.ceil(4096 * share - phase), 4096)):
+                place = turn
+                for shift in (0, 12, 24):  # each round maps the 4,096 places one to one
+                    place = (place * 2533 + (key >> shift & 4095)) & 4095
+                    place ^= place >> 6
+                y, x = 64 * row + (place >> 6) - top, 64 * column + (place & 63) - left
+                if 0 <= y < height and 0 <= x < width and mask[y, x]:
+                    indices.append(y * width + x)
+                    lots.append((turn + phase) / 4096)
     return np.array(indices), np.array(lots)
 
 
 @kernel
-def trace_cracks(image: NDArray[Any], floor: int) -> tuple[Ints, Ints]:
-    """Walk round every 4-connected patch of an image that has a border of zeros.
-
-    With `floor` 0 a patch is pixels of one non-zero value; otherwise it is pixels of at least
-    `floor`. Each step crosses a side of a pixel, and is given as 4 * its flat index + the side
-    (left, top, right, bottom). Also returns where each ring starts. Outer rings run clockwise as
-    displayed, and holes the other way.
-    """
-    width = image.shape[1]
-    flat = image.ravel()
-    outward = (-1, -width, 1, width)
-    seen = np.zeros(flat.size // 8 + 1, np.uint8)  # one bit a pixel: its left side was crossed
-    cracks, offsets = [0][:0], [0]
-    for start in range(1, flat.size):
-        value = flat[start]
-        if value == flat[start - 1] or value < max(floor, 1):
-            continue
-        if (floor and flat[start - 1] >= floor) or seen[start >> 3] >> (start & 7) & 1:
-            continue
-        pixel, side = start, 0
-        while True:
-            cracks.append(4 * pixel + side)
-            if side == 0:
-                seen[pixel >> 3] |= 1 << (pixel & 7)
-            ahead = pixel + outward[(side + 1) & 3]
-            corner = ahead + outward[side]
-            if not (flat[ahead] >= floor if floor else flat[ahead] == value):
-                side = (side + 1) & 3
-            elif flat[corner] >= floor if floor else flat[corner] == value:
-                pixel, side = corner, (side + 3) & 3
-            else:
-                pixel = ahead
-            if pixel == start and side == 0:
-                break
-        offsets.append(len(cracks))
-    return np.array(cracks), np.array(offsets)
+def near_edge(mask: Bools, points: Floats) -> Bools:
+    """Which points have a pixel that is not in the mask among the nine around them."""
+    near = np.ones(len(points), np.bool_)
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        if 1 <= x < mask.shape[1] - 1 and 1 <= y < mask.shape[0] - 1:
+            column, inside = np.uint64(x), True
+            for row in range(int(y) - 1, int(y) + 2):
+                line = mask[row]
+                inside &= line[column - np.uint64(1)] & line[column] & line[column + np.uint64(1)]
+            near[index] = not inside
+    return near

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glandwise.arrays import Floats, Ints
+from glandwise.arrays import Bools, Floats, Ints
 from glandwise.compiled import kernel
 
 
@@ -59,3 +59,29 @@ def blur_rings(points: Floats, offsets: Ints, weights: Floats) -> Floats:
                 other = other + 1 if other + 1 < count else 0
             blurred[first + index, 0], blurred[first + index, 1] = x, y
     return blurred
+
+
+@kernel
+def lie_within(points: Floats, offsets: Ints, probes: Floats, owners: Ints) -> Bools:
+    """Which probes, sorted by y, lie inside a ring other than the one that owns them."""
+    found, heights = np.zeros(len(probes), np.bool_), probes[:, 1].copy()
+    for ring in range(len(offsets) - 1):
+        line = points[offsets[ring] : offsets[ring + 1]]
+        left = top = np.inf
+        right = bottom = -np.inf
+        for index in range(len(line)):
+            left, right = min(left, line[index, 0]), max(right, line[index, 0])
+            top, bottom = min(top, line[index, 1]), max(bottom, line[index, 1])
+        for probe in range(np.searchsorted(heights, top), len(probes)):
+            x, y = probes[probe, 0], probes[probe, 1]
+            if y > bottom:
+                break
+            if left < x < right and owners[probe] != ring:
+                inside, x0, y0 = False, line[-1, 0], line[-1, 1]
+                for index in range(len(line)):
+                    x1, y1 = line[index, 0], line[index, 1]
+                    if (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0):
+                        inside = not inside
+                    x0, y0 = x1, y1
+                found[probe] |= inside
+    return found

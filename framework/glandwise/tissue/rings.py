@@ -60,26 +60,22 @@ class Rings:
         """Positive for rings that run clockwise as displayed."""
         return self.moments[:, 0]
 
-    @property
-    def bounds(self) -> Floats:
-        """Left, top, right and bottom of each ring."""
-        if not len(self):
-            return np.empty((0, 4))
-        ends = (np.minimum, np.maximum)
-        return np.column_stack(
-            [end.reduceat(x, self.offsets[:-1]) for end in ends for x in self.points.T]
-        )
-
     def sum(self, values: NDArray[Any]) -> Floats:
         """The total over each ring of one value a point."""
         return np.add.reduceat(values, self.offsets[:-1], dtype=float) if len(self) else np.empty(0)
 
     def take(self, which: Bools | Ints) -> "Rings":
         chosen = np.arange(len(self))[which]
+        if np.array_equal(chosen, np.arange(len(self))):
+            return self
         counts = self.counts[chosen]
         offsets = np.concatenate([[0], np.cumsum(counts)])
-        shifts = np.repeat(self.offsets[chosen] - offsets[:-1], counts)
-        return Rings(self.points.take(np.arange(offsets[-1]) + shifts, axis=0), offsets)
+        indices = np.repeat(self.offsets[chosen] - offsets[:-1], counts)
+        indices += np.arange(offsets[-1])
+        taken = Rings(self.points.take(indices, axis=0), offsets)
+        if "moments" in vars(self):
+            vars(taken)["moments"] = self.moments[chosen]
+        return taken
 
     def clockwise(self) -> "Rings":
         backwards = self.signed_areas < 0

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from glandwise.arrays import Bools, Bytes, Floats, read_only
 from glandwise.tissue.grid import ROUNDING, Grid, Pixels
 
 LEVEL_TOLERANCE = 1.05  # a level at 2.016 um/px serves for 2: the next costs 4 or 16 times as much
-BLOCK = 4096  # level pixels a side that are decoded at once
+BLOCK = 2048  # level pixels a side that are decoded at once
 
 Block = tuple[Bytes, Bools | None]
 """RGB, and which pixels are opaque (None if all are)."""
@@ -46,6 +47,7 @@ class Pyramid(ABC):
     icc_profile: bool = False
     companions: tuple[Path, ...] = ()
     """Other files that hold its pixels."""
+    thread_safe: bool = False
 
     @abstractmethod
     def read(self, level: int, left: int, top: int, width: int, height: int) -> Block:
@@ -77,6 +79,9 @@ class ArrayPyramid(Pyramid):
         self.rgb, self.opaque = rgb, opaque
         self.sizes = [(rgb.shape[1], rgb.shape[0])]
 
+    def block_size(self, level: int) -> tuple[int, int]:
+        return self.sizes[0]
+
     def read(self, level: int, left: int, top: int, width: int, height: int) -> Block:
         window = np.s_[top : top + height, left : left + width]
         return self.rgb[window], None if self.opaque is None else self.opaque[window]
@@ -96,8 +101,8 @@ def split_alpha(samples: Bytes) -> Block:
 class Slide:
     """Reads a pyramid on any grid, block by block, by area averaging."""
 
-    def __init__(self, pyramid: Pyramid, mpp: tuple[float, float]) -> None:
-        self.pyramid = pyramid
+    def __init__(self, pyramid: Pyramid, mpp: tuple[float, float], threads: int = 1) -> None:
+        self.pyramid, self._threads = pyramid, threads if pyramid.thread_safe else 1
         self.info = SlideInfo(*pyramid.sizes[0], mpp, pyramid.properties)
         self.bounds = (0.0, 0.0, self.info.width * mpp[0], self.info.height * mpp[1])
         self._last: Pixels | None = None
@@ -122,28 +127,31 @@ class Slide:
         grid.check_size()
         level = self.level_for(grid.mpp)
         step = grid.mpp / self._pixel_size(level)
-        rgb, scanned = np.full((*grid.shape, 3), 255, np.uint8), np.zeros(grid.shape, bool)
         width, height = np.maximum(self.pyramid.block_size(level) // step, 1).astype(int)
-        for tile in grid.tiles(int(width), int(height)):
-            self._fill(level, tile, step, rgb[grid.window(tile)], scanned[grid.window(tile)])
+        tiles = list(grid.tiles(int(width), int(height)))
+        if len(tiles) == 1:
+            return Pixels(*self._tile(level, grid, step), grid)
+        rgb, scanned = np.empty((*grid.shape, 3), np.uint8), np.empty(grid.shape, bool)
+
+        def fill(tile: Grid) -> None:
+            rgb[grid.window(tile)], scanned[grid.window(tile)] = self._tile(level, tile, step)
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(fill, tiles))
         return Pixels(rgb, scanned, grid)
 
-    def _fill(self, level: int, tile: Grid, step: Floats, rgb: Bytes, scanned: Bools) -> None:
-        from glandwise.tissue.raster_kernels import area_average
-
+    def _tile(self, level: int, tile: Grid, step: Floats) -> tuple[Bytes, Bools]:
         level_width, level_height = self.pyramid.sizes[level]
         xs = np.clip((tile.left + np.arange(tile.width + 1)) * step[0], 0, level_width)
         ys = np.clip((tile.top + np.arange(tile.height + 1)) * step[1], 0, level_height)
         left, top = (math.floor(edges[0] + ROUNDING) for edges in (xs, ys))
         right, bottom = (math.ceil(edges[-1] - ROUNDING) for edges in (xs, ys))
         if right <= left or bottom <= top:
-            return
-        source, opaque = self.pyramid.read(level, left, top, right - left, bottom - top)
-        if opaque is None and source.shape == rgb.shape and np.all(np.abs(step - 1) < 1e-9):
-            rgb[:], scanned[:] = source, True
-            return
-        opaque = np.empty((0, 0), bool) if opaque is None else opaque
-        rgb[:], scanned[:] = area_average(read_only(source), read_only(opaque), xs - left, ys - top)
+            return np.full((*tile.shape, 3), 255, np.uint8), np.zeros(tile.shape, bool)
+        rgb, opaque = self.pyramid.read(level, left, top, right - left, bottom - top)
+        if opaque is None and rgb.shape[:2] == tile.shape and np.all(np.abs(step - 1) < 1e-9):
+            return rgb, np.ones(tile.shape, bool)
+        return _averaged(rgb, opaque, xs - left, ys - top)
 
     def _pixel_size(self, level: int) -> Floats:
         return self.pyramid.downsample(level) * self.info.mpp
@@ -151,10 +159,14 @@ class Slide:
 
 def shrink(pixels: Pixels, grid: Grid) -> Pixels:
     """Average the pixels in the mask onto another grid. The new mask is where most were in it."""
-    from glandwise.tissue.raster_kernels import area_average
-
     old, step = pixels.grid, grid.mpp / pixels.grid.mpp
     xs = np.clip((grid.left + np.arange(grid.width + 1.0)) * step - old.left, 0, old.width)
     ys = np.clip((grid.top + np.arange(grid.height + 1.0)) * step - old.top, 0, old.height)
-    mask = read_only(np.empty((0, 0), bool)) if pixels.mask.all() else pixels.mask
-    return Pixels(*area_average(pixels.rgb, mask, xs, ys), grid)
+    return Pixels(*_averaged(pixels.rgb, None if pixels.mask.all() else pixels.mask, xs, ys), grid)
+
+
+def _averaged(rgb: Bytes, opaque: Bools | None, xs: Floats, ys: Floats) -> tuple[Bytes, Bools]:
+    from glandwise.tissue.raster_kernels import area_average
+
+    opaque = np.empty((0, 0), bool) if opaque is None else opaque
+    return area_average(read_only(rgb), read_only(opaque), xs, ys)

@@ -39,7 +39,6 @@ class Tissue:
         self._recolour = recolour
         self._pixels: dict[float, Pixels] = {}
         self._masks: dict[float, Bools] = {}
-        self._interior: list[Bools] = []
 
     @classmethod
     def from_array(
@@ -103,16 +102,9 @@ class Tissue:
 
     def at_edge(self, points: Floats) -> Bools:
         """Which points, in um, lie outside the region or within a 2 um pixel of its edge."""
-        if not self._interior:
-            import cv2
+        from glandwise.tissue.raster_kernels import near_edge
 
-            padded = np.pad(self.mask().view(np.uint8), 1)
-            self._interior.append(cv2.erode(padded, np.ones((3, 3), np.uint8)).view(bool))
-        interior, grid = self._interior[0], self.grid()
-        x = np.clip(points[:, 0] / grid.mpp - (grid.left - 1), 0, grid.width + 1).astype(int)
-        y = np.clip(points[:, 1] / grid.mpp - (grid.top - 1), 0, grid.height + 1).astype(int)
-        inside: Bools = interior.take(y * interior.shape[1] + x)
-        return ~inside
+        return near_edge(self.mask(), self.grid().to_pixels(points))
 
     def recoloured(self, function: PixelFunction) -> Tissue:
         """The same region, with a pixel function applied to whatever is read."""

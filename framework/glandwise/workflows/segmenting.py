@@ -52,12 +52,11 @@ def segment(
                 "Use two output folders."
             )
     names = [region.files[0].stem + ending for region in cohort.regions for ending in ENDINGS]
-    rows = plugin_rows(cohort, recipe)
+    rows, workers = plugin_rows(cohort, recipe), Workers(jobs, progress)
     with publishing(Path(out), "segment", names, replace_all=False) as staging:
         tasks = [(region, rows[region.id]) for region in cohort.regions]
-        answers = Workers(jobs, progress).map(
-            partial(_segment, recipe, staging), tasks, "Segmenting"
-        )
+        work = partial(_segment, recipe, staging, workers.threads_each(len(tasks)))
+        answers = workers.map(work, tasks, "Segmenting")
     found = dict(zip(rows, answers, strict=True))
     cohort = cohort.without({id: str(a) for id, a in found.items() if isinstance(a, RegionError)})
     cohort.refuse_if_empty()
@@ -71,11 +70,11 @@ def segment(
 
 
 def _segment(
-    recipe: Recipe, folder: Path, task: tuple[Region, dict[str, str]]
+    recipe: Recipe, folder: Path, threads: int, task: tuple[Region, dict[str, str]]
 ) -> tuple[float, int] | RegionError:
     region, row = task
     try:
-        with open_slide(region.files[0], region.mpp) as slide:
+        with open_slide(region.files[0], region.mpp, threads) as slide:
             try:
                 tissue = Tissue(slide, region_outline(slide, region), recipe.seed)
             except NoTissue:

@@ -59,7 +59,7 @@ class KMeans(Segmenter):
         centres = colour_centres(colours, self.clusters)
         if len(centres) < 2:
             return Glands.from_outlines([])
-        nearest = np.linalg.norm(colours[:, None] - centres, axis=2).argmin(axis=1)
+        nearest = (colours @ centres.T - np.sum(centres**2, axis=1) / 2).argmax(axis=1)
         least_green = float(np.median(colours[nearest < len(centres) - 1, 1])) + self.min_contrast
         pixels = tissue.pixels(self.mpp)
         lumen = self._smooth_lumen(pixels, centres, least_green)
@@ -67,7 +67,7 @@ class KMeans(Segmenter):
         lumens = bright.select(
             (bright.areas <= self.max_area_um2)
             & (bright.share(tissue.at_edge(bright.points)) <= self.max_edge_share)
-            & (bright.coverage(lumen > 127, pixels.grid) >= self.min_lumen_share)
+            & (bright.coverage(lumen, pixels.grid) >= self.min_lumen_share)
             & (bright.perimeters**2 <= self.max_raggedness * 4 * np.pi * bright.areas)
         )
         # Holes are filled last: glass round a core encloses all of the core's glands.

@@ -1,5 +1,7 @@
 """Compiled loops of the `kmeans` segmenter."""
 
+import math
+
 import numpy as np
 
 from glandwise import Bools, Bytes, Floats, kernel
@@ -46,27 +48,35 @@ def nearest_to_last(
     height, width = mask.shape
     flat = rgb.reshape(height, width * 3)
     chosen = np.empty((height, width), np.uint8)
-    reds, greens = np.empty(width, np.float32), np.empty(width, np.float32)
-    blues = np.empty(width, np.float32)
-    paleness, floor = np.float32(1 - max_saturation), np.float32(least_green)
-    # Short loops over one row, without branches, so that each is vectorised.
+    floor, paleness = math.ceil(least_green), 1 - max_saturation
+    # Nearer to one centre than to another is one side of the plane between them.
+    planes = np.zeros((len(centres) - 1, 4))
+    for other in range(len(planes)):
+        for channel in range(3):
+            planes[other, channel] = centres[-1, channel] - centres[other, channel]
+            planes[other, 3] += (centres[-1, channel] ** 2 - centres[other, channel] ** 2) / 2
+    # For each red and blue, the greens that pass are a range: two look-ups then settle a pixel.
+    lowest, highest = np.empty(65_536, np.uint8), np.empty(65_536, np.uint8)
+    for red in range(256):
+        for blue in range(256):
+            low = max(floor, math.ceil(paleness * max(red, blue)))
+            high = min(red, blue) / paleness if paleness else 255.0
+            if min(red, blue) < paleness * max(red, blue):
+                high = -1.0
+            for plane in planes:
+                needed = plane[3] - plane[0] * red - plane[2] * blue
+                if plane[1] > 0:
+                    low = max(low, math.floor(min(max(needed / plane[1], -1.0), 256.0)) + 1)
+                elif plane[1] < 0:
+                    high = min(high, np.ceil(needed / plane[1]) - 1)
+                elif needed >= 0:
+                    high = -1.0
+            empty = low > min(high, 255.0)
+            lowest[red << 8 | blue] = 255 if empty else low
+            highest[red << 8 | blue] = 0 if empty else int(min(high, 255.0))
     for y in range(height):
         line, inside, out = flat[y], mask[y], chosen[y]
         for x in range(width):
-            reds[x], greens[x], blues[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
-        for x in range(width):
-            low, high = min(reds[x], greens[x], blues[x]), max(reds[x], greens[x], blues[x])
-            out[x] = 255 * (inside[x] & (low >= paleness * high) & (greens[x] >= floor))
-        for other in range(len(centres) - 1):
-            # Nearer to one centre than to another is one side of the plane between them.
-            middle = 0.0
-            for channel in range(3):
-                middle += (centres[-1, channel] ** 2 - centres[other, channel] ** 2) / 2
-            limit = np.float32(middle)
-            red = np.float32(centres[-1, 0] - centres[other, 0])
-            green = np.float32(centres[-1, 1] - centres[other, 1])
-            blue = np.float32(centres[-1, 2] - centres[other, 2])
-            for x in range(width):
-                nearer = red * reds[x] + green * greens[x] + blue * blues[x] > limit
-                out[x] = out[x] if nearer else 0
+            green, pair = line[3 * x + 1], np.uint16(256 * np.int32(line[3 * x]) + line[3 * x + 2])
+            out[x] = 255 * (inside[x] & (lowest[pair] <= green) & (green <= highest[pair]))
     return chosen

@@ -42,7 +42,9 @@ def open_pyramid(path: Path) -> Pyramid:
 
 
 @contextmanager
-def open_slide(path: Path, mpp: tuple[float, float] | None = None) -> Iterator[Slide]:
+def open_slide(
+    path: Path, mpp: tuple[float, float] | None = None, threads: int = 1
+) -> Iterator[Slide]:
     """A pixel size that is given wins over the file's own. None is ever guessed."""
     with closing(open_pyramid(path)) as pyramid:
         size = mpp or pyramid.stated_mpp
@@ -55,7 +57,7 @@ def open_slide(path: Path, mpp: tuple[float, float] | None = None) -> Iterator[S
                 f"{path.name} {source} {max(size):.4g} um/px{printed}, which is implausible for a "
                 f"slide ({limits.FINEST_MPP:g} to {limits.COARSEST_MPP:g}). {GIVE_MPP}"
             )
-        yield Slide(pyramid, size)
+        yield Slide(pyramid, size, threads)
 
 
 def plausible(mpp: tuple[float, float]) -> bool:

@@ -1,5 +1,6 @@
 """TIFF and OME-TIFF, tile by tile or strip by strip."""
 
+import threading
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class TiffPyramid(Pyramid):
             raise
         self.sizes = [(page.imagewidth, page.imagelength) for page in self._pages]
         self.icc_profile = self._pages[0].iccprofile is not None
+        self.thread_safe = all(page.is_tiled for page in self._pages)
+        self._seeking = threading.Lock()
         self._last: dict[int, tuple[tuple[int, int], Any]] = {}
 
     def block_size(self, level: int) -> tuple[int, int]:
@@ -67,13 +70,16 @@ class TiffPyramid(Pyramid):
     def _segment(self, level: int, plane: int, index: int) -> Any:
         """One decoded tile or strip. The last is kept: a strip may be the whole image."""
         page = self._pages[level]
-        if plane not in self._last or self._last[plane][0] != (level, index):
+        place, decoded = self._last.get(plane, (None, None))
+        if place != (level, index):
             with decoding(self.path):
-                self._file.filehandle.seek(page.dataoffsets[index])
-                data = self._file.filehandle.read(page.databytecounts[index]) or None
-                decoded = page.decode(data, index, jpegtables=page.jpegtables)[0]
+                with self._seeking:
+                    self._file.filehandle.seek(page.dataoffsets[index])
+                    data = self._file.filehandle.read(page.databytecounts[index]) or None
+                    decode, tables = page.decode, page.jpegtables  # these may read the file too
+                decoded = decode(data, index, jpegtables=tables)[0]
             self._last[plane] = (level, index), decoded
-        return self._last[plane][1]
+        return decoded
 
     def _eight_bit(self, page: Any, samples: NDArray[Any]) -> Bytes:
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:

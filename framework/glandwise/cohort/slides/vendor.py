@@ -12,6 +12,8 @@ from glandwise.tissue.slide import Block, Pyramid, split_alpha
 class VendorPyramid(Pyramid):
     """A handle fails for good after one error and cannot be pickled, so each region opens one."""
 
+    thread_safe = True
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._handle = openslide.OpenSlide(path)

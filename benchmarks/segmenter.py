@@ -1,0 +1,36 @@
+"""`kmeans` from pixels to outlines, beside scikit-learn with OpenCV."""
+
+import cv2
+import numpy as np
+from sklearn.cluster import KMeans as PeerKMeans
+
+from glandwise import Tissue
+from glandwise_plugins.segmenters.kmeans import KMeans
+from slides import simulated_tissue
+from timing import Race, seconds
+
+
+def peer(rgb):
+    """The bare method: its outlines are on the pixel grid, and it has no guard but size."""
+    pixels = rgb.reshape(-1, 3)
+    sample = pixels[np.random.default_rng(0).integers(0, len(pixels), 10_000)]
+    model = PeerKMeans(4, n_init=1, random_state=0).fit(sample.astype(np.float32))
+    lumen = model.predict(pixels.astype(np.float32)) == model.cluster_centers_.sum(axis=1).argmax()
+    smooth = cv2.GaussianBlur(lumen.reshape(rgb.shape[:2]) * np.uint8(255), (0, 0), 1.25)
+    outlines = cv2.findContours(
+        (smooth > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+    )
+    return [outline for outline in outlines[0] if cv2.contourArea(outline) > 20]
+
+
+def own(rgb):
+    return KMeans().segment(Tissue.from_array(rgb, 2))
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    for side in (512, 4096):
+        rgb = simulated_tissue(side, severity=1)
+        assert abs(len(own(rgb)) / len(peer(rgb)) - 1) < 0.15
+        times = (seconds(lambda: method(rgb), 5) for method in (peer, own))  # noqa: B023
+        print(Race(f"`kmeans` to outlines, {side}²", "scikit-learn + OpenCV", *times, goal=2))
