@@ -46,5 +46,6 @@ def show_table(title: str, table: DataFrame) -> None:
 
 
 def _printable(text: str) -> str:
-    """A user's text must not steer the terminal."""
-    return _CONTROL.sub("?", text)
+    """A user's text must neither steer the terminal nor fail to print on it."""
+    encoding = sys.stdout.encoding
+    return _CONTROL.sub("?", text).encode(encoding, "backslashreplace").decode(encoding)

@@ -21,7 +21,8 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
     regions = table.columns.get("region", [])
     names_regions = ours or (len(set(regions) - {""}) == len(table) and "id" not in table.columns)
     table = set_aside_reserved(table, [*SIZES, *VARIANT, *["region"] * names_regions])
-    features = _feature_columns(table, spec, with_role, ours)
+    roles = {key(name) for name in (*ROLES, "region", *SIZES, *VARIANT, *with_role)}
+    features = _feature_columns(table, spec, roles, ours)
     problems, numbers = Problems(), {}
     for column in (*SIZES, *features):
         with problems.gather():
@@ -46,6 +47,8 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
     )
     if "patient" in known:
         cohort.notes.append(f"{table.name} has no `patient` column: each row is its own patient.")
+    if others := [c for c in cohort.rows.columns if key(c) not in roles and not ours]:
+        cohort.notes.append(f"Ignored or not numeric, so no features: {listing(others, 50)}.")
     values = pd.DataFrame(numbers, index=ids)
     for variant in dict.fromkeys(variants):
         own = values[[other == variant for other in variants]].reindex(cohort.rows.index)
@@ -56,14 +59,11 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
     return cohort
 
 
-def _feature_columns(
-    table: Table, spec: CohortSpec, with_role: Iterable[str], ours: bool
-) -> list[str]:
+def _feature_columns(table: Table, spec: CohortSpec, roles: set[str], ours: bool) -> list[str]:
     headers = list(table.columns)
     _check_patterns("ignore", spec.ignore, headers, table)
     # In a features.csv of ours, the columns that were only carried along stand before `glands`.
     candidates = headers[headers.index("glands") + 1 :] if ours else headers
-    roles = {key(name) for name in (*ROLES, "region", *SIZES, *VARIANT, *with_role)}
     features = [
         header
         for header in candidates

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[+-]?\d*\.?\d*")
 @lru_cache(maxsize=65_536)
 def key(text: str) -> str:
     """Headers, labels and sites match whatever their case and spacing. 1.0 is 1; 007 is not 7."""
-    text = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

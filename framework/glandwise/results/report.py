@@ -33,10 +33,8 @@ def render_report(
     )
     environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
     environment.tests |= {"table": lambda content: isinstance(content, pd.DataFrame)}
-    sections = {"cohort": _cohort_exhibits(results, extraction)}
-    sections |= {
-        f"{name} ": result.exhibits for name, result in analyses.items() if result.exhibits
-    }
+    sections = [("cohort", _cohort_exhibits(results, extraction))]
+    sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
     rows = extraction.cohort.rows
     overlays = sorted(
         extraction.overlays, key=lambda o: tuple(rows.loc[o.region, ["site", "label"]])

@@ -27,10 +27,7 @@ def validate(spec: SpecSource) -> Results:
         "images": cohort.images,
         "excluded": excluded_table(cohort),
     }
-    carried = list(cohort.rows.columns[5:])
-    notes = cohort.notes + [f"Carried along, and not features: {listing(carried, 50)}."] * bool(
-        carried and not plan.recipe
-    )
+    notes = list(cohort.notes)
     if plan.analyses and cohort.rows["site"].nunique() < 2:
         notes.append("The cohort has one site: sites cannot be compared or held out.")
     sizes = len(cohort.rows), len(cohort.features), len(plan.analyses)

@@ -71,7 +71,7 @@ class Classification(Analysis):
         problems.raise_any()
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.classification_fold import Fold
+        from glandwise_plugins.analyses.classification_fold import Fold, gathered_notes
         from glandwise_plugins.analyses.classification_report import describe
         from glandwise_plugins.analyses.classification_tables import tabulate
 
@@ -83,7 +83,7 @@ class Classification(Analysis):
             result.notes.append("Holding out a site needs two or more sites with these classes.")
         for variant, of_variant in zip(study.variants, folds, strict=True):
             outcomes = [next(done) for _ in of_variant]
-            result.notes += [study.about(variant, n) for each in outcomes for n in each.notes]
+            result.notes += [study.about(variant, note) for note in gathered_notes(outcomes)]
             tables.append(tabulate(outcomes, self.classes, study.seed))
         result.tables = {name: study.tidy([each[name] for each in tables]) for name in tables[0]}
         describe(result, study, self.classes)

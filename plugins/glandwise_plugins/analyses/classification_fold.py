@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from glandwise import (
     fit_model,
     informative,
     instability,
+    listing,
 )
 from glandwise_plugins.analyses.classification import Classification, StabilityFilter
 
@@ -63,8 +65,17 @@ class Outcome:
     """Scores and predicted classes; None for a model that could not be fitted."""
     notes: list[str] = field(default_factory=list)
 
-    def note(self, text: str) -> None:
-        self.notes.append(f"With '{self.split.fold}' held out: {text}")
+
+def gathered_notes(outcomes: list[Outcome]) -> list[str]:
+    """Each note once, with the folds that it is about."""
+    folds: dict[str, dict[str, None]] = defaultdict(dict)
+    for outcome in outcomes:
+        for note in outcome.notes:
+            folds[note][outcome.split.fold] = None
+    return [
+        f"With {'any site' if len(names) == len(outcomes) else listing(names)} held out: {note}"
+        for note, names in folds.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ class Fold:
     def run(self) -> Outcome:
         outcome, settings = Outcome(self.split, self.test), self.plan.settings
         if len(set(self.test.targets)) < 2:
-            outcome.note("it has only one class, so it gives no AUC.")
+            outcome.notes.append("it has only one class, so it gives no AUC.")
         pools = self._pools(outcome)
         selectors: list[Reference[Selector] | None] = [*settings.selectors] or [None]
         for title, members in self.plan.feature_sets.items():
@@ -98,7 +109,9 @@ class Fold:
                 candidates = np.array(members)[pool[members]]
                 if pool.any() and len(candidates) < (settings.top if settings.selectors else 1):
                     kind = "stable" if stable else "usable"
-                    outcome.note(f"the set '{title}' has only {len(candidates)} {kind} features.")
+                    outcome.notes.append(
+                        f"the set '{title}' has only {len(candidates)} {kind} features."
+                    )
                 for selector in selectors:
                     choice = Choice(title, stable, selector.alias if selector else NO_SELECTOR)
                     columns = self._select(selector, candidates, outcome)
@@ -112,10 +125,12 @@ class Fold:
         """The features that may be chosen, without and with the filter."""
         usable, stable = informative(self.train.matrix), self.plan.settings.stable
         if min(self.labels.sum(), (~self.labels).sum()) < 2:
-            outcome.note("a class has fewer than two training rows, so nothing is fitted.")
+            outcome.notes.append("a class has fewer than two training rows, so nothing is fitted.")
             usable[:] = False
         elif not usable.any():
-            outcome.note("every feature is constant or mostly missing, so nothing is fitted.")
+            outcome.notes.append(
+                "every feature is constant or mostly missing, so nothing is fitted."
+            )
         if stable is None or self.reference is None:
             return {False: usable}
         kept = self._stable(stable, self.reference, usable, outcome) if usable.any() else usable
@@ -125,13 +140,18 @@ class Fold:
         self, stable: StabilityFilter, reference: Samples, usable: Bools, outcome: Outcome
     ) -> Bools:
         if len(set(reference.sites)) < 2:
-            outcome.note("the stability filter needs reference rows from two training sites.")
+            outcome.notes.append(
+                "the stability filter needs reference rows from two training sites."
+            )
             return np.zeros_like(usable)
         found = instability(self.plan.registry.build(stable.metric), reference, self.plan.seed)
-        outcome.notes += [f"{stable.metric.alias}: {note}" for note in found.notes]
+        if found.notes:
+            outcome.notes.append(f"{stable.metric.alias}: {' '.join(found.notes)}")
         kept: Bools = usable & (found.values < stable.below)
         if not kept.any():
-            outcome.note(f"no feature is stable ({stable.metric.alias} < {stable.below:g}).")
+            outcome.notes.append(
+                f"no feature is stable ({stable.metric.alias} < {stable.below:g})."
+            )
         return kept
 
     def _select(
@@ -143,11 +163,11 @@ class Fold:
         try:
             step.fit(self.train.matrix[:, candidates], self.labels, self.train.groups)
         except InputError as error:
-            outcome.note(f"{selector} picks nothing: {error}")
+            outcome.notes.append(f"{selector} picks nothing: {error}")
             return candidates[:0]
         chosen: Ints = candidates[step.ranked_]
         if len(chosen) < min(step.top, len(candidates)):
-            outcome.note(f"{selector} could rank only {len(chosen)} features.")
+            outcome.notes.append(f"{selector} could rank only {len(chosen)} features.")
         return chosen
 
     def _test(
@@ -159,6 +179,6 @@ class Fold:
         model = fit_model(plugin, self.train.matrix, self.labels, columns, self.plan.seed)
         prediction = model.predict(self.test.matrix) if model else None
         if prediction is None or not np.isfinite(prediction[0]).all():
-            outcome.note(f"{classifier} cannot be fitted to some of the chosen features.")
+            outcome.notes.append(f"{classifier} cannot be fitted to some of the chosen features.")
             return None
         return prediction

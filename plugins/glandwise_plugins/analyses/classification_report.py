@@ -64,7 +64,7 @@ def _filter_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> list[str
     change = comparisons["auc_difference"]
     return [
         f"The stability filter raises the AUC of {(change > 0).sum()} of {len(change)} models and "
-        f"lowers it for {(change < 0).sum()}, by {change.mean():+.3f} on average; "
+        f"lowers it for {(change < 0).sum()} (mean change {change.mean():+.3f}); "
         f"{(comparisons['p'] < 0.05).sum()} of the differences have an adjusted p under 0.05."
     ]
 

@@ -30,7 +30,7 @@ def describe(result: Result, study: Study, classes: list[str]) -> None:
             )
             title = study.about(variant, f"AUC against {metric}")
             result.exhibits.append(Exhibit(title, caption, _scatter(scores, metric)))
-        caption = "The highest of many AUCs is optimistic. `sites` counts the sites that gave one."
+        caption = "The highest of many AUCs is optimistic. 'sites' counts the sites that gave one."
         best = best.rename(columns={"instability": metric})
         result.exhibits.append(Exhibit(study.about(variant, "Best single features"), caption, best))
 

@@ -48,7 +48,8 @@ class Stability(Analysis):
         tables = []
         for metric in self.metrics:
             found = glandwise.instability(study.registry.build(metric), samples, study.seed)
-            notes += [f"{metric.alias}: {note}" for note in found.notes]
+            if found.notes:
+                notes.append(study.about(variant, f"{metric.alias}: {' '.join(found.notes)}"))
             columns = {
                 "feature": features.index,
                 "family": features["family"].to_numpy(),
