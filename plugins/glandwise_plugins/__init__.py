@@ -22,6 +22,7 @@ from glandwise_plugins.features.subgraph import Subgraph
 from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
 from glandwise_plugins.normalizers.reinhard import Reinhard
+from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr
@@ -35,12 +36,34 @@ from glandwise_plugins.stability.pi import PreparationInstability
 @hookimpl
 def glandwise_plugins() -> list[type[Plugin]]:
     return [
+        Imported,
         KMeans,
-        *(Cga, Graph, Haralick, GlandShape, Subgraph),
-        *(LatentInstability, PreparationInstability),
-        *(Mrmr, PyMrmr, Roc, ForwardSelection, Wilcoxon),
-        *(Lda, Logistic, Qda, RandomForest, Svm),
-        *(NoNormalizer, Macenko, Reinhard),
-        *(Asap, ImageScope, Mask, Ndpa, QuPath),
-        *(Classification, Discriminability, Stability),
+        Cga,
+        Graph,
+        Haralick,
+        GlandShape,
+        Subgraph,
+        LatentInstability,
+        PreparationInstability,
+        Mrmr,
+        PyMrmr,
+        Roc,
+        ForwardSelection,
+        Wilcoxon,
+        Lda,
+        Logistic,
+        Qda,
+        RandomForest,
+        Svm,
+        NoNormalizer,
+        Macenko,
+        Reinhard,
+        Asap,
+        ImageScope,
+        Mask,
+        Ndpa,
+        QuPath,
+        Classification,
+        Discriminability,
+        Stability,
     ]

@@ -1,3 +1,4 @@
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -212,7 +213,9 @@ def test_a_broken_package_stops_only_the_specs_that_use_it(monkeypatch):
 
 def test_every_built_in_describes_itself_and_its_parameters():
     entries = Registry().entries()
-    assert len(entries) == 29
+    named = re.compile(r'^    name = "(\w+)"$', re.MULTILINE)
+    written = [n for f in (ROOT / "plugins").rglob("*.py") for n in named.findall(f.read_text())]
+    assert sorted(entry.plugin.name for entry in entries) == sorted(written)
     for entry in entries:
         assert entry.plugin.summary()
         assert all(field.description for field in entry.plugin.model_fields.values()), entry

@@ -24,6 +24,7 @@ def say(kind: str, messages: Sequence[str]) -> None:
 def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) -> None:
     say("note", results.notes)
     say("failed", results.failures)
+    say("warning", results.warnings)
     say("", [*results.findings, last] if last else results.findings)
     if results.failures:
         sys.exit(failure_code)

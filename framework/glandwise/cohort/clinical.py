@@ -65,8 +65,7 @@ def _add_columns(cohort: Cohort, table: Table, rows: "pd.Series[int]") -> None:
             )
         elif not own.any():
             cohort.rows[column] = one_spelling(values)
-            if column == header:
-                cohort.origins[column] = table, rows
+            cohort.origins[column] = table, rows
     problems.raise_any()
     cohort.rows = pd.concat([cohort.rows, pd.DataFrame(added, rows.index)], axis=1)
     sites = cohort.rows["site"]

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glandwise.arrays import Bools
+from glandwise.arrays import Bools, Ints
+from glandwise.cohort.numbers import is_missing
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, suggestion
+from glandwise.errors import InputError, listing, suggestion
+from glandwise.paths import typed_path
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 IDENTITY = ["region", "image", "patient", "site", "label"]
 SIZES = ["area_um2", "glands"]
 VARIANT = ["normalizer", "segmenter"]
+FLAGS = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0}
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Cohort:
     """What each image's header says."""
     files: list[Path] = field(default_factory=list)
     """Tables and annotation files."""
+    folder: Path = Path()
+    """The manifest's: paths in its cells start there."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -96,6 +101,10 @@ class Cohort:
             f"the cohort has no column '{name}'. {suggestion(name, self.rows.columns)}"
         )
 
+    def has(self, name: str) -> bool:
+        """Whether there is such a column, be it a feature of a table or not."""
+        return key(name) in map(key, (*self.rows.columns, *self.origins))
+
     def matching(self, name: str, values: Iterable[str]) -> Bools:
         """The rows that have one of these values in a column."""
         return self.rows[self.column(name)].map(key).isin(set(map(key, values))).to_numpy()
@@ -111,12 +120,41 @@ class Cohort:
 
     def numbers(self, name: str) -> pd.Series[float]:
         """A column as numbers. An error names the file and line."""
-        column = self.column(name)
-        if column not in self.origins:
-            raise InputError(f"the column '{column}' does not hold numbers")
-        table, rows = self.origins[column]
-        numbers = np.append(table.numbers(column), np.nan)
-        return pd.Series(numbers[rows.loc[self.rows.index].to_numpy()], self.rows.index)
+        column, table, rows = self._origin(name)
+        return pd.Series(np.append(table.numbers(column), np.nan)[rows], self.rows.index)
+
+    def texts(self, name: str) -> pd.Series[str]:
+        """A column in lower case and without spare spaces. A missing value is empty."""
+        if key(name) in map(key, self.rows.columns):
+            cells = self.rows[self.column(name)]
+        else:
+            column, table, rows = self._origin(name)
+            cells = pd.Series(np.array(table.columns[column])[rows], self.rows.index, dtype=str)
+        return cells.map(lambda cell: "" if is_missing(cell) else key(cell))
+
+    def flags(self, name: str) -> pd.Series[float]:
+        """A column of 0/1, yes/no or true/false, as 0, 1 and NaN."""
+        cells = self.texts(name)
+        if not set(cells) <= {"", *FLAGS}:
+            raise InputError(
+                f"the column '{name}' holds {listing(sorted(set(cells) - {''}))}, "
+                "not 0/1, yes/no or true/false."
+            )
+        return cells.map(FLAGS).astype(float)
+
+    def paths(self, name: str) -> dict[str, Path]:
+        """The files that a column names, by region. An empty cell, or no column, names none."""
+        if not self.has(name):
+            return {}
+        cells = self.rows[self.column(name)]
+        return {str(id): typed_path(cell, self.folder) for id, cell in cells.items() if cell}
+
+    def _origin(self, name: str) -> tuple[str, Table, Ints]:
+        for column, (table, rows) in self.origins.items():
+            if key(column) == key(name):
+                header = next(header for header in table.columns if key(header) == key(name))
+                return header, table, rows.loc[self.rows.index].to_numpy(np.int64)
+        raise InputError(f"the column '{self.column(name)}' holds names, not values")
 
     def counts(self) -> pd.DataFrame:
         """Regions by site and label, and patients by site."""

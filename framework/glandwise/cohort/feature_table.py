@@ -35,7 +35,7 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
 
     named = [name for name in VARIANT if table.filled(name)]
     variants = [tuple(table.columns[name][row] for name in named) for row in range(len(table))]
-    ids = _region_ids(table, variants, np.column_stack([numbers[name] for name in features]))
+    ids = _region_ids(table, variants, np.column_stack(list(numbers.values()))[:, len(SIZES) :])
     first_rows = {region: row for row, region in reversed(list(enumerate(ids)))}
     known = {"region": list(first_rows)}
     if table.filled("patient") is None:
@@ -71,7 +71,7 @@ def _feature_columns(table: Table, spec: CohortSpec, roles: set[str], ours: bool
         and not any(matches(header, pattern) for pattern in spec.ignore)
         and (table.is_numeric(header) or (ours and not any(table.columns[header])))
     ]
-    if not features:
+    if not features and not any(table.is_numeric(h) for h in headers if key(h) not in ROLES):
         raise InputError(
             f"{table.name} has no numeric column to use as a feature. It has: {listing(headers)}"
         )

@@ -17,7 +17,7 @@ from glandwise.cohort.slides.opening import open_slide, plausible
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key
 from glandwise.errors import InputError, Problems, RegionError, listing
-from glandwise.plugin.base import typed_path
+from glandwise.paths import typed_path
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.outlines import polygonal
 from glandwise.tissue.slide import Slide
@@ -71,7 +71,7 @@ class Survey:
         cohort.regions = [
             Region(r.id, self._cell("image", r.row), r.files, r.mpp, r.drawn) for r in found
         ]
-        cohort.excluded = self._excluded
+        cohort.excluded, cohort.folder = self._excluded, self.folder
         cohort.images = pd.DataFrame([self._headers[image] for image in sorted(self._headers)])
         cohort.annotation_classes = self.annotator.classes()
         annotations = (self._path("annotation", r.row) for r in found if r.drawn is not None)

@@ -64,5 +64,6 @@ def build_cohort(
             f"{table.name}: two regions would be called '{twice}'. Give each row an `id`."
         )
     positions = pd.Series(rows, frame.index, dtype=int)
-    origins = dict.fromkeys(carried, (table, positions))
+    in_file = (column for column in table.columns if column not in IDENTITY)
+    origins = dict.fromkeys(in_file, (table, positions))
     return Cohort(frame.sort_index(), origins, notes=list(table.notes))

@@ -5,12 +5,10 @@ import pandas as pd
 
 from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.numbers import is_missing
 from glandwise.cohort.text import key
 from glandwise.errors import InputError, Problems, listing
-from glandwise.plugin.analysis import Analysis, Event, Outcome
+from glandwise.plugin.analysis import Analysis, Event
 
-EVENT_CODES = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0}
 CENSORED = "censored before the horizon"
 
 
@@ -70,9 +68,7 @@ def targets(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
     if isinstance(analysis.target, str):
         return cohort.rows[cohort.column(analysis.target)].map(key)
     outcome = analysis.target
-    happened, time = _events(cohort, outcome), cohort.numbers(outcome.time)
-    if (time < 0).any():
-        raise InputError(f"'{outcome.time}' is negative for {listing(time.index[time < 0])}")
+    happened, time = follow_up(cohort, outcome.event, outcome.time)
     cases = {
         "": happened.isna() | time.isna(),
         "1": (happened == 1) & (time <= outcome.horizon),
@@ -81,19 +77,20 @@ def targets(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
     return pd.Series(np.select(list(cases.values()), list(cases), CENSORED), time.index, dtype=str)
 
 
-def _events(cohort: Cohort, outcome: Outcome) -> "pd.Series[float]":
-    name = outcome.event_column
-    cells = cohort.rows[cohort.column(name)]
-    cells = cells[~cells.map(is_missing)]
-    if isinstance(outcome.event, Event):
-        cohort.require(name, outcome.event.value)
-        codes = cells.map(key).isin(set(map(key, outcome.event.value))).astype(float)
-    else:
-        codes = cells.map(key).map(EVENT_CODES)
-        if codes.isna().any():
-            raise InputError(
-                f"the event column '{name}' holds {listing(sorted(set(cells)))}, not 0/1, "
-                "yes/no or true/false. Say which value is the event: "
-                f"`event: {{column: {name}, is: VALUE}}`."
-            )
-    return codes.reindex(cohort.rows.index)
+def follow_up(
+    cohort: Cohort, event: str | Event, time: str
+) -> "tuple[pd.Series[float], pd.Series[float]]":
+    """For each region: 1 if the event happened and 0 if not, and the time. Both may be NaN."""
+    times = cohort.numbers(time)
+    if (times < 0).any():
+        raise InputError(f"'{time}' is negative for {listing(times.index[times < 0])}")
+    if isinstance(event, Event):
+        cohort.require(event.column, event.value)
+        cells = cohort.texts(event.column)
+        return cells.isin(set(map(key, event.value))).astype(float).where(cells != ""), times
+    cohort.column(event)
+    try:
+        return cohort.flags(event), times
+    except InputError as error:
+        hint = f"Say which value is the event: `event: {{column: {event}, is: VALUE}}`."
+        raise InputError(f"{error} {hint}") from None

@@ -1,6 +1,6 @@
 """What an analysis is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,9 +9,13 @@ import pandas as pd
 from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.cohort.targets import included, reference_rows, targets
 from glandwise.cohort.text import key
-from glandwise.errors import listing
+from glandwise.errors import PluginError, blame, listing
 from glandwise.evaluation.samples import Samples
+from glandwise.extraction.specimen import Source
+from glandwise.extraction.visits import Visits, Work, visit
 from glandwise.plugin.analysis import Analysis, Result
+from glandwise.plugin.learning import Risk, RiskScore
+from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.workers import Workers
 
@@ -25,11 +29,34 @@ class Study:
     registry: Registry
     seed: int
     workers: Workers
-    finished: list[tuple[Analysis, Result]] = field(default_factory=list)
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """What opens each region's image. Empty for a table of ready features."""
+    finished: dict[str, tuple[Analysis, Result]] = field(default_factory=dict)
+    """The analyses that have run, by their names in the spec."""
 
     def results_of(self, name: str) -> list[Result]:
-        """Of the analyses with this name that have run. List it in `builds_on`."""
-        return [result for analysis, result in self.finished if analysis.name == name]
+        """Of the analyses of this plugin that have run. List it in `builds_on`."""
+        return [result for analysis, result in self.finished.values() if analysis.name == name]
+
+    def result(self, alias: str) -> Result:
+        """Of the analysis with this name in the spec. List it in `needs`."""
+        return self.finished[alias][1]
+
+    def visit(self, work: Work, regions: Iterable[str], title: str) -> Visits:
+        """Call a method of the analysis with each region's `Specimen`, in the workers.
+
+        It gives named arrays, which are cached. Name them by position, never by alias.
+        """
+        sources = [self.sources[region] for region in regions]
+        return visit(sources, self.cohort, work, self.workers, title)
+
+    def risk(self, score: Reference[RiskScore]) -> Risk:
+        """One value for each row of the cohort."""
+        with blame(str(score)):
+            risk = self.registry.build(score).score(self.cohort)
+        if not isinstance(risk, Risk) or np.shape(risk.values) != (len(self.cohort.rows),):
+            raise PluginError(f"{score} must give a Risk with one value a row")
+        return risk
 
     def samples(
         self,

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ import pandas as pd
 from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Region, Variant
 from glandwise.errors import RegionError, listing
 from glandwise.extraction.cache import Cache, digest
-from glandwise.extraction.job import Job, Measured, VariantName
-from glandwise.extraction.recipe import Recipe
+from glandwise.extraction.job import Job, Measured
+from glandwise.extraction.recipe import Recipe, VariantName
+from glandwise.extraction.specimen import Source
 from glandwise.workers import Workers
 
 
@@ -34,6 +36,7 @@ class Extraction:
     colours: pd.DataFrame = field(default_factory=pd.DataFrame)
     overlays: list[Overlay] = field(default_factory=list)
     digests: dict[Path, str] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
 
@@ -48,57 +51,65 @@ def plugin_rows(cohort: Cohort, recipe: Recipe) -> dict[str, dict[str, str]]:
     }
 
 
-def without_missing_files(cohort: Cohort, recipe: Recipe, folder: Path) -> Cohort:
+def without_missing_files(cohort: Cohort, recipe: Recipe) -> Cohort:
     """Exclude the regions that lack a file which a plugin declares."""
     rows, reasons = plugin_rows(cohort, recipe), {}
-    for region in cohort.regions:
-        for step in recipe.steps:
-            for file in step.files(rows[region.id], folder):
+    for region, step in product(cohort.regions, recipe.steps):
+        try:
+            for file in step.files(rows[region.id], cohort.folder):
                 if not file.exists():
-                    reasons[region.id] = f"{step.reference} needs {file}, which does not exist"
+                    raise RegionError(f"there is no file {file}")
+        except RegionError as error:
+            reasons[region.id] = f"{region.image}, {step.reference}: {error}"
     return cohort.without(reasons)
 
 
-def extract_cohort(
-    cohort: Cohort,
-    recipe: Recipe,
-    folder: Path,
-    cache: Cache,
-    workers: Workers,
-    overlays: int = 0,
-    outlines: Path | None = None,
-) -> Extraction:
-    """`folder` is the manifest's, `overlays` a number for each site and label."""
-    rows = plugin_rows(cohort, recipe)
+def sources_of(
+    cohort: Cohort, recipe: Recipe, cache: Cache
+) -> tuple[list[Source], dict[Path, str]]:
+    """What opens each region, and the digest of every file that is read."""
+    rows, folder = plugin_rows(cohort, recipe), cohort.folder
     declared = (
         f for r in cohort.regions for s in recipe.steps for f in s.files(rows[r.id], folder)
     )
     files = list(dict.fromkeys([*(file for r in cohort.regions for file in r.files), *declared]))
     with ThreadPoolExecutor(4) as threads:
         digests = dict(zip(files, threads.map(cache.file_digest, files), strict=True))
-    shown = set(cohort.spread(overlays * len(cohort.rows.groupby(["site", "label"])), recipe.seed))
-    outline_files = _outline_files(cohort.regions, recipe, outlines)
-    jobs = [
-        Job(
-            region,
-            rows[region.id],
-            recipe,
-            recipe.keys(region, rows[region.id], folder, digests.__getitem__),
-            cache,
-            region.id in shown,
-            outline_files[region.id],
-        )
+    keys = partial(recipe.keys, folder=folder, content=digests.__getitem__)
+    sources = [
+        Source(recipe, region, rows[region.id], folder, keys(region, rows[region.id]), cache)
         for region in cohort.regions
     ]
-    cached = {job.region.id: job.run() for job in jobs if job.is_cached}
-    pending = [job for job in jobs if job.region.id not in cached]
+    return sources, digests
+
+
+def extract_cohort(
+    cohort: Cohort,
+    recipe: Recipe,
+    cache: Cache,
+    workers: Workers,
+    overlays: int = 0,
+    outlines: Path | None = None,
+) -> Extraction:
+    """`overlays` is a number for each site and label."""
+    sources, digests = sources_of(cohort, recipe, cache)
+    shown = set(cohort.spread(overlays * len(cohort.rows.groupby(["site", "label"])), recipe.seed))
+    outline_files = _outline_files(cohort.regions, recipe, outlines)
+    jobs = [Job(s, s.region.id in shown, outline_files[s.region.id]) for s in sources]
+    cached = {job.region: job.run() for job in jobs if job.is_cached}
+    pending = [job for job in jobs if job.region not in cached]
     work = partial(Job.run, threads=workers.threads_each(len(pending)))
     fresh = workers.map(work, pending, "Measuring regions")
-    answers = cached | {job.region.id: answer for job, answer in zip(pending, fresh, strict=True)}
+    answers = cached | {job.region: answer for job, answer in zip(pending, fresh, strict=True)}
     cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
-    cohort.notes += _copies(jobs, cohort)
+    cohort.notes += _copies(sources, cohort)
     measured = {id: a for id, a in sorted(answers.items()) if isinstance(a, Measured)}
-    return replace(_assembled(cohort, recipe, measured), digests=digests, reused=len(cached))
+    return replace(
+        _assembled(cohort, recipe, measured),
+        digests=digests,
+        sources={source.region.id: source for source in sources},
+        reused=len(cached),
+    )
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:
@@ -153,12 +164,12 @@ def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) ->
     return Extraction(cohort, variants, colours, overlays)
 
 
-def _copies(jobs: list[Job], cohort: Cohort) -> list[str]:
+def _copies(sources: list[Source], cohort: Cohort) -> list[str]:
     """One picture under two patients would be on both sides of a split."""
     alike = defaultdict(list)
-    for job in jobs:
-        if job.region.id in cohort.rows.index:
-            alike[job.keys[()]].append(job.region.id)
+    for source in sources:
+        if source.region.id in cohort.rows.index:
+            alike[source.keys[()]].append(source.region.id)
     copies = [
         " = ".join(ids)
         for ids in alike.values()

@@ -15,6 +15,7 @@ from glandwise.cohort.cohort import Region
 from glandwise.errors import PluginError, blame
 from glandwise.extraction.cache import digest
 from glandwise.extraction.sources import core_digest, plugin_digest
+from glandwise.paths import typed_path
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import Feature, FeatureFamily, Normalizer, Segmenter
 from glandwise.plugin.reference import Reference
@@ -22,6 +23,8 @@ from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Methods
 
 Kind = TypeVar("Kind", bound=Plugin, covariant=True)
+VariantName = tuple[str, str]
+"""The aliases of a normalizer and a segmenter."""
 Keys = dict[tuple[str, ...], str]
 """By the aliases of the steps so far: (), (normalizer,), (normalizer, segmenter), and so on."""
 
@@ -51,7 +54,8 @@ class Step(Generic[Kind]):
     def files(self, row: Mapping[str, str], folder: Path) -> list[Path]:
         with blame(str(self.reference)):
             declared = self.plugin.files(self.row(row))
-        return list(dict.fromkeys(folder / file for file in (*self._parameter_files, *declared)))
+        files = (*self._parameter_files, *declared)
+        return list(dict.fromkeys(typed_path(file, folder) for file in files))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -75,7 +79,7 @@ class Recipe:
         families: list[Reference[FeatureFamily]],
     ) -> None:
         self._arguments = registry, seed, normalizers, segmenters, families
-        self.seed = seed
+        self.registry, self.seed = registry, seed
         self.normalizers = [Step(each, registry.build(each)) for each in normalizers]
         self.segmenters = [Step(each, registry.build(each)) for each in segmenters]
         self.families = [Step(each, registry.build(each)) for each in families]
@@ -94,7 +98,7 @@ class Recipe:
     def steps(self) -> list[Step[Plugin]]:
         return [*self.normalizers, *self.segmenters, *self.families]
 
-    def variants(self) -> Iterator[tuple[str, str]]:
+    def variants(self) -> Iterator[VariantName]:
         return ((n.alias, s.alias) for n, s in product(self.normalizers, self.segmenters))
 
     def features(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -14,7 +15,8 @@ from glandwise.plugin.reference import OneOrMore
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from glandwise.cohort.cohort import Cohort
+    from glandwise.arrays import Floats, Texts
+    from glandwise.cohort.cohort import Cohort, Variant
     from glandwise.evaluation.study import Study
 
 SHORT, FULL = Tag("(short)"), Tag("(full)")
@@ -29,12 +31,17 @@ class Event(Settings):
     value: OneOrMore[str] = Field(alias="is", min_length=1, description="What marks an event.")
 
 
+EventColumn = Annotated[
+    Annotated[str, SHORT] | Annotated[Event, FULL],
+    BY_FORM,
+    Field(description="The column that says whether the event happened."),
+]
+
+
 class Outcome(Settings):
     """Class 1 is an event by the horizon, and 0 none. Patients censored earlier are left out."""
 
-    event: Annotated[Annotated[str, SHORT] | Annotated[Event, FULL], BY_FORM] = Field(
-        description="The column that says whether the event happened."
-    )
+    event: EventColumn
     time: str = Field(description="The column with the time to the event or to censoring.")
     horizon: float = Field(gt=0, description="In the unit of `time`.")
 
@@ -57,8 +64,14 @@ Classes = Annotated[
 
 
 @dataclass(frozen=True)
+class Picture:
+    caption: str
+    jpeg: bytes
+
+
+@dataclass(frozen=True)
 class Exhibit:
-    """A DataFrame or a plotly figure for the report."""
+    """For the report: a DataFrame, a plotly figure, or rows of `Picture`s as a list of lists."""
 
     title: str
     caption: str
@@ -75,6 +88,15 @@ class Result:
     notes: list[str] = field(default_factory=list)
     """What was left out or could not be computed, and why."""
     exhibits: list[Exhibit] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Reasons to distrust the study. They stand above all findings."""
+    failures: list[str] = field(default_factory=list)
+    """Inputs that could not be read. The command then ends with exit code 3."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Other files for the analysis's folder, by name."""
+    instability: Callable[[Variant, Texts], Floats] | None = None
+    """Lets the analysis serve as a stability filter: one value a feature (higher is worse), from
+    the given regions and no others."""
 
 
 class Analysis(Plugin):
@@ -98,6 +120,10 @@ class Analysis(Plugin):
     def target_columns(self) -> list[str]:
         target = self.target
         return [target] if isinstance(target, str) else [target.event_column, target.time]
+
+    def needs(self) -> list[str]:
+        """The analyses that it cannot do without, by their names in the spec: `Study.result`."""
+        return []
 
     def check(self, cohort: Cohort) -> None:
         """Raise `InputError` if the cohort does not fit. This runs before any image is read."""

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from glandwise.errors import suggestion
+from glandwise.paths import typed_path
 
 
 class Settings(BaseModel):
@@ -48,12 +49,6 @@ class Settings(BaseModel):
                 custom = PydanticCustomError(cast(Any, kind), "{text}", {"text": message})
                 details.append({"type": custom, "loc": error["loc"], "input": error["input"]})
             raise ValidationError.from_exception_data(cls.__name__, details) from None
-
-
-def typed_path(text: str | Path, folder: Path) -> Path:
-    """Where a path that a user typed points. Backslashes separate folders on every system."""
-    path = Path(str(text).replace("\\", "/"))
-    return (folder / (path.expanduser() if path.parts[:1] == ("~",) else path)).absolute()
 
 
 def _located(value: Any, folder: Path) -> Any:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from pydantic import Field
+
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.reference import OneOrMore
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
     from shapely import Geometry
 
     from glandwise.tissue.glands import Glands
     from glandwise.tissue.slide import SlideInfo
     from glandwise.tissue.tissue import PixelFunction, Tissue
+    from glandwise.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,44 @@ class Segmenter(Plugin):
     @abstractmethod
     def segment(self, tissue: Tissue) -> Glands:
         """The glands. Those that reach the region's edge are flagged as cut afterwards."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A region, and the glands that it truly has."""
+
+    tissue: Tissue
+    truth: Glands
+
+
+class TrainableSegmenter(Segmenter):
+    """A segmenter whose model `glandwise train-segmenter` fits."""
+
+    model: Path = Field(description="A file that `glandwise train-segmenter` wrote.")
+
+    @classmethod
+    @abstractmethod
+    def train(cls, examples: Sequence[Example], seed: int, workers: Workers) -> bytes:
+        """The content of a model file: data, and never code or pickles."""
+
+
+class Perturbation(Plugin):
+    """Disturbs a region's pixels or its glands, as another laboratory or observer might."""
+
+    kind = "perturbation"
+    unit: ClassVar[str] = "strength"
+    """What `strengths` are measured in."""
+
+    strengths: OneOrMore[float] = Field(min_length=1, description="Each is tried.")
+    draws: int = Field(1, ge=1, le=1000, description="Random repeats at each strength.")
+
+    def disturb_tissue(self, tissue: Tissue, strength: float, rng: Generator) -> Tissue:
+        """What the scanner might have given. It is then normalised and segmented afresh."""
+        return tissue
+
+    def disturb_glands(self, glands: Glands, strength: float, rng: Generator) -> Glands:
+        """What the segmenter might have given."""
+        return glands
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from glandwise.plugin.base import Plugin
 
 if TYPE_CHECKING:
     from glandwise.arrays import Bools, Floats, Ints, Texts
+    from glandwise.cohort.cohort import Cohort
 
 
 @dataclass(frozen=True)
@@ -59,3 +60,26 @@ class Classifier(Plugin):
     @abstractmethod
     def estimator(self, seed: int) -> Any:
         """A new, unfitted estimator. It gets standardised features without missing values."""
+
+
+@dataclass(frozen=True)
+class Risk:
+    """What a risk score gives, with one entry for each row of the cohort."""
+
+    values: Floats
+    """Higher is worse. NaN where an input is missing."""
+    groups: Sequence[str] | None = None
+    """The published risk group, or "" where there is no score."""
+    notes: Sequence[str] = ()
+    """Sentences for the report, such as which inputs are out of range."""
+
+
+class RiskScore(Plugin):
+    """A published formula over clinical columns. It is never fitted."""
+
+    kind = "risk_score"
+
+    @abstractmethod
+    def score(self, cohort: Cohort) -> Risk:
+        """Read columns with `cohort.numbers`, `flags` and `texts`. Raise `InputError` if one is
+        absent or wrong: this also runs before any image is read."""

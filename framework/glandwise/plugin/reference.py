@@ -1,11 +1,12 @@
 """How a spec, or a plugin's parameter, names a plugin: `name` or `name: {parameters}`."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
 
 from glandwise.errors import InputError
@@ -42,7 +43,7 @@ class Reference(Generic[Kind]):
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> CoreSchema:
         kind = get_args(source)[0].kind
         return core_schema.with_info_plain_validator_function(
-            lambda value, info: _checked(kind, value, info),
+            lambda value, info: _checked(kind, value, info.context or {}),
             json_schema_input_schema=core_schema.any_schema(
                 metadata={"pydantic_js_updates": {KIND_KEY: kind}}
             ),
@@ -50,13 +51,30 @@ class Reference(Generic[Kind]):
         )
 
 
+def reference_to(kind: str, written: Any, registry: Registry) -> Reference[Any]:
+    """A reference that is made in code. Its paths start at the current folder."""
+    return _checked(kind, written, {"registry": registry})
+
+
+def references_in(value: Any, registry: Registry) -> Iterator[Reference[Any]]:
+    """All references in a part of a spec, those in plugins' parameters included."""
+    if isinstance(value, Reference):
+        yield value
+        value = registry.build(value)
+    if isinstance(value, BaseModel):
+        value = [part for _, part in value]
+    if isinstance(value, list):
+        for item in value:
+            yield from references_in(item, registry)
+
+
 def _written(reference: Reference[Plugin]) -> dict[str, Any]:
     alias = {} if reference.alias == reference.name else {"as": reference.alias}
     return {reference.name: reference.resolved | alias}
 
 
-def _checked(kind: str, value: Any, info: ValidationInfo) -> Reference[Plugin]:
-    context = {"folder": Path.cwd(), **(info.context or {})}
+def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin]:
+    context = {"folder": Path.cwd(), **context}
     if "registry" not in context:
         context["registry"] = Registry()
     name, given = _name_and_parameters(value)

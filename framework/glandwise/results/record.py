@@ -8,10 +8,8 @@ from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from glandwise.extraction.sources import plugin_digest
-from glandwise.plugin.reference import Reference
+from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import IMAGE_KEYS, Spec
 
@@ -30,7 +28,7 @@ def run_record(
         (r.kind, r.name)
         for key, part in spec
         if key not in unused
-        for r in _references(part, registry)
+        for r in references_in(part, registry)
     }
     entries = [registry.find(kind, name) for kind, name in sorted(used)]
     return {
@@ -52,17 +50,6 @@ def run_record(
         "inputs": {str(path): digest for path, digest in sorted(digests.items())},
         "timings": {step: round(time, 3) for step, time in seconds.items()},
     }
-
-
-def _references(value: Any, registry: Registry) -> Iterator[Reference[Any]]:
-    if isinstance(value, Reference):
-        yield value
-        value = registry.build(value)
-    if isinstance(value, BaseModel):
-        value = [part for _, part in value]
-    if isinstance(value, list):
-        for item in value:
-            yield from _references(item, registry)
 
 
 def _versions() -> Iterator[tuple[str, str]]:

@@ -32,7 +32,10 @@ def render_report(
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
-    environment.tests |= {"table": lambda content: isinstance(content, pd.DataFrame)}
+    environment.tests |= {
+        "table": lambda content: isinstance(content, pd.DataFrame),
+        "pictures": lambda content: isinstance(content, list),
+    }
     sections = [("cohort", _cohort_exhibits(results, extraction))]
     sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
     rows = extraction.cohort.rows

@@ -1,7 +1,7 @@
 """What a run gives back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +17,8 @@ class Results(Mapping[str, pd.DataFrame]):
     failures: list[str]
     """Why inputs gave no result, where that was not the spec's choice."""
     folder: Path | None = None
+    warnings: list[str] = field(default_factory=list)
+    """Reasons to distrust the findings."""
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]

@@ -9,6 +9,7 @@ from PIL import Image
 from glandwise.simulation.layout import lay_out
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.tissue.glands import Glands
+from glandwise.tissue.grid import Grid
 
 SIDE, MPP, PATIENTS = 480, 1.5, 20
 SITES = {
@@ -33,7 +34,7 @@ def cases() -> list[Case]:
 
 
 def write_case(folder: Path, case: Case) -> dict[str, str]:
-    """Write a region's picture and its true lumens, and give its manifest row."""
+    """Write a region's picture and its true glands, and give its manifest row."""
     grade = list(KINDS).index(case.kind)
     rng = np.random.default_rng([list(SITES).index(case.site), case.patient, grade])
     glands = lay_out(rng.normal(grade, SEVERITY_SD), SIDE * MPP, rng)
@@ -43,8 +44,8 @@ def write_case(folder: Path, case: Case) -> dict[str, str]:
     Image.fromarray(paint_tissue(glands, SIDE, MPP, SITES[case.site], rng)).save(
         folder / image, quality=92
     )
-    lumens = Glands.from_outlines(gland.lumen for gland in glands)
-    Image.fromarray(lumens.labels((SIDE, SIDE), (MPP, MPP))).save(folder / truth)
+    walls = Glands.from_outlines(gland.wall for gland in glands)
+    Image.fromarray(walls.labels(Grid(MPP, 0, 0, SIDE, SIDE))).save(folder / truth)
     label, grade_name = KINDS[case.kind]
     return {
         "image": image,

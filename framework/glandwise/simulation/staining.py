@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glandwise.arrays import Bytes, Floats
 from glandwise.simulation.layout import Gland
 from glandwise.tissue.glands import Glands
+from glandwise.tissue.grid import Grid
 
 NUCLEUS_UM = 3.0
 STROMAL_NUCLEI_PER_UM2 = 6e-4
@@ -33,7 +34,7 @@ def paint_tissue(
     """A square RGB picture, `side` pixels wide."""
 
     def covered(outlines: list[Floats]) -> NDArray[Any]:
-        return Glands.from_outlines(outlines).labels((side, side), (mpp, mpp)) > 0
+        return Glands.from_outlines(outlines).labels(Grid(mpp, 0, 0, side, side)) > 0
 
     def texture(across_um: float, along_um: float) -> NDArray[Any]:
         noise = rng.standard_normal((side, side), np.float32)

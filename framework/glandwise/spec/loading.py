@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from glandwise.errors import InputError, suggestion
-from glandwise.plugin.base import typed_path
+from glandwise.paths import typed_path
 from glandwise.plugin.registry import Registry
 from glandwise.spec.document import Document, data_document, read_document
 from glandwise.spec.model import Methods, Spec

@@ -7,19 +7,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from glandwise import limits
 from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.errors import RegionError
 from glandwise.tissue.grid import Grid
-from glandwise.tissue.outlines import coverage, label_rings, level_rings, paint
+from glandwise.tissue.outlines import areal, coverage, label_rings, level_rings, paint
 from glandwise.tissue.rings import Rings
 
 if TYPE_CHECKING:
     import networkx
     from scipy.sparse import csr_array
 
+SLIVER_UM2 = 1e-6
 ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
 
 
@@ -79,6 +81,13 @@ class Glands:
         rings = Rings(grid.to_um(rings.points), rings.offsets)
         return cls._of(rings.take(rings.signed_areas > min_area_um2))
 
+    @classmethod
+    def from_polygons(cls, geometries: ArrayLike) -> Glands:
+        """From valid shapely geometries in um: each part with an area, its holes filled."""
+        parts = shapely.get_parts(shapely.get_parts(np.asarray(geometries, object)))
+        shells = shapely.get_exterior_ring(parts[shapely.area(parts) > SLIVER_UM2])
+        return cls.from_outlines(map(shapely.get_coordinates, shells))
+
     def __len__(self) -> int:
         return len(self._rings)
 
@@ -92,6 +101,15 @@ class Glands:
     def select(self, which: Bools | Ints) -> Glands:
         """Some of the glands, by mask or by index."""
         return Glands._of(self._rings.take(which), self.cut[which])
+
+    def within(self, outline: shapely.Geometry) -> Glands:
+        """The parts that lie in an outline. A gland that loses some of its area is cut."""
+        shapely.prepare(outline)
+        whole = shapely.covers(outline, self.polygons)
+        crossing = ~whole & shapely.intersects(outline, self.polygons)
+        pieces = shapely.intersection(areal(self.polygons[crossing]), outline)
+        clipped, kept = Glands.from_polygons(pieces), self.select(whole)
+        return Glands.from_outlines([*kept, *clipped], [*kept.cut, *[True] * len(clipped)])
 
     @cached_property
     def whole(self) -> Glands:
@@ -149,11 +167,15 @@ class Glands:
         inside = lie_within(self.points, self.offsets, starts[order], order)
         return read_only(inside[np.argsort(order)])
 
-    def labels(self, shape: tuple[int, int], mpp: tuple[float, float]) -> NDArray[Any]:
-        """A label image that starts at the slide's corner: gland i has the value i + 1."""
-        image = np.zeros(shape, np.uint16 if len(self) < 2**16 else np.uint32)
-        paint(image, Rings(self.points / mpp, self.offsets), np.arange(1, len(self) + 1))
+    def labels(self, grid: Grid) -> NDArray[Any]:
+        """A label image on a grid: gland i has the value i + 1."""
+        image = np.zeros(grid.shape, np.uint16 if len(self) < 2**16 else np.uint32)
+        paint(image, Rings(grid.to_pixels(self.points), self.offsets), np.arange(1, len(self) + 1))
         return image
+
+    def scaled(self, x: float, y: float) -> Glands:
+        """With all coordinates multiplied."""
+        return Glands(self.points * (x, y), self.offsets, self.cut)
 
     def neighbours(self, distance_um: float) -> csr_array:
         """The symmetric matrix of distances between centroids that are closer than this.

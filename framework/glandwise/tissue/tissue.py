@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
 from glandwise.arrays import Bools, Bytes, Floats, read_only
+from glandwise.paths import typed_path
 from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels
 from glandwise.tissue.outlines import rasterise
 from glandwise.tissue.slide import ArrayPyramid, Slide, shrink
@@ -36,6 +38,7 @@ class Tissue:
     ) -> None:
         self.slide, self.outline, self.seed = slide, outline, seed
         self.row: Mapping[str, str] = {}
+        self.folder = Path()
         self._recolour = recolour
         self._pixels: dict[float, Pixels] = {}
         self._masks: dict[float, Bools] = {}
@@ -60,6 +63,10 @@ class Tissue:
         """Its place on the slide: left, top, right and bottom in um."""
         left, top, right, bottom = map(float, shapely.bounds(self.outline))
         return left, top, right, bottom
+
+    def file(self, column: str) -> Path:
+        """The file that a column of `row` names. List it in the plugin's `files`, too."""
+        return typed_path(self.row[column], self.folder)
 
     def grid(self, mpp: float = WORKING_MPP) -> Grid:
         return Grid.covering(self.bounds, mpp)
@@ -112,6 +119,12 @@ class Tissue:
         tissue = copy.copy(self)
         tissue._recolour = function if before is None else lambda rgb: function(before(rgb))
         tissue._pixels = {}
+        return tissue
+
+    def on(self, slide: Slide, outline: shapely.Geometry) -> Tissue:
+        """Another region with this one's seed, row and folder, and the slide's own colours."""
+        tissue = Tissue(slide, outline, self.seed)
+        tissue.row, tissue.folder = self.row, self.folder
         return tissue
 
     def with_row(self, row: Mapping[str, str]) -> Tissue:

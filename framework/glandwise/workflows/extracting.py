@@ -33,9 +33,7 @@ def extract(
     if out is not None:
         _check_target(Path(out))
     cohort, recipe = plan_images(images, mpp, annotation, segmenter, normalizer, features, plugins)
-    extraction = extract_cohort(
-        cohort, recipe, Path.cwd(), Cache.at(cache_dir, cache), Workers(jobs, progress)
-    )
+    extraction = extract_cohort(cohort, recipe, Cache.at(cache_dir, cache), Workers(jobs, progress))
     cohort = extraction.cohort
     tables = {
         "features": feature_table(cohort, extraction.variants),

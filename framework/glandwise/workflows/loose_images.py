@@ -53,7 +53,7 @@ def plan_images(
     cohort = survey(table, Path.cwd(), Annotations(), recipe, loaded.registry)
     cohort.rows = cohort.rows.drop(columns=list(shared))
     cohort.notes = [note for note in cohort.notes if not note.startswith(table.name)]
-    return without_missing_files(cohort, recipe, Path.cwd()), recipe
+    return without_missing_files(cohort, recipe), recipe
 
 
 def _flow(value: Any) -> str:

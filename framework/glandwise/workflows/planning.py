@@ -13,10 +13,12 @@ from glandwise.cohort.manifest import Survey
 from glandwise.cohort.table import Table
 from glandwise.cohort.table_reading import read_table
 from glandwise.cohort.targets import check_rows
-from glandwise.errors import PluginError, Problems, blame
+from glandwise.errors import PluginError, Problems, blame, suggestion
 from glandwise.extraction.extractor import without_missing_files
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.plugin.analysis import Analysis
+from glandwise.plugin.learning import RiskScore
+from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec
@@ -40,7 +42,7 @@ def plan_study(source: SpecSource) -> Plan:
     recipe = Recipe.of(spec, registry) if spec.cohort.manifest else None
     cohort = _cohort(spec.cohort, recipe, analyses, registry)
     problems = Problems()
-    if recipe and spec.cohort.manifest:
+    if recipe:
         for key, steps in (
             ("normalizers", recipe.normalizers),
             ("segmenters", recipe.segmenters),
@@ -51,14 +53,21 @@ def plan_study(source: SpecSource) -> Plan:
                     cohort, step.plugin.columns(), _place(loaded, key, index, step), problems
                 )
         if not problems.found:
-            cohort = without_missing_files(cohort, recipe, spec.cohort.manifest.parent)
+            cohort = without_missing_files(cohort, recipe)
     for index, analysis in enumerate(analyses):
         place = _place(loaded, "analyses", index, analysis)
         _check_columns(cohort, analysis.plugin.columns(), place, problems)
+        aliases = [other.alias for other in analyses if other is not analysis]
+        for name in set(analysis.plugin.needs()) - set(aliases):
+            problems.add(f"{place}the spec has no analysis '{name}'. {suggestion(name, aliases)}")
         with problems.gather(place):
             check_rows(cohort, analysis.plugin)
         with problems.gather(place), blame(str(analysis.reference)):
             analysis.plugin.check(cohort)
+        for inner in references_in(analysis.plugin, registry):
+            with problems.gather(f"{place}{inner}: "), blame(str(inner)):
+                if isinstance(plugin := registry.build(inner), RiskScore):
+                    plugin.score(cohort)
     if problems.found:
         problems.add(*cohort.failures)  # they may be why a label is missing
     problems.raise_any()
@@ -116,7 +125,10 @@ def _in_order(analyses: list[Step[Analysis]]) -> list[Step[Analysis]]:
     """Each analysis comes after those that it builds on."""
     needs = {
         index: [
-            n for n, other in enumerate(analyses) if other.plugin.name in analysis.plugin.builds_on
+            n
+            for n, other in enumerate(analyses)
+            if other.plugin.name in analysis.plugin.builds_on
+            or other.alias in analysis.plugin.needs()
         ]
         for index, analysis in enumerate(analyses)
     }

@@ -74,17 +74,23 @@ class _Run:
         tables |= {
             f"{name}/{stem}": t for name, result in named for stem, t in result.tables.items()
         }
-        findings = [f"{name}: {text}" for name, result in named for text in result.findings]
-        notes = cohort.notes + [
-            f"{name}: {text}" for name, result in named for text in result.notes
-        ]
-        return Results(tables, findings, list(dict.fromkeys(notes)), cohort.failures)
+
+        def said(what: str) -> list[str]:
+            return [f"{name}: {text}" for name, result in named for text in getattr(result, what)]
+
+        notes = list(dict.fromkeys(cohort.notes + said("notes")))
+        failures = cohort.failures + said("failures")
+        return Results(tables, said("findings"), notes, failures, warnings=said("warnings"))
 
     def write(self, results: Results, folder: Path) -> None:
         spec = self.plan.spec
         with self._timed("writing"):
             for name, table in results.items():
                 write_csv(table, folder / f"{name}.csv")
+            for alias, result in self.analyses.items():
+                for name, content in result.files.items():
+                    (folder / alias).mkdir(exist_ok=True)
+                    (folder / alias / name).write_bytes(content)
             report = render_report(spec.name, spec.seed, results, self.analyses, self.extraction)
             (folder / "report.html").write_text(report, "utf-8")
         files = [*self.plan.cohort.files, *spec.plugins]
@@ -112,25 +118,25 @@ class _Run:
         return cohort
 
     def _extract(self, cohort: Cohort, outlines: Path | None) -> Extraction:
-        recipe, spec = self.plan.recipe, self.plan.spec
-        if recipe is None or spec.cohort.manifest is None:
+        recipe, overlays = self.plan.recipe, self.plan.spec.output.overlays
+        if recipe is None:
             return Extraction(cohort, cohort.ready)
-        folder, overlays = spec.cohort.manifest.parent, spec.output.overlays
-        return extract_cohort(cohort, recipe, folder, self.cache, self.workers, overlays, outlines)
+        return extract_cohort(cohort, recipe, self.cache, self.workers, overlays, outlines)
 
     def _analyse(self) -> None:
         plan, extraction = self.plan, self.extraction
         study = Study(
             extraction.cohort, extraction.variants, plan.registry, plan.spec.seed, self.workers
         )
-        found = {}
+        study.sources = extraction.sources
         for step in plan.analyses:
             with self._timed(f"analysis {step.alias}"), blame(str(step.reference)):
-                result = found[step.alias] = step.plugin.run(study)
-                if not all(re.fullmatch(r"\w[\w -]*", name) for name in result.tables):
-                    raise PluginError(f"{step.reference} must name its tables with plain words")
-            study.finished.append((step.plugin, result))
-        self.analyses = {listed.alias: found[listed.alias] for listed in plan.spec.analyses}
+                result = step.plugin.run(study)
+                names = (*result.tables, *result.files)
+                if not all(re.fullmatch(r"\w[\w. -]*", name) for name in names):
+                    raise PluginError(f"{step.reference} must name its files with plain words")
+            study.finished[step.alias] = step.plugin, result
+        self.analyses = {listed.alias: study.result(listed.alias) for listed in plan.spec.analyses}
 
     def _cohort_tables(self) -> dict[str, pd.DataFrame]:
         cohort, colours = self.extraction.cohort, self.extraction.colours

@@ -5,22 +5,19 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import shapely
 
 from glandwise.cohort.cohort import Region
 from glandwise.cohort.detection import NoTissue
-from glandwise.cohort.slides.opening import open_slide
 from glandwise.errors import InputError, RegionError
-from glandwise.extraction import steps
-from glandwise.extraction.exports import overlay, write_geojson, write_labels
-from glandwise.extraction.extractor import plugin_rows
-from glandwise.extraction.job import region_outline
-from glandwise.extraction.recipe import Recipe
+from glandwise.extraction.cache import Cache
+from glandwise.extraction.exports import write_geojson, write_labels
+from glandwise.extraction.extractor import sources_of
+from glandwise.extraction.specimen import Source
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
+from glandwise.tissue.drawing import overlay
 from glandwise.tissue.glands import Glands
-from glandwise.tissue.tissue import Tissue
 from glandwise.workers import Workers
 from glandwise.workflows.loose_images import Choice, Images, plan_images
 
@@ -52,12 +49,11 @@ def segment(
                 "Use two output folders."
             )
     names = [region.files[0].stem + ending for region in cohort.regions for ending in ENDINGS]
-    rows, workers = plugin_rows(cohort, recipe), Workers(jobs, progress)
+    sources, workers = sources_of(cohort, recipe, Cache(None))[0], Workers(jobs, progress)
     with publishing(Path(out), "segment", names, replace_all=False) as staging:
-        tasks = [(region, rows[region.id]) for region in cohort.regions]
-        work = partial(_segment, recipe, staging, workers.threads_each(len(tasks)))
-        answers = workers.map(work, tasks, "Segmenting")
-    found = dict(zip(rows, answers, strict=True))
+        work = partial(_segment, staging, workers.threads_each(len(sources)))
+        answers = workers.map(work, sources, "Segmenting")
+    found = dict(zip(cohort.rows.index, answers, strict=True))
     cohort = cohort.without({id: str(a) for id, a in found.items() if isinstance(a, RegionError)})
     cohort.refuse_if_empty()
     counts = [(id, *answer) for id, answer in found.items() if isinstance(answer, tuple)]
@@ -69,25 +65,19 @@ def segment(
     return Results(tables, findings, cohort.notes, cohort.failures, Path(out))
 
 
-def _segment(
-    recipe: Recipe, folder: Path, threads: int, task: tuple[Region, dict[str, str]]
-) -> tuple[float, int] | RegionError:
-    region, row = task
+def _segment(folder: Path, threads: int, source: Source) -> tuple[float, int] | RegionError:
     try:
-        with open_slide(region.files[0], region.mpp, threads) as slide:
+        with source.open(threads) as specimen:
             try:
-                tissue = Tissue(slide, region_outline(slide, region), recipe.seed)
+                tissue, area = specimen.tissue(specimen.variants[0]), specimen.raw.area
+                glands = specimen.glands(specimen.variants[0])
             except NoTissue:
-                tissue, area = Tissue(slide, shapely.box(*slide.bounds)), 0.0
-                glands = Glands.from_outlines([])
-            else:
-                tissue, area = steps.normalise(recipe.normalizers[0], tissue, row), tissue.area
-                glands = steps.segment(recipe.segmenters[0], tissue, row)
-            picture = overlay(tissue, glands, OVERLAY_SIDE, ".png")
+                tissue, area, glands = specimen.field, 0.0, Glands.from_outlines([])
+            picture = overlay(tissue, glands, OVERLAY_SIDE).encode(".png")
     except RegionError as error:
         return error
-    outlines, labels, drawing = (folder / (region.files[0].stem + ending) for ending in ENDINGS)
-    write_geojson(outlines, glands, slide.info)
-    write_labels(labels, glands, slide)
+    outlines, labels, drawing = (folder / (source.region.files[0].stem + end) for end in ENDINGS)
+    write_geojson(outlines, glands, tissue.slide.info)
+    write_labels(labels, glands, tissue.slide)
     drawing.write_bytes(picture)
     return area, len(glands)

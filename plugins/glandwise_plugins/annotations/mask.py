@@ -33,10 +33,7 @@ class Mask(AnnotationReader):
         return head.startswith(SIGNATURES)
 
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
-        image = read_mask(path)
-        across, down = _scale(image.values.shape, slide)
-        if image.lossy or _is_noisy(image.values):
-            image = _thresholded(image)
+        image, (across, down) = fitted_mask(path, slide)
         present = [value for value in _distinct(image.values).tolist() if value]
         binary = present in BINARY and not (image.coloured or self.labelled)
         shapes = []
@@ -49,6 +46,13 @@ class Mask(AnnotationReader):
                 Shape(piece, classes, colour, str(value) if binary else None) for piece in pieces
             ]
         return shapes
+
+
+def fitted_mask(path: Path, slide: SlideInfo) -> tuple[MaskImage, tuple[float, float]]:
+    """A mask without noise, and the slide pixels to one of its own, in x and y."""
+    image = read_mask(path)
+    scale = _scale(image.values.shape, slide)
+    return _thresholded(image) if image.lossy or _is_noisy(image.values) else image, scale
 
 
 def _scale(shape: tuple[int, ...], slide: SlideInfo) -> tuple[float, float]:

@@ -1,0 +1,178 @@
+"""One region while its slide is open. Each step comes from the cache if it can."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from glandwise.arrays import Floats
+from glandwise.cohort.cohort import Region
+from glandwise.cohort.detection import annotated_tissue, detect_tissue
+from glandwise.cohort.slides.opening import open_slide
+from glandwise.errors import PluginError
+from glandwise.extraction import steps
+from glandwise.extraction.cache import Cache
+from glandwise.extraction.recipe import Keys, Recipe, Step, VariantName
+from glandwise.plugin.imaging import FeatureFamily
+from glandwise.plugin.reference import reference_to
+from glandwise.tissue.glands import Glands
+from glandwise.tissue.slide import Slide
+from glandwise.tissue.tissue import Tissue
+
+TRUTH = "truth"
+TRUTH_READER = {"imported": {"column": TRUTH}}
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that a worker needs to open a region."""
+
+    recipe: Recipe
+    region: Region
+    row: dict[str, str]
+    folder: Path
+    keys: Keys
+    cache: Cache
+
+    @contextmanager
+    def open(self, threads: int = 1) -> Iterator["Specimen"]:
+        cv2.setNumThreads(1)  # the workers already fill the cores
+        try:
+            with open_slide(self.region.files[0], self.region.mpp, threads) as slide:
+                yield Specimen(self, slide)
+        except PluginError as error:
+            raise PluginError(f"on region '{self.region.id}', {error}") from None
+
+
+class Specimen:
+    """A region's tissue, glands and features. A variant is named by (normalizer, segmenter)."""
+
+    def __init__(self, source: Source, slide: Slide) -> None:
+        self._source, self._slide, self._recipe = source, slide, source.recipe
+        self.registry, self.seed = source.recipe.registry, source.recipe.seed
+        self.variants = list(source.recipe.variants())
+        self.row = source.row
+        self._normalised: dict[str, Tissue] = {}
+        self._segmented: dict[VariantName, _Packed] = {}
+
+    @cached_property
+    def raw(self) -> Tissue:
+        """The region as it was scanned."""
+        outline = self._fetch((), lambda: shapely.to_wkb(self._outline()))
+        return self._tissue_within(shapely.from_wkb(outline))
+
+    def tissue(self, variant: VariantName) -> Tissue:
+        if variant[0] not in self._normalised:
+            self._normalised = {variant[0]: self.normalise(variant, self.raw)}  # one at a time
+        return self._normalised[variant[0]]
+
+    def glands(self, variant: VariantName) -> Glands:
+        return self._packed(variant).glands
+
+    def gland_count(self, variant: VariantName) -> int:
+        return self._packed(variant).count
+
+    def seconds(self, variant: VariantName) -> float:
+        """How long the segmenter took, when it ran."""
+        return self._packed(variant).seconds
+
+    def features(self, variant: VariantName) -> Floats:
+        """In the order of `cohort.features`."""
+
+        def of(family: Step[FeatureFamily]) -> Floats:
+            def measure() -> bytes:
+                return self._measure(family, self.tissue(variant), self.glands(variant)).tobytes()
+
+            return np.frombuffer(self._fetch((*variant, family.alias), measure))
+
+        return np.concatenate([[], *map(of, self._recipe.families)])
+
+    def colour(self, variant: VariantName) -> Floats:
+        """The mean red, green and blue."""
+
+        def mean() -> bytes:
+            pixels = self.tissue(variant).pixels()
+            return np.array(cv2.mean(pixels.rgb, pixels.mask.view(np.uint8))[:3]).tobytes()
+
+        return np.frombuffer(self._fetch(variant[:1], mean))
+
+    @cached_property
+    def field(self) -> Tissue:
+        """The annotation, or else the whole image: glands that tissue detection misses count."""
+        drawn = self._source.region.drawn
+        return self._tissue_within(shapely.box(*self._slide.bounds) if drawn is None else drawn)
+
+    def truth(self) -> Glands | None:
+        """The glands of the manifest's `truth` file that lie in `field`, if it names one."""
+        if not self.row.get(TRUTH):
+            return None
+        reference = reference_to("segmenter", TRUTH_READER, self.registry)
+        return steps.segment(Step(reference, self.registry.build(reference)), self.field, self.row)
+
+    def normalise(self, variant: VariantName, raw: Tissue) -> Tissue:
+        """A variant's normalizer on any tissue. This, `segment` and `measure` use no cache."""
+        step = next(step for step in self._recipe.normalizers if step.alias == variant[0])
+        return steps.normalise(step, raw, self.row)
+
+    def segment(self, variant: VariantName, tissue: Tissue) -> Glands:
+        step = next(step for step in self._recipe.segmenters if step.alias == variant[1])
+        return steps.segment(step, tissue, self.row)
+
+    def measure(self, tissue: Tissue, glands: Glands) -> Floats:
+        families = self._recipe.families
+        return np.concatenate([[], *(self._measure(each, tissue, glands) for each in families)])
+
+    def _measure(self, family: Step[FeatureFamily], tissue: Tissue, glands: Glands) -> Floats:
+        return steps.measure(family, self._recipe.declared[family.alias], tissue, glands, self.row)
+
+    def _outline(self) -> shapely.Geometry:
+        drawn, name = self._source.region.drawn, self._source.region.files[0].name
+        if drawn is None:
+            return detect_tissue(self._slide, name)
+        return annotated_tissue(self._slide, drawn, f"the annotated region in {name}")
+
+    def _tissue_within(self, outline: shapely.Geometry) -> Tissue:
+        tissue = Tissue(self._slide, outline, self.seed)
+        tissue.folder = self._source.folder
+        return tissue
+
+    def _packed(self, variant: VariantName) -> "_Packed":
+        def segment() -> bytes:
+            tissue = self.tissue(variant)
+            tissue.pixels()  # reading them is not the segmenter's time
+            start = time.perf_counter()
+            return _Packed.pack(self.segment(variant, tissue), time.perf_counter() - start)
+
+        if variant not in self._segmented:
+            self._segmented[variant] = _Packed(self._fetch(variant, segment))
+        return self._segmented[variant]
+
+    def _fetch(self, step: tuple[str, ...], compute: Callable[[], bytes]) -> bytes:
+        return self._source.cache.fetch(self._source.keys[step], compute)
+
+
+class _Packed:
+    """Glands as the cache holds them. They are unpacked only if a step needs them."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        count, seconds = np.frombuffer(data, np.float64, 2)
+        self.count, self.seconds = int(count), float(seconds)
+
+    @staticmethod
+    def pack(glands: Glands, seconds: float) -> bytes:
+        arrays = np.array([len(glands), seconds]), glands.offsets, glands.points, glands.cut
+        return b"".join(array.tobytes() for array in arrays)
+
+    @cached_property
+    def glands(self) -> Glands:
+        offsets = np.frombuffer(self._data, np.int64, self.count + 1, 16)
+        points = np.frombuffer(self._data, np.float64, 2 * offsets[-1], 16 + offsets.nbytes)
+        cut = np.frombuffer(self._data, bool, offset=16 + offsets.nbytes + points.nbytes)
+        return Glands(points.reshape(-1, 2), offsets, cut)

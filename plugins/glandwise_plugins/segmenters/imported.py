@@ -1,0 +1,51 @@
+"""Glands that another tool, or a person, has outlined."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from glandwise import Glands, OneOrMore, RegionError, Segmenter, Tissue, limits
+
+
+class Imported(Segmenter):
+    """Glands from a file for each image: a binary or labelled mask, or GeoJSON.
+
+    Each connected piece of one label is a gland, with its holes filled.
+    """
+
+    name = "imported"
+    column: str = Field(description="The manifest column that names each image's file.")
+    classes: OneOrMore[str] = Field(
+        [], description="The mask values, colours or GeoJSON classes of glands. By default all."
+    )
+    shows: Literal["lumens", "glands"] = Field(
+        "glands", alias="outlines", description="Whether the files outline lumens or whole glands."
+    )
+    min_area_um2: float = Field(0, ge=0, description="Smaller objects are dropped.")
+
+    @property
+    def outlines(self) -> Literal["lumens", "glands"]:  # type: ignore[override]
+        return self.shows
+
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def files(self, row: Mapping[str, str]) -> list[Path]:
+        if not row[self.column]:
+            raise RegionError(f"its `{self.column}` is empty")
+        return [Path(row[self.column])]
+
+    def coarsest_mpp(self) -> float:
+        return limits.COARSEST_MPP
+
+    def segment(self, tissue: Tissue) -> Glands:
+        from glandwise_plugins.segmenters.gland_files import read_glands
+
+        file = tissue.file(self.column)
+        try:
+            glands = read_glands(file, tissue.slide.info, self.classes).within(tissue.outline)
+        except RegionError as error:
+            raise RegionError(f"{file.name}: {error}") from None
+        return glands.select(glands.areas >= self.min_area_um2)
