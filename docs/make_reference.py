@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from glandwise import Analysis, FeatureFamily, Registry
 from glandwise.plugin.analysis import Event, Outcome
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Output, Spec
-from glandwise_plugins.analyses.classification import StabilityFilter
+from glandwise_plugins.analyses.classification.settings import StabilityFilter
 
 PARTS = {
     "Top level": Spec,

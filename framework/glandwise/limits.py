@@ -6,3 +6,4 @@ SPEC_DEPTH = 50
 PIXELS = 1_000_000_000  # of a region at one scale, or of an image that has to be decoded whole
 GLANDS = 1_000_000  # in one region
 FINEST_MPP, COARSEST_MPP = 0.05, 50.0  # pixel sizes that are plausible for a slide
+MODEL_BYTES = 8_000_000_000  # of a model file's content, with its colour template and weights

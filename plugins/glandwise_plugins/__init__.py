@@ -1,7 +1,8 @@
 """The built-in plugins. They arrive through the same entry point as anyone else's."""
 
 from glandwise import Plugin, hookimpl
-from glandwise_plugins.analyses.classification import Classification
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.compare_segmenters import CompareSegmenters
 from glandwise_plugins.analyses.discriminability import Discriminability
 from glandwise_plugins.analyses.stability import Stability
 from glandwise_plugins.annotations.asap import Asap
@@ -64,6 +65,7 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Ndpa,
         QuPath,
         Classification,
+        CompareSegmenters,
         Discriminability,
         Stability,
     ]

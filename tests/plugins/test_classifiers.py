@@ -66,3 +66,16 @@ def test_the_forest_follows_its_seed():
         for seed in (2**40, 2**40, 1)
     )
     assert a == same != other
+
+
+@pytest.mark.parametrize(("seed", "leaf"), [(0, 1), (1, 1), (2, 4)])
+def test_the_forest_is_scikit_learns(seed, leaf):
+    from sklearn.ensemble import RandomForestClassifier
+
+    rng = np.random.default_rng(seed)
+    matrix, new = rng.normal(size=(2, 60, 9)).round(1)
+    labels = matrix[:, 0] + rng.normal(size=60) > 0.5
+    own = RandomForest(min_leaf_rows=leaf).estimator(seed).fit(matrix, labels)
+    peer = RandomForestClassifier(50, min_samples_leaf=leaf, random_state=seed).fit(matrix, labels)
+    np.testing.assert_allclose(own.predict_proba(new), peer.predict_proba(new), atol=1e-12)
+    np.testing.assert_array_equal(own.predict(new), peer.predict(new))

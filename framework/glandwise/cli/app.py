@@ -23,6 +23,7 @@ app = typer.Typer(
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec.")]
 Images = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Images or slides.")]
 Folder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")]
+Csv = Annotated[Path, typer.Option("--out", "-o", metavar="FILE.csv", help="The table to write.")]
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", help="Workers. Default: one a core, up to 8.")
 ]
@@ -127,9 +128,7 @@ def segment(
 @app.command()
 def extract(
     images: Images,
-    out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="FILE.csv", help="The table to write.")
-    ],
+    out: Csv,
     mpp: Mpp = None,
     annotation: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Outlines of regions.")
@@ -154,6 +153,49 @@ def extract(
         segmenter=segmenter,
         normalizer=normalizer,
         features=features or None,
+        plugins=plugins or [],
+        jobs=jobs,
+        cache_dir=cache_dir,
+        cache=not no_cache,
+    )
+    finish(results, f"Written to {out}")
+
+
+@app.command()
+def train_segmenter(
+    manifest: Annotated[Path, typer.Argument(help="A manifest with a `truth` column.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="MODEL", help="The file to write.")],
+    segmenter: Annotated[str, typer.Option(metavar="NAME", help="What to train.")] = "learned",
+    plugins: Plugins = None,
+    seed: Annotated[int, typer.Option(help="Seeds the split and the training.")] = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Fit a segmenter to your own gland masks."""
+    results = glandwise.train_segmenter(
+        manifest, out, segmenter=segmenter, plugins=plugins or [], seed=seed, jobs=jobs
+    )
+    finish(results, f"Use it as `{segmenter}: {{model: {out}}}`.")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model.glandwise file.")],
+    manifest: Annotated[Path, typer.Argument(help="The new images. They need no labels.")],
+    out: Csv,
+    clinical: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Patients' columns, if the model uses any.")
+    ] = None,
+    plugins: Plugins = None,
+    jobs: Jobs = None,
+    cache_dir: CacheDir = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Score new regions with a saved model."""
+    results = glandwise.predict(
+        model,
+        manifest,
+        out,
+        clinical=clinical,
         plugins=plugins or [],
         jobs=jobs,
         cache_dir=cache_dir,

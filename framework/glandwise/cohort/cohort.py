@@ -71,6 +71,8 @@ class Cohort:
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
     """`family`, `unit` and `description`, by feature."""
     regions: list[Region] = field(default_factory=list)
+    variants: list[dict[str, str]] = field(default_factory=list)
+    """The `names` of each variant."""
     ready: list[Variant] = field(default_factory=list)
     """The features that a table brought along."""
     excluded: list[Exclusion] = field(default_factory=list)
@@ -153,7 +155,7 @@ class Cohort:
         for column, (table, rows) in self.origins.items():
             if key(column) == key(name):
                 header = next(header for header in table.columns if key(header) == key(name))
-                return header, table, rows.loc[self.rows.index].to_numpy(np.int64)
+                return header, table, np.asarray(rows.loc[self.rows.index], np.int64)
         raise InputError(f"the column '{self.column(name)}' holds names, not values")
 
     def counts(self) -> pd.DataFrame:

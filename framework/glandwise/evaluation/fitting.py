@@ -1,7 +1,7 @@
 """Fitting inside a fold. Nothing here is given the test rows until it is fitted."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,37 +10,61 @@ from glandwise.errors import blame
 from glandwise.plugin.learning import Classifier
 
 
+class Prediction(NamedTuple):
+    """One entry a row. NaN where there is none."""
+
+    scores: Floats
+    """They rise with the positive class."""
+    classes: Floats
+    """1 for the positive class, and 0 for the negative."""
+    probabilities: Floats
+
+    def take(self, rows: Bools) -> "Prediction":
+        return Prediction(*(part[rows] for part in self))
+
+
 @dataclass(frozen=True)
 class Model:
-    """A classifier behind imputation by the training median, and standardisation."""
+    """An estimator behind imputation by the training median, and standardisation."""
 
-    classifier: Classifier
+    classifier: str
     columns: Ints
-    pipeline: Any
+    medians: Floats
+    means: Floats
+    scales: Floats
+    estimator: Any
 
-    def predict(self, matrix: Floats) -> tuple[Floats, Bools]:
-        """Scores that rise with the positive class, and the predicted classes."""
-        inputs = matrix[:, self.columns]
-        with blame(f"classifier '{self.classifier.name}'"):
+    def inputs(self, matrix: Floats) -> Floats:
+        chosen = matrix[:, self.columns]
+        return (np.where(np.isnan(chosen), self.medians, chosen) - self.means) / self.scales
+
+    def predict(self, matrix: Floats) -> Prediction:
+        inputs, estimator = self.inputs(matrix), self.estimator
+        with blame(f"classifier '{self.classifier}'"):
+            probabilities = np.full(len(inputs), np.nan)
+            if hasattr(estimator, "predict_proba"):
+                probabilities = estimator.predict_proba(inputs)[:, 1]
             # Probabilities round to exactly 0 and 1 far from the boundary, which would tie there.
-            if hasattr(self.pipeline, "decision_function"):
-                scores = self.pipeline.decision_function(inputs)
-            else:
-                scores = self.pipeline.predict_proba(inputs)[:, 1]
-            return np.asarray(scores, float), np.asarray(self.pipeline.predict(inputs), bool)
+            decides = hasattr(estimator, "decision_function")
+            scores = estimator.decision_function(inputs) if decides else probabilities
+            parts = scores, estimator.predict(inputs), probabilities
+            return Prediction(*(np.asarray(part, float) for part in parts))
 
 
 def fit_model(
     classifier: Classifier, matrix: Floats, labels: Bools, columns: Ints, seed: int
 ) -> Model | None:
     """None if the numbers admit no fit, such as a singular covariance."""
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
+    chosen = matrix[:, columns]
+    missing = np.isnan(chosen)
+    medians = np.nanmedian(chosen, axis=0) if missing.any() else np.median(chosen, axis=0)
+    filled = np.where(missing, medians, chosen)
+    scales = np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 1)
     with blame(f"classifier '{classifier.name}'"):
-        steps = SimpleImputer(strategy="median"), StandardScaler(), classifier.estimator(seed)
+        estimator = classifier.estimator(seed)
+        model = Model(classifier.name, columns, medians, filled.mean(axis=0), scales, estimator)
         try:
-            return Model(classifier, columns, make_pipeline(*steps).fit(matrix[:, columns], labels))
+            estimator.fit(model.inputs(matrix), labels)
         except np.linalg.LinAlgError:
             return None
+    return model

@@ -42,9 +42,26 @@ def class_mix(labels: Bools, groups: Ints) -> Ints:
     return mix
 
 
-def hold_out_sites(sites: Texts, patients: Texts) -> list[Split]:
-    """One split for each site."""
+def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> list[Split]:
+    """One split for each site; or with `most`, that many splits over which sites are dealt."""
+    names = np.unique(sites)
+    count = min(most or len(names), len(names))
+    splits = []
+    for held in (names[first::count].tolist() for first in range(count)):
+        test = np.isin(sites, held)
+        splits.append(Split(0, ", ".join(held), frozenset(held), frozenset(patients[test]), test))
+    return splits
+
+
+def cross_validation(
+    labels: Bools, patients: Texts, folds: int, repeats: int, seed: int
+) -> list[Split]:
+    """Repeated and stratified, by patient. Repeats and folds are numbered from 0."""
+    places = stratified_folds(
+        labels, np.unique(patients, return_inverse=True)[1], folds, repeats, seed
+    )
     return [
-        Split(0, str(site), frozenset([site]), frozenset(patients[sites == site]), sites == site)
-        for site in np.unique(sites)
+        Split(repeat, str(fold), frozenset(), frozenset(patients[row == fold]), row == fold)
+        for repeat, row in enumerate(places)
+        for fold in np.unique(row)
     ]

@@ -1,6 +1,7 @@
-"""How sure an AUC is: a bootstrap over the patients of each test fold."""
+"""How sure a measure is: standard errors that fit the validation, intervals and tests."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,6 +9,66 @@ from glandwise.arrays import Bools, Floats, Ints
 from glandwise.evaluation.folds import class_mix
 
 DRAWS = 2_000
+NO_SPREAD = 1e-12
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+    """The standard error."""
+    freedom: float = math.inf
+    """Its degrees of freedom."""
+
+    def interval(self, cases: int) -> tuple[float, float]:
+        """95 %, for a share: Wilson's, at the sample size that has this standard error.
+
+        A share of 0 or 1 has no spread, and is taken to rest on that many `cases`.
+        """
+        from scipy.special import stdtrit
+
+        share, z = self.value, float(stdtrit(self.freedom, 0.975))
+        if math.isnan(share + self.error + z):
+            return math.nan, math.nan
+        size = share * (1 - share) / self.error**2 if self.error > NO_SPREAD else cases
+        middle, scale = share + z**2 / (2 * size), 1 + z**2 / size
+        reach = z * math.sqrt(share * (1 - share) / size + (z / (2 * size)) ** 2)
+        low, high = (middle - reach) / scale, (middle + reach) / scale
+        return min(max(low, 0), share), max(min(high, 1), share)
+
+    def p(self) -> float:
+        """Two-sided, for a difference against 0. NaN if a difference has no spread."""
+        from scipy.special import stdtr
+
+        if self.error < NO_SPREAD:
+            return 1.0 if abs(self.value) < NO_SPREAD else math.nan
+        return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
+
+
+def resampled(values: Floats, folds: int) -> Estimate:
+    """The mean over the test folds of a cross-validation, which share their training rows.
+
+    Nadeau and Bengio's correction adds the ratio of test to training rows to 1 / n.
+    """
+    count = len(values)
+    variance = np.var(values, ddof=1) if count > 1 else math.nan
+    return Estimate(values.mean(), math.sqrt(variance * (1 / count + 1 / (folds - 1))), count - 1)
+
+
+def delong(labels: Bools, first: Floats, second: Floats) -> Estimate:
+    """The difference of two AUCs on the same independent cases."""
+
+    def beaten(own: Floats, others: Floats) -> Floats:
+        others = np.sort(others)
+        below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+        return below / (2 * len(others))
+
+    parts = [
+        beaten(first[side], first[~side]) - beaten(second[side], second[~side])
+        for side in (labels, ~labels)
+    ]
+    variance = sum(np.var(part, ddof=1) / len(part) if len(part) > 1 else np.nan for part in parts)
+    return Estimate(parts[0].mean(), math.sqrt(variance))
 
 
 def bootstrap_weights(labels: Bools, groups: Ints, rng: np.random.Generator) -> Floats:
@@ -21,14 +82,6 @@ def bootstrap_weights(labels: Bools, groups: Ints, rng: np.random.Generator) -> 
         size = len(members)
         counts[:, members] = rng.multinomial(size, np.full(size, 1 / size), DRAWS)
     return counts[:, groups]
-
-
-def two_sided_p(difference: float, draws: Floats) -> float:
-    """From the normal distribution with the draws' spread. NaN if a difference has no spread."""
-    spread = float(np.std(draws, ddof=1))
-    if spread < 1e-12:
-        return 1.0 if abs(difference) < 1e-12 else math.nan
-    return math.erfc(abs(difference) / spread / math.sqrt(2))
 
 
 def holm(p: Floats) -> Floats:

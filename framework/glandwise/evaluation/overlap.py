@@ -1,6 +1,6 @@
 """How well found glands match true ones, with the scores of the GlaS challenge."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise.arrays import Floats, Ints
+from glandwise.arrays import Floats, Ints, Texts
+from glandwise.evaluation.intervals import bootstrap_weights
 from glandwise.tissue.glands import Glands
-from glandwise.tissue.grid import WORKING_MPP, Grid
+from glandwise.tissue.grid import Grid
 from glandwise.tissue.tissue import Tissue
 
 LARGE_GLAND_UM2 = 1_000.0
-MOST_PIXELS = 16e6
+MOST_PIXELS, COARSEST_MPP = 16e6, 4.0
 
 Labels = NDArray[Any]
 
@@ -41,17 +42,24 @@ class Overlap:
     large: Any
     holding: Any
     """Large glands that hold such an object."""
+    paired: Any
+    """Objects of either side that share half of the smaller one with an object of the other."""
+
+    @staticmethod
+    def grid(field: Tissue) -> Grid:
+        """The image's own pixels, or for a large field pixels of up to 4 um."""
+        left, top, right, bottom = field.bounds
+        coarse = min(np.sqrt((right - left) * (bottom - top) / MOST_PIXELS), COARSEST_MPP)
+        return Grid.covering(field.bounds, max(coarse, *field.slide.info.mpp))
 
     @classmethod
     def of(cls, found: Glands, truth: Glands, field: Tissue) -> Self:
-        """On the image's own pixels, or for a large field on pixels of up to 2 um."""
-        left, top, right, bottom = field.bounds
-        coarse = min(np.sqrt((right - left) * (bottom - top) / MOST_PIXELS), WORKING_MPP)
-        grid = Grid.covering(field.bounds, max(coarse, *field.slide.info.mpp))
+        grid = cls.grid(field)
         return cls.of_labels(found.labels(grid), truth.labels(grid), grid.mpp)
 
     @classmethod
-    def of_labels(cls, found: Labels, truth: Labels, mpp: float) -> Self:
+    def of_labels(cls, found: Labels, truth: Labels, mpp: float, hausdorff: bool = True) -> Self:
+        """The Hausdorff distance takes most of the time. Without it, its sums are NaN."""
         ours, theirs, area = _Objects(found), _Objects(truth), mpp**2
         both = (found > 0) & (truth > 0)
         codes = ours.index[found[both]] * len(theirs) + theirs.index[truth[both]]
@@ -63,6 +71,11 @@ class Overlap:
         large = theirs.sizes * area >= LARGE_GLAND_UM2
         matched = partner >= 0
         covers = 2 * common[matched] >= theirs.sizes[partner[matched]]
+        close = 2 * shared >= np.minimum(ours.sizes[first], theirs.sizes[second])
+        distances = (
+            own.sizes @ list(_hausdorff(own, other, match)) * area * mpp if hausdorff else np.nan
+            for own, other, match in ((ours, theirs, partner), (theirs, ours, true_partner))
+        )
         return cls(
             shared.sum() * area,
             ours.sizes.sum() * area,
@@ -72,11 +85,12 @@ class Overlap:
             len(set(partner[matched][covers])),
             _weighted_dice(ours, theirs, partner, common) * area,
             _weighted_dice(theirs, ours, true_partner, true_common) * area,
-            ours.sizes @ list(_hausdorff(ours, theirs, partner)) * area * mpp,
-            theirs.sizes @ list(_hausdorff(theirs, ours, true_partner)) * area * mpp,
+            next(distances),
+            next(distances),
             inside.sum(),
             large.sum(),
             large[np.unique(partner[inside])].sum(),
+            len(set(first[close])) + len(set(second[close])),
         )
 
     def as_array(self) -> Floats:
@@ -106,6 +120,28 @@ class Overlap:
             "object_dice": both_ways(self.found_dice, self.true_dice),
             "object_hausdorff_um": both_ways(self.found_hausdorff, self.true_hausdorff),
         }
+
+    def agreement(self) -> dict[str, Any]:
+        """For two segmenters, of which neither is the truth."""
+        return {
+            "paired": _ratio(self.paired, self.found + self.true),
+            "pixel_dice": self.scores()["pixel_dice"],
+        }
+
+
+def pooled_scores(
+    sums: Floats, patients: Texts, seed: int, scores: Callable[[Overlap], dict[str, Any]]
+) -> dict[str, float]:
+    """Scores over many images' `as_array`, each with a 95% interval from drawing patients."""
+    groups = np.unique(patients, return_inverse=True)[1]
+    weights = bootstrap_weights(np.zeros(len(groups), bool), groups, np.random.default_rng(seed))
+    drawn = scores(Overlap(*(weights @ sums).T))
+    pooled: dict[str, float] = {}
+    for name, value in scores(Overlap(*sums.sum(axis=0))).items():
+        draws = drawn[name][~np.isnan(drawn[name])]
+        low, high = np.percentile(draws if groups.any() and len(draws) else np.nan, [2.5, 97.5])
+        pooled |= {name: float(value), f"{name}_low": low, f"{name}_high": high}
+    return pooled
 
 
 def _ratio(part: Any, whole: Any) -> Any:

@@ -37,6 +37,13 @@ class Samples:
     def take(self, rows: Bools | Ints) -> Self:
         return replace(self, **{part.name: getattr(self, part.name)[rows] for part in fields(self)})
 
+    def joined(self, other: Self) -> Self:
+        parts = {
+            part.name: np.concatenate([getattr(self, part.name), getattr(other, part.name)])
+            for part in fields(self)
+        }
+        return replace(self, **parts)
+
     def per_patient(self, how: Literal["all", "largest", "mean"]) -> Self:
         """One row for each patient, site and class. Without areas, `largest` is the mean."""
         units = pd.DataFrame({"patient": self.patients, "site": self.sites, "class": self.targets})

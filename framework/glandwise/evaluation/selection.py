@@ -1,4 +1,4 @@
-"""The one scikit-learn adapter for all selectors."""
+"""The one scikit-learn adapter for all selectors, and the stability filter as a transformer."""
 
 from typing import Any, Self
 
@@ -8,48 +8,99 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glandwise.arrays import Bools
-from glandwise.errors import PluginError, blame
-from glandwise.evaluation.missing import informative, median_filled
-from glandwise.plugin.learning import Selector
+from glandwise.arrays import Bools, Floats
+from glandwise.cohort.text import key
+from glandwise.evaluation.instability import instability
+from glandwise.evaluation.ranking import top_features
+from glandwise.evaluation.samples import Samples
+from glandwise.plugin.learning import Selector, StabilityMetric
+from glandwise.plugin.reference import Choice, built
 
 
-class SelectTop(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class _Keeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    def _checked(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[Floats, Any, Any]:
+        matrix, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        patients = np.arange(len(matrix)) if groups is None else np.asarray(groups)
+        return matrix, target, np.unique(patients, return_inverse=True)[1].astype(np.int64)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+
+class SelectTop(_Keeper):
     """Keeps a selector's `top` features. Constant and mostly missing ones are never kept.
 
-    After fitting, `ranked_` holds their columns, the best first.
+    The selector is a plugin, or is named as in a spec. After fitting, `ranked_` holds the columns,
+    the best first.
     """
 
-    def __init__(self, selector: Selector, top: int = 5, seed: int = 0) -> None:
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def __init__(self, selector: Selector | Choice = "sfs", top: int = 5, seed: int = 0) -> None:
         self.selector, self.top, self.seed = selector, top, seed
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Rank on two classes. `groups` names each row's patient, to keep them on one side."""
-        matrix, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        matrix, target, patients = self._checked(X, y, groups)
         classes = np.unique(target)
         if len(classes) != 2:
-            raise ValueError(f"selection needs two classes, but y has {len(classes)}")
-        patients = np.arange(len(matrix)) if groups is None else np.asarray(groups)
-        patients = np.unique(patients, return_inverse=True)[1].astype(np.int64)
-        candidates = np.flatnonzero(informative(matrix))
-        matrix, top = matrix[:, candidates], min(self.top, len(candidates))
-        if not self.selector.handles_missing:
-            matrix = median_filled(matrix)
-        ranked: list[int] = []
-        if top:
-            with blame(culprit := f"selector '{self.selector.name}'"):
-                matrix, labels = np.ascontiguousarray(matrix), target == classes[1]
-                ranked = list(self.selector.rank(matrix, labels, patients, top, self.seed))[:top]
-            if len(set(ranked) & set(range(len(candidates)))) != len(ranked):
-                raise PluginError(f"{culprit} must rank distinct columns, but gave {ranked}")
-        self.ranked_ = candidates[np.array(ranked, int)]
+            raise ValueError(f"selection needs two classes, but y has {len(classes)} class(es)")
+        selector, labels = built(Selector.kind, self.selector), target == classes[1]
+        self.ranked_ = top_features(selector, matrix, labels, patients, self.top, self.seed)
         return self
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.ranked_)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
-        return tags
+
+class KeepStable(_Keeper):
+    """Keeps the features whose instability across sites is `below` a threshold.
+
+    Sites are compared on the rows whose `y` is `reference`; without one, within each class.
+    After fitting, `instability_` holds the metric's values.
+    """
+
+    __metadata_request__fit = {"sites": True, "groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        metric: StabilityMetric | Choice = "pi",
+        below: float = 0.25,
+        reference: object = None,
+        seed: int = 0,
+    ) -> None:
+        self.metric, self.below, self.reference, self.seed = metric, below, reference, seed
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sites: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """`sites` names each row's site, and `groups` its patient, whose rows are averaged."""
+        if sites is None:
+            raise ValueError(
+                "KeepStable needs `sites`. In cross-validation, turn on scikit-learn's "
+                "`enable_metadata_routing` and pass params={'sites': ..., 'groups': ...}."
+            )
+        matrix, target, patients = self._checked(X, y, groups)
+        names, classes = patients.astype(str), np.array([key(str(value)) for value in target])
+        areas = np.full(len(matrix), np.nan)
+        samples = Samples(matrix, names, names, np.asarray(sites, str), classes, areas)
+        if self.reference is not None:
+            samples = samples.take(samples.of_class(str(self.reference)))
+        if len(set(samples.sites)) < 2:
+            raise ValueError("KeepStable needs reference rows from two or more sites")
+        metric = built(StabilityMetric.kind, self.metric)
+        self.instability_ = instability(metric, samples.per_patient("mean"), self.seed).values
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.instability_ < self.below

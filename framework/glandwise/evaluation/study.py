@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from glandwise.arrays import Floats
 from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.cohort.targets import included, reference_rows, targets
 from glandwise.cohort.text import key
 from glandwise.errors import PluginError, blame, listing
+from glandwise.evaluation.fitting import Model
 from glandwise.evaluation.samples import Samples
 from glandwise.extraction.specimen import Source
 from glandwise.extraction.visits import Visits, Work, visit
@@ -69,7 +71,7 @@ class Study:
 
         The matrix holds all features, then any other `columns` of the cohort.
         """
-        samples = self._all(analysis, variant, columns).take(included(self.cohort, analysis))
+        samples = self.all_samples(analysis, variant, columns).take(included(self.cohort, analysis))
         if classes is not None:
             samples = samples.take(np.isin(samples.targets, [key(name) for name in classes]))
         return samples.per_patient(analysis.per_patient)
@@ -78,7 +80,7 @@ class Study:
         self, analysis: Analysis, variant: Variant, label: str | None, columns: Sequence[str] = ()
     ) -> Samples:
         """The rows on which sites are compared, one a patient. Without a label, all classes."""
-        samples = self._all(analysis, variant, columns)
+        samples = self.all_samples(analysis, variant, columns)
         if label is None:
             samples = samples.take(included(self.cohort, analysis))
         else:
@@ -111,7 +113,17 @@ class Study:
         """A title or sentence that names its variant, if there are several."""
         return f"[{variant}] {text}" if len(self.variants) > 1 else text
 
-    def _all(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
+    def saved_model(
+        self, variant: Variant, model: Model, names: list[str], matrix: Floats, classes: list[str]
+    ) -> bytes:
+        """A file for `glandwise predict`. `names` are the columns of the training `matrix`."""
+        from glandwise.evaluation.model_file import pack_model
+
+        recipe = next(iter(self.sources.values())).recipe if self.sources else None
+        return pack_model(self.registry, recipe, variant, model, names, matrix, classes)
+
+    def all_samples(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
+        """Every row of the cohort."""
         rows = self.cohort.rows
         features = variant.values[self.cohort.features.index].to_numpy(float)
         return Samples(

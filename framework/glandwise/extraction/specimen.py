@@ -19,7 +19,7 @@ from glandwise.errors import PluginError
 from glandwise.extraction import steps
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.recipe import Keys, Recipe, Step, VariantName
-from glandwise.plugin.imaging import FeatureFamily
+from glandwise.plugin.imaging import FeatureFamily, Segmenter
 from glandwise.plugin.reference import reference_to
 from glandwise.tissue.glands import Glands
 from glandwise.tissue.slide import Slide
@@ -75,6 +75,10 @@ class Specimen:
     def glands(self, variant: VariantName) -> Glands:
         return self._packed(variant).glands
 
+    def outlines(self, variant: VariantName) -> str:
+        """Whether its segmenter outlines `lumens` or `glands`."""
+        return self._segmenter(variant).plugin.outlines
+
     def gland_count(self, variant: VariantName) -> int:
         return self._packed(variant).count
 
@@ -121,8 +125,7 @@ class Specimen:
         return steps.normalise(step, raw, self.row)
 
     def segment(self, variant: VariantName, tissue: Tissue) -> Glands:
-        step = next(step for step in self._recipe.segmenters if step.alias == variant[1])
-        return steps.segment(step, tissue, self.row)
+        return steps.segment(self._segmenter(variant), tissue, self.row)
 
     def measure(self, tissue: Tissue, glands: Glands) -> Floats:
         families = self._recipe.families
@@ -130,6 +133,9 @@ class Specimen:
 
     def _measure(self, family: Step[FeatureFamily], tissue: Tissue, glands: Glands) -> Floats:
         return steps.measure(family, self._recipe.declared[family.alias], tissue, glands, self.row)
+
+    def _segmenter(self, variant: VariantName) -> Step[Segmenter]:
+        return next(step for step in self._recipe.segmenters if step.alias == variant[1])
 
     def _outline(self) -> shapely.Geometry:
         drawn, name = self._source.region.drawn, self._source.region.files[0].name

@@ -77,6 +77,9 @@ class Plugin(Settings, ABC):
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    revision: ClassVar[int | None] = None
+    """A saved model refuses a plugin whose source has changed. State a revision, and it refuses
+    only another revision: then raise it whenever the plugin's results change."""
 
     @classmethod
     def summary(cls) -> str:

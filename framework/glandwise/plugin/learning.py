@@ -56,6 +56,8 @@ class Classifier(Plugin):
     """Names a scikit-learn classifier."""
 
     kind = "classifier"
+    trusted_types: ClassVar[tuple[str, ...]] = ()
+    """The classes in a fitted estimator that a model file may hold, beyond those skops trusts."""
 
     @abstractmethod
     def estimator(self, seed: int) -> Any:

@@ -1,7 +1,7 @@
 """How a spec, or a plugin's parameter, names a plugin: `name` or `name: {parameters}`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, get_args
@@ -15,6 +15,9 @@ from glandwise.plugin.registry import Registry
 
 Kind = TypeVar("Kind", bound=Plugin, covariant=True)
 Item = TypeVar("Item")
+
+Choice = str | Mapping[str, Any]
+"""A plugin as in a spec: `"kmeans"`, or `{"kmeans": {"min_area_um2": 400}}`."""
 
 ALIAS = r"^\w[\w +-]{0,63}$"  # it becomes a folder's name or a column's prefix
 KIND_KEY = "x-plugin-kind"
@@ -54,6 +57,14 @@ class Reference(Generic[Kind]):
 def reference_to(kind: str, written: Any, registry: Registry) -> Reference[Any]:
     """A reference that is made in code. Its paths start at the current folder."""
     return _checked(kind, written, {"registry": registry})
+
+
+def built(kind: str, choice: Plugin | Choice) -> Any:
+    """The plugin itself, or the installed one that a name or `{name: parameters}` stands for."""
+    if isinstance(choice, Plugin):
+        return choice
+    registry = Registry()
+    return registry.build(reference_to(kind, choice, registry))
 
 
 def references_in(value: Any, registry: Registry) -> Iterator[Reference[Any]]:

@@ -50,6 +50,17 @@ class Registry:
         for file in self.files:
             self._add(file.name, partial(_import_file, file), str(file))
 
+    @classmethod
+    def with_files(cls, files: Iterable[str | Path]) -> Registry:
+        """For files that the user has named: each has to load."""
+        registry = cls(Path(file).absolute() for file in files)
+        failed = [file for file in registry.files if str(file) in registry.failures]
+        if failed:
+            raise InputError(
+                *(f"{f.name} failed to load: {registry.failures[str(f)]}" for f in failed)
+            )
+        return registry
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A class that was loaded from a path does not unpickle, so a worker loads it again.
         return _worker_registry, (self.files, tuple(map(_module_name, self.files)))

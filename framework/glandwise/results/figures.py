@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -13,6 +14,18 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#0
 def plain(text: str) -> str:
     """A user's text for a figure, where plotly would otherwise read tags in it."""
     return html.escape(text, quote=False)
+
+
+def with_intervals(table: pd.DataFrame, name: str) -> list[str | None]:
+    """A column as `0.81 (0.75 to 0.86)`, from `NAME`, `NAME_low` and `NAME_high`."""
+    digits = 0 if name.endswith("_um") else 2
+    rows = table.reindex(columns=[name, f"{name}_low", f"{name}_high"]).itertuples(index=False)
+    return [
+        None
+        if pd.isna(value)
+        else f"{value:.{digits}f}" + f" ({low:.{digits}f} to {high:.{digits}f})" * pd.notna(low)
+        for value, low, high in rows
+    ]
 
 
 def chart(x_title: str, y_title: str) -> Any:

@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -60,6 +61,29 @@ def publishing(
             _move_in(staging, folder, ledger_file, ledger, replace_all)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterator[Path]:
+    """Gives a file to write to. It takes the place of `file` only if all went well."""
+    if file.is_dir():
+        raise InputError(f"{file} is a folder: name a file")
+    if file.is_file() and file.stat().st_size and not is_ours(file):
+        raise InputError(f"{file} exists and is no {what} of ours. Choose another name.")
+    if file.exists() and not file.is_file():  # such as standard output
+        yield file
+        return
+    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {file.parent}: {error.strerror}") from None
+    try:
+        yield partial
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _read_ledger(file: Path, folder: Path) -> Ledger:

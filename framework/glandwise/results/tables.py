@@ -1,11 +1,14 @@
 """The tables that every run has, and how tables are written."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Exclusion, Variant
 from glandwise.cohort.text import defused
+from glandwise.results.folder import replacing
 
 FEW_GLANDS = 3  # a triangle needs three
 
@@ -39,6 +42,24 @@ def gland_counts(features: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         }
     )
     return summary.sort_index(level=["site", "label"], sort_remaining=False).reset_index()
+
+
+@contextmanager
+def csv_output(out: str | Path | None, header: str) -> Iterator[Callable[[pd.DataFrame], None]]:
+    """Gives the function that writes a table to `out`, if there is one.
+
+    Before any work is done, it refuses to replace a file that does not start with `header`.
+    """
+
+    def is_ours(path: Path) -> bool:
+        with path.open("rb") as file:
+            return file.read(len(header)) == header.encode()
+
+    if out is None:
+        yield lambda _: None
+    else:
+        with replacing(Path(out), is_ours, "table") as file:
+            yield lambda table: write_csv(table, file)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

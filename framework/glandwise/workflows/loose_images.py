@@ -1,7 +1,7 @@
 """A cohort of images that are named one by one, without a spec."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,13 @@ from glandwise.cohort.table import Table
 from glandwise.errors import InputError
 from glandwise.extraction.extractor import without_missing_files
 from glandwise.extraction.recipe import Recipe
+from glandwise.plugin.reference import Choice
 from glandwise.spec.document import parse_document
 from glandwise.spec.loading import load
 from glandwise.spec.model import Annotations, Methods
 from glandwise.workflows.planning import survey
 
 Images = str | Path | Sequence[str | Path]
-Choice = str | Mapping[str, Any]
-"""A plugin as in a spec: `"kmeans"`, `"kmeans: {min_area_um2: 400}"`, or the same as a mapping."""
 
 
 def plan_images(

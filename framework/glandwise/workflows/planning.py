@@ -7,7 +7,7 @@ from typing import Any
 
 from glandwise.cohort.annotations import Annotator
 from glandwise.cohort.clinical import check_clinical, join_clinical
-from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.cohort import VARIANT, Cohort
 from glandwise.cohort.feature_table import table_cohort
 from glandwise.cohort.manifest import Survey
 from glandwise.cohort.table import Table
@@ -36,7 +36,10 @@ class Plan:
 
 
 def plan_study(source: SpecSource) -> Plan:
-    loaded = load_spec(source)
+    return plan_loaded(load_spec(source))
+
+
+def plan_loaded(loaded: Loaded[Spec]) -> Plan:
     spec, registry = loaded.spec, loaded.registry
     analyses = [Step(reference, registry.build(reference)) for reference in spec.analyses]
     recipe = Recipe.of(spec, registry) if spec.cohort.manifest else None
@@ -106,6 +109,7 @@ def survey(
     coarsest = {step.alias: step.plugin.coarsest_mpp() for step in recipe.segmenters}
     cohort = Survey(table, folder, Annotator(annotations, registry), coarsest).cohort()
     cohort.features = recipe.features()
+    cohort.variants = [dict(zip(VARIANT, names, strict=True)) for names in recipe.variants()]
     cohort.refuse_if_empty()
     return cohort
 

@@ -13,13 +13,14 @@ from glandwise.extraction.cache import Cache
 from glandwise.extraction.exports import write_geojson, write_labels
 from glandwise.extraction.extractor import sources_of
 from glandwise.extraction.specimen import Source
+from glandwise.plugin.reference import Choice
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
 from glandwise.tissue.drawing import overlay
 from glandwise.tissue.glands import Glands
 from glandwise.workers import Workers
-from glandwise.workflows.loose_images import Choice, Images, plan_images
+from glandwise.workflows.loose_images import Images, plan_images
 
 ENDINGS = (".geojson", "_labels.tif", "_overlay.png")
 OVERLAY_SIDE = 3_000

@@ -9,6 +9,7 @@ from pydantic import Field
 from glandwise import Floats
 
 LIGHT = 0.001
+TRUSTED = (f"{__name__}.RidgeCovariance",)
 Regularization = Annotated[
     float,
     Field(

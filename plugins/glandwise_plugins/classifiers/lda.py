@@ -3,13 +3,14 @@
 from typing import Any
 
 from glandwise import Classifier
-from glandwise_plugins.classifiers.covariance import LIGHT, Regularization, RidgeCovariance
+from glandwise_plugins.classifiers.covariance import LIGHT, TRUSTED, Regularization, RidgeCovariance
 
 
 class Lda(Classifier):
     """Linear discriminant analysis: the classes share one covariance."""
 
     name = "lda"
+    trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 
     def estimator(self, seed: int) -> Any:

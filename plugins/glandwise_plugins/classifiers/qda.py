@@ -3,13 +3,14 @@
 from typing import Any
 
 from glandwise import Classifier
-from glandwise_plugins.classifiers.covariance import LIGHT, Regularization, RidgeCovariance
+from glandwise_plugins.classifiers.covariance import LIGHT, TRUSTED, Regularization, RidgeCovariance
 
 
 class Qda(Classifier):
     """Quadratic discriminant analysis: each class has its own covariance."""
 
     name = "qda"
+    trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 
     def estimator(self, seed: int) -> Any:

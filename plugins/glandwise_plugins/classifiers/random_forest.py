@@ -11,14 +11,11 @@ class RandomForest(Classifier):
     """A random forest. Its score is the trees' mean probability of the positive class."""
 
     name = "random_forest"
+    trusted_types = ("glandwise_plugins.classifiers.forest.Forest",)
     trees: int = Field(50, ge=1, le=100_000, description="The number of trees.")
     min_leaf_rows: int = Field(1, ge=1, description="The fewest training rows in a leaf.")
 
     def estimator(self, seed: int) -> Any:
-        from sklearn.ensemble import RandomForestClassifier
+        from glandwise_plugins.classifiers.forest import Forest
 
-        return RandomForestClassifier(
-            self.trees,
-            min_samples_leaf=self.min_leaf_rows,
-            random_state=seed % 2**32,  # scikit-learn takes no larger seed
-        )
+        return Forest(self.trees, self.min_leaf_rows, seed % 2**32)  # numpy takes no larger seed

@@ -27,6 +27,7 @@ class Subgraph(FeatureFamily):
     """How nearby glands connect: path lengths, clustering and components of their graph."""
 
     name = "subgraph"
+    revision = 1
     link_um: LinkDistance = 200
     percentile: int = Field(
         90, ge=1, le=100, description="The share of paths, in %, that the trimmed features keep."

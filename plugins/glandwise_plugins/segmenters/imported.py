@@ -16,6 +16,7 @@ class Imported(Segmenter):
     """
 
     name = "imported"
+    revision = 1
     column: str = Field(description="The manifest column that names each image's file.")
     classes: OneOrMore[str] = Field(
         [], description="The mask values, colours or GeoJSON classes of glands. By default all."

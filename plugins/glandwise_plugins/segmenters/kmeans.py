@@ -10,6 +10,7 @@ class KMeans(Segmenter):
     """Lumens: connected pixels of the brightest of four colour clusters, filled and smoothed."""
 
     name = "kmeans"
+    revision = 1
     mpp: float = Field(2, ge=0.5, le=8, description="The scale to work at, in um per pixel.")
     clusters: int = Field(4, ge=2, le=16, description="Colour clusters.")
     samples: int = Field(10_000, ge=100, description="Random pixels that the clusters are fit to.")

@@ -1,0 +1,1 @@
+"""Classifiers, validated by patient or by site."""

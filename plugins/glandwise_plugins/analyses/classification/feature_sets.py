@@ -1,0 +1,38 @@
+"""From the patterns of feature sets to columns."""
+
+from glandwise import Cohort, InputError, matches, suggestion
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.settings import ChooseFrom
+
+
+def resolve_sets(settings: Classification, cohort: Cohort) -> dict[str, dict[str, list[str]]]:
+    """For each set, the columns of each of its alternatives. Most sets have one."""
+    sets: dict[str, dict[str, list[str]]] = {}
+    for title, written in (settings.feature_sets or {"all": ["*"]}).items():
+        alternatives = written.choose_from if isinstance(written, ChooseFrom) else [written]
+        sets[title] = {
+            ", ".join(patterns): list(
+                dict.fromkeys(name for p in patterns for name in _named(p, settings, cohort))
+            )
+            for patterns in alternatives
+        }
+        if not all(sets[title].values()):
+            raise InputError(f"the feature set '{title}' is empty")
+    return sets
+
+
+def _named(pattern: str, settings: Classification, cohort: Cohort) -> list[str]:
+    """The features that match; or else the one column of exactly this name."""
+    if features := [name for name in cohort.features.index if matches(name, pattern)]:
+        return features
+    try:
+        column = cohort.column(pattern)
+    except InputError:
+        hint = suggestion(pattern, [*cohort.features.index, *cohort.rows.columns])
+        raise InputError(
+            f"feature_sets: '{pattern}' matches no feature or column. {hint}"
+        ) from None
+    if column in map(cohort.column, settings.target_columns):
+        raise InputError(f"feature_sets: '{pattern}' is the target, and cannot be a feature")
+    cohort.numbers(column)
+    return [column]

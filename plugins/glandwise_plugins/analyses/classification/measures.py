@@ -1,0 +1,128 @@
+"""Each model's measures in each test fold, and how sure their means are."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glandwise import (
+    Bools,
+    Estimate,
+    Floats,
+    Prediction,
+    Texts,
+    bootstrap_weights,
+    delong,
+    resampled,
+    weighted_auc,
+)
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.learner import ModelName
+from glandwise_plugins.analyses.classification.trials import Outcome
+
+MEASURES = ("auc", "accuracy", "sensitivity", "specificity")
+
+
+class Measures:
+    """An AUC is computed in each test fold, and only then averaged."""
+
+    def __init__(self, outcomes: list[Outcome], settings: Classification, seed: int) -> None:
+        self.outcomes, self.settings = outcomes, settings
+        self.models = list(outcomes[0].predictions) if outcomes else []
+        self.labels = [outcome.rows.of_class(settings.classes[1]) for outcome in outcomes]
+        self._values: dict[ModelName, dict[int, Floats]] = {model: {} for model in self.models}
+        """By fold, of shape (measures, 1 + draws): the value, then any bootstrap draws."""
+        for fold, (outcome, labels) in enumerate(zip(outcomes, self.labels, strict=True)):
+            weights = np.ones((1, len(labels)))
+            if not settings.repeated:
+                rng = np.random.default_rng([seed, fold])
+                drawn = bootstrap_weights(labels, outcome.rows.groups, rng)
+                weights = np.asfortranarray(np.vstack([weights, drawn]))
+            for model, found in outcome.predictions.items():
+                if found:
+                    self._values[model][fold] = _measured(labels, found, weights)
+        self._patients = [
+            len(
+                {
+                    p
+                    for o, own in zip(outcomes, self.labels, strict=True)
+                    for p in o.rows.patients[own == side]
+                }
+            )
+            for side in (False, True)
+        ]
+
+    def of_fold(self, model: ModelName, fold: int) -> Floats:
+        values = self._values[model].get(fold)
+        return np.full(len(MEASURES), np.nan) if values is None else values[:, 0]
+
+    def folds(self, model: ModelName, measure: int = 0) -> list[int]:
+        """Those in which the measure exists."""
+        return [n for n, values in self._values[model].items() if not np.isnan(values[measure, 0])]
+
+    def interval(self, model: ModelName, measure: int) -> tuple[float, float]:
+        if not (folds := self.folds(model, measure)):
+            return math.nan, math.nan
+        negatives, positives = self._patients
+        cases = min(negatives, positives), negatives + positives, positives, negatives
+        estimate = self._estimate(self._stacked(model, folds, measure), cases[measure])
+        return estimate.interval(cases[measure])
+
+    def compare(self, model: ModelName, versus: ModelName) -> "Comparison | None":
+        """On the folds that both have."""
+        folds = sorted(set(self.folds(model)) & set(self.folds(versus)))
+        if not folds:
+            return None
+        own, other = (self._stacked(each, folds, 0) for each in (model, versus))
+        rows, test = self.outcomes[folds[0]].rows, "paired patient bootstrap"
+        difference = self._estimate(own - other, min(self._patients))
+        if self.settings.repeated:
+            test = "corrected resampled t-test"
+        elif len(folds) == 1 and len(set(rows.patients)) == len(rows):
+            found = (self.outcomes[folds[0]].predictions[each] for each in (model, versus))
+            scores = [each.scores for each in found if each]
+            difference, test = delong(self.labels[folds[0]], *scores), "DeLong"
+        repeats = [self.outcomes[fold].split.repeat for fold in folds]
+        return Comparison(difference, test, _by_repeat(own, repeats), _by_repeat(other, repeats))
+
+    def _stacked(self, model: ModelName, folds: Iterable[int], measure: int) -> Floats:
+        return np.array([self._values[model][fold][measure] for fold in folds])
+
+    def _estimate(self, values: Floats, patients: int) -> Estimate:
+        if repeated := self.settings.repeated:
+            return resampled(values[:, 0], repeated.folds)
+        means = values.mean(axis=0)
+        return Estimate(means[0], float(np.std(means[1:], ddof=1)), patients - 1)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: Estimate
+    test: str
+    own: Floats
+    other: Floats
+    """The mean AUC of each repeat."""
+
+
+def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:
+    """Over the pairs of a positive and a negative from one site."""
+    of_site = sites == np.unique(sites)[:, None]
+    pairs = (of_site & labels).sum(axis=1) * (of_site & ~labels).sum(axis=1)
+    areas = weighted_auc(labels, scores, of_site.astype(float))
+    return float(np.nansum(areas * pairs) / pairs.sum()) if pairs.any() else math.nan
+
+
+def _measured(labels: Bools, found: Prediction, weights: Floats) -> Floats:
+    right = 1 - np.abs(found.classes - labels)  # NaN for a risk score, which predicts no class
+    with np.errstate(invalid="ignore"):
+        shares = [
+            weights @ (right * rows) / (weights @ rows.astype(float))
+            for rows in (np.ones(len(labels), bool), labels, ~labels)
+        ]
+    return np.array([weighted_auc(labels, found.scores, weights), *shares])
+
+
+def _by_repeat(values: Floats, repeats: list[int]) -> Floats:
+    groups = np.unique(repeats, return_inverse=True)[1]
+    return np.bincount(groups, values[:, 0]) / np.bincount(groups)

@@ -1,0 +1,122 @@
+"""What the report says about segmenters."""
+
+import pandas as pd
+
+from glandwise import Exhibit, Picture, Result, Study, add_boxes, chart, with_intervals
+from glandwise_plugins.analyses.compare_segmenters_tables import Found
+
+TITLES = {
+    "precision": "precision",
+    "recall": "recall",
+    "location_f1": "location F1",
+    "pixel_dice": "pixel Dice",
+    "detection_f1": "detection F1",
+    "object_dice": "object Dice",
+    "object_hausdorff_um": "object Hausdorff, um",
+    "agreement": "agreement",
+    "auc": "held-out AUC",
+}
+RANKING = (
+    "Brackets hold 95% intervals. Precision is the share of objects that lie at least half inside "
+    "a true gland, recall the share of true glands of 1,000 um² or more that hold one, and "
+    "location F1 their harmonic mean. Agreement is the share of objects that the other variants "
+    "find too. The AUC is the median model's."
+)
+
+
+def shown_regions(
+    study: Study, tables: dict[str, pd.DataFrame], regions: list[str], count: int
+) -> dict[str, str]:
+    """Regions to draw, each with the reason."""
+    shown = {}
+    if "regions" in tables:
+        worst = tables["regions"].groupby("region")["location_f1"].mean().nsmallest(count // 2)
+        shown = dict.fromkeys(map(str, worst.index), "among the worst")
+    others = study.cohort.only(set(regions) - set(shown)).spread(count - len(shown), study.seed)
+    return shown | dict.fromkeys(others, "at random")
+
+
+def describe(result: Result, study: Study, shown: dict[str, str], pictures: Found) -> None:
+    tables = result.tables
+    summary = tables["summary"].merge(tables["time"], how="left")
+    result.findings.append(_headline(summary, study))
+    result.exhibits.append(Exhibit("Ranking", RANKING, _ranking(summary, study)))
+    counts = tables["counts"].assign(variant=_names(tables["counts"], study))
+    counts = counts.pivot_table("glands_per_mm2", "variant", "site", sort=False).round(1)
+    result.exhibits.append(Exhibit("Glands per mm², by site", "", counts.reset_index()))
+    if "agreement" in tables:
+        pairs = tables["agreement"]
+        pairs = pd.DataFrame(
+            {
+                "variant": _names(pairs, study),
+                "against": _names(pairs, study, "versus_"),
+                "objects found by both": with_intervals(pairs, "paired"),
+                "pixel Dice": with_intervals(pairs, "pixel_dice"),
+            }
+        )
+        caption = "An object is found by both if they share at least half of the smaller outline."
+        result.exhibits.append(Exhibit("Agreement", caption, pairs))
+    if len(tables.get("feature_agreement", [])):
+        caption = "Each dot is a feature. At 1, the two variants give the same values."
+        title = f"Agreement of features with {_name(study, 0)}"
+        result.exhibits.append(Exhibit(title, caption, _iccs(tables["feature_agreement"], study)))
+    if pictures:
+        caption = "Green: glands. Orange: glands cut by the region's edge. Blue: the region."
+        result.exhibits.append(Exhibit("Side by side", caption, _rows(study, shown, pictures)))
+
+
+def _headline(summary: pd.DataFrame, study: Study) -> str:
+    by = summary["ranked_by"].iloc[0]
+    if not by:
+        return "Nothing ranks the variants: add a `truth` column or a `classification` analysis."
+    names, values = _names(summary, study), with_intervals(summary, by)
+    order = "; ".join(f"{name} {value}" for name, value in zip(names, values, strict=True))
+    basis = {
+        "auc": "There is no truth, so this says which is most useful, not which is right.",
+        "agreement": "There is no truth, so this says which is most typical, not which is right.",
+    }
+    return f"By {TITLES[by]}: {order}. {basis.get(by, '')}".strip()
+
+
+def _ranking(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
+    scores = {
+        title: with_intervals(summary, name)
+        for name, title in TITLES.items()
+        if name in summary and summary[name].notna().any()
+    }
+    means = {
+        name.replace("_", " ", 1): summary[name] for name in summary.filter(regex="^mean_").columns
+    }
+    identity = {"rank": summary["rank"], "variant": _names(summary, study)}
+    speed = {"ms per mm²": (1000 * summary["seconds_per_mm2"]).round(1)}
+    return pd.DataFrame(identity | {"outlines": summary["outlines"]} | scores | means | speed)
+
+
+def _names(table: pd.DataFrame, study: Study, prefix: str = "") -> "pd.Series[str]":
+    """With the normalizer only if there are several."""
+    if len({variant.names["normalizer"] for variant in study.variants}) == 1:
+        return table[f"{prefix}segmenter"]
+    return table[f"{prefix}normalizer"] + " + " + table[f"{prefix}segmenter"]
+
+
+def _name(study: Study, index: int) -> str:
+    return _names(pd.DataFrame([study.variants[index].names]), study).iloc[0]
+
+
+def _iccs(agreement: pd.DataFrame, study: Study) -> object:
+    figure = chart("family", "ICC").update_layout(showlegend=True)
+    baseline = study.rows_of(study.variants[0], agreement)
+    for name, part in baseline.groupby(_names(baseline, study, "versus_"), sort=False):
+        add_boxes(figure, str(name), part["family"], part["icc"], part["feature"])
+    return figure
+
+
+def _rows(study: Study, shown: dict[str, str], pictures: Found) -> list[list[Picture]]:
+    names = {str(index): _name(study, index) for index in range(len(study.variants))}
+    return [
+        [
+            Picture(f"{names.get(view, view)} · {region}, {shown[region]}", jpeg.tobytes())
+            for view, jpeg in views.items()
+        ]
+        for region, views in pictures.items()
+    ]

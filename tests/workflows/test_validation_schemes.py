@@ -1,0 +1,252 @@
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+
+import glandwise
+from glandwise import Estimate, KeepStable, SelectTop, auc, delong
+from glandwise.evaluation.ranking import weakened
+from studies import QUIET, feature_table, problems, write
+
+CV = {"cross_validation": {"folds": 3, "repeats": 4}}
+HOLDOUT = {"holdout": {"column": "site", "test": "a"}}
+SETS = {"signal": ["signal"], "noise": ["noise*"]}
+RISK = """
+from glandwise import Risk, RiskScore, hookimpl
+class Psa(RiskScore):
+    name = "psa_alone"
+    def score(self, cohort):
+        return Risk(cohort.numbers("psa").to_numpy())
+@hookimpl
+def glandwise_plugins():
+    return [Psa]
+"""
+
+
+def classify(table, spec=None, **options):
+    analysis = {"classification": {"classes": ["benign", "cancer"]} | options}
+    table.to_csv("table.csv", index=False)
+    spec = {"cohort": {"table": "table.csv"}, "analyses": [analysis]} | (spec or {})
+    results = glandwise.run(spec, **QUIET)
+    return {name.rpartition("/")[2]: t for name, t in results.items()} | {"all": results}
+
+
+def test_cross_validation_tests_each_patient_once_a_repeat(here):
+    found = classify(feature_table(), validation=CV, feature_sets=SETS, rank_sum_test=True)
+    predictions = found["predictions"]
+    folds = predictions.groupby(["repeat", "patient"])["fold"]
+    assert (folds.nunique() == 1).all() and (folds.size() == 4).all() and len(folds) == 4 * 64
+    for row in found["performance"].itertuples():
+        own = predictions.query(
+            "feature_set == @row.feature_set and repeat == @row.repeat and fold == @row.fold"
+        )
+        assert row.auc == pytest.approx(roc_auc_score(own["label"], own["score"]))
+        recalls = recall_score(own["label"], own["prediction"], average=None)
+        assert (row.specificity, row.sensitivity) == pytest.approx(recalls)
+    areas = found["performance"].pivot(
+        index=["repeat", "fold"], columns="feature_set", values="auc"
+    )
+    change = areas["noise"] - areas["signal"]
+    t = change.mean() / np.sqrt((1 / 12 + 1 / 2) * change.var())
+    [comparison] = found["comparisons"].itertuples()
+    assert comparison.p == pytest.approx(2 * stats.t.sf(abs(t), 11))
+    repeats = areas.groupby("repeat").mean()
+    assert comparison.p_rank_sum == pytest.approx(stats.mannwhitneyu(*repeats.T.to_numpy()).pvalue)
+    curve = found["roc"].query("feature_set == 'signal'")
+    area = np.trapezoid(curve["sensitivity"], curve["false_positive_rate"])
+    assert area == pytest.approx(areas["signal"].mean(), abs=0.01)
+    calibration = found["calibration"].query("feature_set == 'signal'")
+    np.testing.assert_allclose(calibration["predicted"], calibration["observed"], atol=0.1)
+
+
+def test_features_that_only_identify_the_patient_score_chance(here):
+    rng = np.random.default_rng(1)
+    patients = pd.DataFrame(rng.normal(size=(400, 8))).add_prefix("f")
+    patients = patients.assign(patient=range(400), label=["benign", "cancer"] * 200)
+    table = pd.concat([patients] * 4, ignore_index=True).reset_index(names="id")
+    summary = classify(table, validation=CV, classifiers="random_forest")["summary"]
+    assert summary["auc"][0] == pytest.approx(0.5, abs=0.1)
+
+
+def test_features_that_only_know_the_site_are_shown_up(here):
+    table = feature_table(effect=0, patients=40)
+    table = table[(table["label"] == "cancer").eq(table["site"] > "b") | (table.index % 10 < 2)]
+    found = classify(table, validation=CV)
+    assert found["summary"]["auc"][0] > 0.7
+    assert found["summary"]["auc_within_site"][0] == pytest.approx(0.5, abs=0.12)
+    assert "telling sites apart" in found["all"].warnings[0]
+
+
+def test_a_holdout_uses_delong_for_one_row_a_patient_and_else_the_bootstrap(here):
+    table = feature_table()
+    paired = classify(table, validation=HOLDOUT, feature_sets=SETS)
+    assert set(paired["predictions"]["patient"].str[0]) == {"a"}
+    assert paired["comparisons"]["test"][0].startswith("paired patient bootstrap")
+    single = classify(table.drop(columns="patient"), validation=HOLDOUT, feature_sets=SETS)
+    assert single["comparisons"]["test"][0].startswith("DeLong")
+
+
+def test_delong_agrees_with_its_definition_over_all_pairs():
+    rng = np.random.default_rng(0)
+    labels = np.arange(30) < 12
+    scores = (rng.normal(size=(2, 30)) + labels).round(0)
+    wins = np.sign(scores[:, labels, None] - scores[:, None, ~labels]) / 2
+    change = wins[0] - wins[1]
+    found = delong(labels, *scores)
+    assert found.value == pytest.approx(auc(labels, scores[0]) - auc(labels, scores[1]))
+    variance = change.mean(1).var(ddof=1) / 12 + change.mean(0).var(ddof=1) / 18
+    assert found.p() == pytest.approx(2 * stats.norm.sf(abs(found.value) / variance**0.5))
+
+
+@pytest.mark.parametrize("hits", [0, 7, 20])
+def test_the_interval_of_a_plain_share_is_wilsons(hits):
+    share = hits / 20
+    expected = stats.binomtest(hits, 20).proportion_ci(method="wilson")
+    assert Estimate(share, np.sqrt(share * (1 - share) / 20)).interval(20) == pytest.approx(
+        expected
+    )
+
+
+def test_choose_from_picks_inside_each_fold(here):
+    sets = {"tuned": {"choose_from": [["noise*"], ["signal"]]}, "signal": "signal"}
+    found = classify(feature_table(), validation=CV, feature_sets=sets)
+    assert found["tuning"]["patterns"].tolist() == ["signal"] * 12
+    assert found["summary"]["auc"].nunique() == 1
+
+
+STABLE = {"reference": "benign", "metric": {"pi": {"draws": 50}}}
+
+
+@pytest.mark.parametrize("validation", ["leave_one_site_out", HOLDOUT, CV], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"feature_sets": {"tuned": {"choose_from": ["noise0", "noise1", "noise2"]}}},
+        {"stable": STABLE | {"below": [0.05, 0.3, 2]}},
+        {"stable": STABLE | {"weight": [0, 1, 4]}},
+        {"stable": {"metric": "site_effect"}},
+        {"harmonize": "combat"},
+    ],
+    ids=["choose_from", "thresholds", "weights", "site_effect", "combat"],
+)
+def test_test_rows_change_nothing_that_is_learnt(here, validation, options):
+    """Test patients but one get other values. That one's scores must stay as they were."""
+    options = options | {"selectors": "wilcoxon", "top": 2, "validation": validation}
+    if validation == CV:
+        options["validation"] = {"cross_validation": {"repeats": 1}}
+    table = feature_table(effect=0.5)
+    before = classify(table, **options)
+    fold = before["predictions"]["fold"][0]
+    tested = before["predictions"].query("fold == @fold")["patient"].unique()
+    changed = table["patient"].isin(tested[1:])
+    if "harmonize" in options and validation != CV:  # it may use their features, not their labels
+        table.loc[changed, "label"] = table.loc[changed, "label"].to_numpy()[::-1]
+    else:
+        table.loc[changed, "signal":] = np.random.default_rng(0).normal(0, 9, (changed.sum(), 8))
+    after = classify(table, **options)
+    for name in {"selected", "tuning"} & set(before):
+        pd.testing.assert_frame_equal(*(t[name][t[name]["fold"] == fold] for t in (before, after)))
+    scores = [t["predictions"].set_index("patient")["score"][tested[0]] for t in (before, after)]
+    pd.testing.assert_series_equal(*scores)
+    assert not before["performance"].equals(after["performance"])
+
+
+def test_a_weight_shrinks_the_signal_and_keeps_the_values():
+    rng = np.random.default_rng(0)
+    labels = np.arange(2000) % 2 == 0
+    matrix = np.repeat((rng.normal(size=2000) + 2 * labels).round()[:, None], 4, axis=1)
+    weights = np.array([1, 0.6, 0.3, 0])
+    weak = weakened(matrix, weights, rng)
+    gains = [auc(np.resize(labels, len(weak)), column) - 0.5 for column in weak.T]
+    np.testing.assert_allclose(gains, weights * (auc(labels, matrix[:, 0]) - 0.5), atol=0.02)
+    assert set(weak.ravel()) == set(matrix.ravel())
+
+
+@pytest.mark.parametrize("selector", ["sfs", "wilcoxon", "mrmr", "roc"])
+def test_every_selector_heeds_the_weight(here, selector):
+    table = feature_table(effect=1.2).assign(
+        shifted=lambda t: (
+            3 * (t["label"] == "cancer") + t["noise0"] + 0.8 * t["site"].map("abcd".index)
+        )
+    )
+    found = classify(
+        table.drop(columns="noise0"), stable=STABLE | {"weight": 2}, selectors=selector, top=1
+    )
+    picks = found["frequency"].groupby("stable").first()
+    assert picks["feature"].tolist() == ["shifted", "signal"] and (picks["share"] >= 0.75).all()
+
+
+def test_risk_scores_are_compared_on_the_same_patients(here):
+    table = feature_table().assign(psa=lambda t: t["signal"].where(t.index >= 6))
+    spec = {"plugins": [write("risk.py", RISK)]}
+    options = {"feature_sets": {"noise": "noise*"}, "risk_scores": "psa_alone"}
+    found = classify(table, spec, validation=HOLDOUT, **options)
+    tested = table.query("site == 'a'").dropna()
+    summary = found["summary"].set_index("feature_set")
+    assert summary["auc"]["psa_alone"] == pytest.approx(
+        roc_auc_score(tested["label"], tested["psa"])
+    )
+    assert np.isnan(summary["accuracy"]["psa_alone"])
+    assert found["performance"]["regions"].tolist() == [26, 26] and len(found["comparisons"]) == 1
+    assert "no column 'psa'" in problems(classify, table.drop(columns="psa"), spec, **options)
+
+
+@pytest.mark.parametrize("validation", ["leave_one_site_out", CV], ids=str)
+def test_patients_censored_early_are_scored_but_never_learnt_from(here, validation):
+    table = feature_table().drop(columns="patient")
+    table = table.assign(
+        event=(table["label"] == "cancer") * 1, months=70 - 50 * (table["label"] == "cancer")
+    )
+    table.loc[:9, ["event", "months"]] = 0, 10
+    options = {"target": {"event": "event", "time": "months", "horizon": 60}, "classes": [0, 1]}
+    found, without = (classify(t, validation=validation, **options) for t in (table, table[10:]))
+    pd.testing.assert_frame_equal(found["predictions"], without["predictions"])
+    scored = found["censored_predictions"].groupby(["repeat", "region"]).size()
+    assert (scored == 1).all() and set(scored.index.levels[1]) == set(table["id"][:10])
+    assert any("10 censored before the horizon" in note for note in found["all"].notes)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"compare_to": "signl", "feature_sets": SETS}, "Did you mean 'signal'"),
+        ({"validation": {"holdout": {"column": "site", "test": "z"}}}, "no region has site 'z'"),
+        ({"validation": "cross_validaton"}, "Did you mean 'cross_validation'"),
+        ({"validation": CV | HOLDOUT}, "either"),
+        ({"stable": {"weight": 1}}, "needs `selectors`"),
+        ({"stable": {"analysis": "robustness"}}, "no analysis 'robustness'"),
+        ({"rank_sum_test": True}, "needs a `cross_validation`"),
+        ({"final": {}, "classifiers": ["lda", "qda"]}, "name its `classifier`"),
+        ({"final": {"selector": "sfs"}}, "no selector 'sfs' is validated"),
+        ({"final": {}, "harmonize": "combat"}, "cannot go with"),
+    ],
+)
+def test_options_that_do_not_fit_are_named(here, options, message):
+    assert message in problems(classify, feature_table(), **options)
+
+
+def test_the_filter_and_a_selector_work_in_a_pipeline():
+    table = feature_table()
+    X, y = table.loc[:, "signal":], table["label"]
+    steps = KeepStable("pi", 0.5, "benign"), SelectTop({"sfs": {"repeats": 2}}, 1)
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            make_pipeline(*steps, LogisticRegression()),
+            X,
+            y,
+            cv=GroupKFold(3),
+            scoring="roc_auc",
+            params={"sites": table["site"], "groups": table["patient"]},
+            return_estimator=True,
+        )
+    assert [list(each[:-1].get_feature_names_out()) for each in found["estimator"]] == [
+        ["signal"]
+    ] * 3
+    assert found["test_score"].mean() > 0.75
+    with pytest.raises(ValueError, match="needs `sites`"):
+        KeepStable().fit(X, y)
