@@ -23,8 +23,10 @@ from glandwise_plugins.features.subgraph import Subgraph
 from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
 from glandwise_plugins.normalizers.reinhard import Reinhard
+from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
+from glandwise_plugins.segmenters.region_growing import RegionGrowing
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr
 from glandwise_plugins.selectors.roc import Roc
@@ -37,8 +39,10 @@ from glandwise_plugins.stability.pi import PreparationInstability
 @hookimpl
 def glandwise_plugins() -> list[type[Plugin]]:
     return [
+        Epithelial,
         Imported,
         KMeans,
+        RegionGrowing,
         Cga,
         Graph,
         Haralick,
