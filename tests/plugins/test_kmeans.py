@@ -6,25 +6,11 @@ from scipy.spatial import KDTree
 from sklearn.cluster import KMeans as Lloyd
 
 from glandwise import Tissue
-from glandwise.cohort.detection import NoTissue, detect_tissue
-from glandwise.tissue.slide import ArrayPyramid, Slide
+from glandwise.cohort.detection import NoTissue
 from glandwise_plugins.segmenters.kmeans import KMeans, colour_centres
 from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
+from lumen_scenes import detected, noisy, on_glass
 from studies import DATA, needs_data, picture, scene
-
-
-def noisy(colour, sd, side=300):
-    noise = np.random.default_rng(0).normal(0, sd, (side, side, 3))
-    return np.clip(np.add(colour, noise), 0, 255).astype(np.uint8)
-
-
-def detected(rgb, mpp=2):
-    slide = Slide(ArrayPyramid(rgb), (mpp, mpp))
-    return Tissue(slide, detect_tissue(slide, "picture"))
-
-
-def on_glass(rgb, margin, glass=246):
-    return np.pad(rgb, ((margin, margin), (margin, margin), (0, 0)), constant_values=glass)
 
 
 def test_centres_are_a_fixed_point_of_scikit_learn():
@@ -75,19 +61,16 @@ def test_known_lumens_are_found_with_their_areas(severity, mpp):
     "colour", [(255, 255, 255), (244, 243, 246), (228, 222, 235), (200, 200, 195)]
 )
 @pytest.mark.parametrize("sd", [0, 2, 6])
-def test_blank_glass_has_no_tissue_and_no_glands(colour, sd):
-    glass = noisy(colour, sd)
-    assert len(KMeans().segment(Tissue.from_array(glass, 2))) == 0
+def test_blank_glass_has_no_tissue(colour, sd):
     with pytest.raises(NoTissue):
-        detected(glass)
+        detected(noisy(colour, sd))
 
 
-@pytest.mark.parametrize("stroma", [(230, 150, 200), (238, 208, 228)])
-def test_solid_tissue_has_no_glands(stroma):
-    rgb = cv2.GaussianBlur(noisy(stroma, 25), (0, 0), 1.5)
-    for centre in np.random.default_rng(1).integers(0, 300, (300, 2)).tolist():
-        cv2.circle(rgb, centre, 2, (80, 50, 130), -1)
-    assert len(KMeans().segment(detected(rgb))) == 0
+def test_a_small_lumen_with_tinted_secretion_is_found():
+    rgb = noisy((190, 100, 175), 3)
+    rgb[20:120, 20:280] = 235, 185, 223
+    rgb[200:205, 200:205] = 235, 185, 223
+    assert len(KMeans().segment(Tissue.from_array(rgb, 2))) == 2
 
 
 @pytest.mark.parametrize(("margin", "glass"), [(40, 246), (151, 255), (300, 232)])
@@ -100,16 +83,6 @@ def test_a_core_on_glass_has_the_glands_that_it_has_without(margin, glass):
     distances, match = KDTree(second.centroids - 2 * margin).query(inner.centroids)
     assert distances.max() < 0.5
     assert second.areas[match] == pytest.approx(inner.areas, rel=0.05)
-
-
-def test_glass_inside_an_annotation_does_not_swallow_the_core():
-    rgb = picture().copy()
-    y, x = np.mgrid[:256, :256]
-    rgb[np.hypot(x - 128, y - 128) > 120] = 246
-    loose = KMeans().segment(Tissue.from_array(on_glass(rgb, 20), 2))
-    tight = KMeans().segment(Tissue.from_array(rgb, 2, shapely.Point(256, 256).buffer(236)))
-    assert loose.areas.max() < 10_000
-    assert len(loose) > 0.6 * len(tight) > 10
 
 
 def test_holes_are_filled_and_hide_what_lies_in_them():

@@ -15,7 +15,7 @@ from glandwise_plugins.segmenters.lumens import (
     Smoothing,
     outermost,
 )
-from glandwise_plugins.segmenters.stain_levels import GREEN, StainLevels
+from glandwise_plugins.segmenters.stain_levels import GREEN, SAMPLES, StainLevels
 from glandwise_plugins.segmenters.walls import Walls
 
 LEAK_SMOOTHING = 1.5  # times `smoothing_um`, to seal the gaps between pale cells
@@ -76,8 +76,8 @@ class Epithelial(LumenSegmenter):
         return 2 * self.mpp
 
     def segment(self, tissue: Tissue) -> Glands:
-        levels = StainLevels.of(tissue, self.mpp)
-        if levels is None:
+        levels = StainLevels(tissue.sample(SAMPLES, self.mpp))
+        if not len(levels.colours):
             return Glands.from_outlines([])
         pixels = tissue.pixels(self.mpp)
         clear, empty = (
@@ -109,5 +109,9 @@ class Epithelial(LumenSegmenter):
 
 def _at_least(pixels: Pixels, green: float) -> Bytes:
     """255 for the region's pixels that have this much green."""
-    chosen: Bytes = ((pixels.rgb[..., GREEN] >= math.ceil(green)) & pixels.mask) * np.uint8(255)
+    import cv2
+
+    chosen = np.asarray(cv2.extractChannel(pixels.rgb, GREEN), np.uint8)
+    cv2.threshold(chosen, math.ceil(green) - 1, 255, cv2.THRESH_BINARY, dst=chosen)
+    chosen *= pixels.mask
     return chosen

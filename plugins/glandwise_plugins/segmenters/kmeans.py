@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bytes, Floats, Glands, Tissue
-from glandwise_plugins.segmenters.lumens import LumenSegmenter, outermost
+from glandwise_plugins.segmenters.lumens import LumenSegmenter, MinContrast, outermost
+from glandwise_plugins.segmenters.stain_levels import StainLevels
 
 
 class KMeans(LumenSegmenter):
@@ -22,6 +23,7 @@ class KMeans(LumenSegmenter):
         description="A more colourful pixel is stained, and no lumen even in the brightest "
         "cluster. Saturation is (highest - lowest channel) / highest.",
     )
+    min_contrast: MinContrast = 50
 
     def coarsest_mpp(self) -> float:
         return 2 * self.mpp
@@ -33,8 +35,7 @@ class KMeans(LumenSegmenter):
         centres = colour_centres(colours, self.clusters)
         if len(centres) < 2:
             return Glands.from_outlines([])
-        nearest = (colours @ centres.T - np.sum(centres**2, axis=1) / 2).argmax(axis=1)
-        least_green = float(np.median(colours[nearest < len(centres) - 1, 1])) + self.min_contrast
+        least_green = StainLevels(colours).least_green(1, self.min_contrast)
         pixels = tissue.pixels(self.mpp)
         lumen = nearest_to_last(pixels.rgb, pixels.mask, centres, self.max_saturation, least_green)
         return outermost(self.candidates(lumen, pixels.grid, tissue))

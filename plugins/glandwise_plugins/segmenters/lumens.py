@@ -7,11 +7,21 @@ from pydantic import Field
 
 from glandwise import Bytes, Glands, Grid, Segmenter, Tissue
 
+MOST_ENCLOSED = 0.5  # of the region's tissue: more lies only in the white of a washed-out core
+
 # A segmenter that wants another default declares the field again, with the same type.
 Smoothing = Annotated[
     float, Field(ge=0, le=50, description="Sigma of the blur that smooths the outlines.")
 ]
 MinArea = Annotated[float, Field(ge=0, description="Smaller lumens are dropped.")]
+MinContrast = Annotated[
+    float,
+    Field(
+        ge=0,
+        description="A lumen pixel's green is at least this far above that of the region's "
+        "tissue. Blank glass and solid tissue have brightest pixels too, but no such ones.",
+    ),
+]
 MaxDensity = Annotated[
     float,
     Field(
@@ -46,12 +56,7 @@ class LumenSegmenter(Segmenter):
     smoothing_um: Smoothing = 2.5
     min_area_um2: MinArea = 60
     max_area_um2: float = Field(4e6, gt=0, description="Larger bright areas are glass.")
-    min_contrast: float = Field(
-        30,
-        ge=0,
-        description="A lumen pixel's green is at least this far above that of the region's "
-        "tissue. Blank glass and solid tissue have brightest pixels too, but no such ones.",
-    )
+    min_contrast: MinContrast = 30
     max_edge_share: float = Field(
         0.4,
         ge=0,
@@ -68,10 +73,13 @@ class LumenSegmenter(Segmenter):
         if sigma := self.smoothing_um / grid.mpp:
             cv2.GaussianBlur(bright, (0, 0), sigma, dst=bright, borderType=cv2.BORDER_CONSTANT)
         patches = Glands.from_field(bright, grid, self.min_area_um2)
+        coverage = patches.coverage(bright, grid)
+        tissue_area = tissue.area - cv2.sumElems(bright)[0] / 255 * grid.mpp**2
         return patches.select(
             (patches.areas <= self.max_area_um2)
             & (patches.share(tissue.at_edge(patches.points)) <= self.max_edge_share)
-            & (patches.coverage(bright, grid) >= self.min_lumen_share)
+            & (coverage >= self.min_lumen_share)
+            & ((1 - coverage) * patches.areas <= MOST_ENCLOSED * tissue_area)
             & (patches.perimeters**2 <= self.max_raggedness * 4 * np.pi * patches.areas)
         )
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from glandwise import Bools, Bytes, Glands, Grid, Ints, OneOrMore, Tissue
 from glandwise_plugins.segmenters.lumens import LumenSegmenter, MaxDensity, MinArea, outermost
-from glandwise_plugins.segmenters.stain_levels import GREEN, StainLevels
+from glandwise_plugins.segmenters.stain_levels import GREEN, SAMPLES, StainLevels
 
 TRACING_MPP = 2.0
 FLAT = 1e-3  # smaller differences in smoothed lightness are rounding noise
@@ -40,14 +40,16 @@ class RegionGrowing(LumenSegmenter):
 
         from glandwise_plugins.segmenters.region_growing_kernels import strongest_regions
 
-        levels = StainLevels.of(tissue, self.mpp)
-        if levels is None:
+        levels = StainLevels(tissue.sample(SAMPLES, self.mpp))
+        if not len(levels.colours):
             return Glands.from_outlines([])
         pixels = tissue.pixels(self.mpp)
         lightness = np.asarray(cv2.cvtColor(pixels.rgb, cv2.COLOR_RGB2Lab)[..., 0], np.uint8)
         clear = pixels.rgb[..., GREEN] >= levels.least_green(self.max_density, self.min_contrast)
         shares = strongest_regions(
-            *(np.pad(image, 1) for image in (lightness, pixels.mask, clear)),
+            np.pad(lightness, 1),
+            np.pad(pixels.mask, 1),
+            np.pad(clear, 1),
             self._seeds(lightness, pixels.mask) + np.array([1, 1, 0]),
             self.min_area_um2 / self.mpp**2,
             self.min_clear_share,

@@ -38,7 +38,7 @@ def grow(
         size += 1
         for step in neighbours(width):
             other = pixel + step
-            level = np.int64(lightness[other])
+            level = int(np.int64(lightness[other]))
             if state[other] == GROWN:
                 exposed[other] -= 1
                 if not exposed[other]:
@@ -54,7 +54,7 @@ def grow(
                 last[level], top = other, max(top, level)
                 border_sum, border_count = border_sum + level, border_count + 1
         if exposed[pixel]:
-            edge_sum, edge_count = edge_sum + np.int64(lightness[pixel]), edge_count + 1
+            edge_sum, edge_count = edge_sum + int(np.int64(lightness[pixel])), edge_count + 1
         if not border_count:
             break
         edge, border = edge_sum / edge_count, border_sum / border_count

@@ -2,37 +2,33 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from glandwise import Bytes, Floats, Tissue
+from glandwise import Bytes, Floats
 
 SAMPLES = 50_000
 RED, GREEN = 0, 1
 GLASS_PERCENTILE = 99.5
 GLASS_TINT = 0.06  # scanners tint glass by up to this much; more is stain
+FAINTEST_NUCLEUS = 0.2  # its haematoxylin, in typical densities
 
 
 @dataclass(frozen=True)
 class StainLevels:
     colours: Bytes
-    """A sample of the region's pixels."""
-    glass: Floats
-    """The colour of an empty spot."""
+    """A sample of one or more of the region's pixels."""
 
-    @classmethod
-    def of(cls, tissue: Tissue, mpp: float) -> Self | None:
-        """None if the region is too small to hold a pixel."""
-        colours = tissue.sample(SAMPLES, mpp)
-        if not len(colours):
-            return None
-        palest = np.percentile(colours, GLASS_PERCENTILE, axis=0)
-        return cls(colours, np.maximum(palest, max((1 - GLASS_TINT) * palest.max(), 1)))
+    @cached_property
+    def glass(self) -> Floats:
+        """The colour of an empty spot."""
+        palest = np.percentile(self.colours, GLASS_PERCENTILE, axis=0)
+        return np.asarray(np.maximum(palest, max((1 - GLASS_TINT) * palest.max(), 1)))
 
     def densities(self, channel: int) -> Floats:
         """The optical density of each of a channel's 256 values."""
-        return np.maximum(np.log(self.glass[channel] / np.maximum(np.arange(256), 1)), 0)
+        transmitted = np.maximum(np.arange(256), 1) / self.glass[channel]
+        return np.asarray(np.maximum(-np.log(transmitted), 0))
 
     @cached_property
     def typical_density(self) -> float:
@@ -51,7 +47,7 @@ class StainLevels:
         """Tables by red and by green, whose difference is 0 in eosin and 1 in a dark nucleus.
 
         Eosin absorbs little red, so the pixels that absorb least red for their green give its
-        colour. Both tables are 0 if the region shows no second stain.
+        colour. Both tables are 0 if the region shows no stain.
         """
         by_red, by_green = self.densities(RED), self.densities(GREEN)
         red, green = by_red[self.colours[:, RED]], by_green[self.colours[:, GREEN]]
@@ -59,6 +55,7 @@ class StainLevels:
         if not stained.any():
             return np.zeros(256), np.zeros(256)
         eosin = np.percentile(red[stained] / green[stained], 10)
-        nucleus = np.percentile((red - eosin * green)[stained], 95)
-        scale = 1 / nucleus if nucleus > 1e-3 else 0.0
-        return scale * by_red, scale * eosin * by_green
+        dark, darkest = np.percentile((red - eosin * green)[stained], [95, 99.5])
+        # Where nuclei are few or absent, stroma must not be taken for them.
+        nucleus = max(dark, darkest / 2, FAINTEST_NUCLEUS * self.typical_density)
+        return by_red / nucleus, eosin * by_green / nucleus
