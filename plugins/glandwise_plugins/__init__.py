@@ -5,6 +5,7 @@ from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.compare_segmenters import CompareSegmenters
 from glandwise_plugins.analyses.discriminability import Discriminability
 from glandwise_plugins.analyses.stability import Stability
+from glandwise_plugins.analyses.survival import Survival
 from glandwise_plugins.annotations.asap import Asap
 from glandwise_plugins.annotations.imagescope import ImageScope
 from glandwise_plugins.annotations.mask import Mask
@@ -24,6 +25,11 @@ from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
 from glandwise_plugins.normalizers.reinhard import Reinhard
 from glandwise_plugins.segmenters.epithelial import Epithelial
+from glandwise_plugins.risk_scores.capra import Capra
+from glandwise_plugins.risk_scores.capra_s import CapraS
+from glandwise_plugins.risk_scores.kattan import Kattan
+from glandwise_plugins.risk_scores.mskcc import Mskcc
+from glandwise_plugins.risk_scores.stephenson import Stephenson
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
 from glandwise_plugins.segmenters.region_growing import RegionGrowing
@@ -68,8 +74,14 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Mask,
         Ndpa,
         QuPath,
+        Capra,
+        CapraS,
+        Kattan,
+        Mskcc,
+        Stephenson,
         Classification,
         CompareSegmenters,
         Discriminability,
         Stability,
+        Survival,
     ]

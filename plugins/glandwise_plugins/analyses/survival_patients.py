@@ -1,0 +1,89 @@
+"""One row a patient, and the patients on whom all predictors are compared."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from glandwise import Analysis, Cohort, InputError, Result, follow_up, included, listing
+
+if TYPE_CHECKING:
+    from glandwise_plugins.analyses.survival import Survival
+    from glandwise_plugins.analyses.survival_predictors import Predictor
+
+FEW_EVENTS = 10
+LARGE_LOSS = 0.2
+
+
+def by_patient(cohort: Cohort, analysis: Analysis, values: pd.DataFrame) -> pd.DataFrame:
+    """From one row a region to one a patient, within `where`. Empty cells conflict with nothing."""
+    chosen = included(cohort, analysis)
+    grouped = values[chosen].groupby(cohort.rows["patient"][chosen])
+    conflicts = grouped.nunique() > 1
+    if problems := [
+        f"{name} differs between the regions of a patient: {listing(conflicts.index[differs])}"
+        for name, differs in conflicts.items()
+        if differs.any()
+    ]:
+        raise InputError(*problems)
+    return grouped.first()
+
+
+def follow_up_by_patient(cohort: Cohort, analysis: Survival) -> pd.DataFrame:
+    """`time` and `event`, either of which may be NaN, and `site`."""
+    happened, time = follow_up(cohort, analysis.event, analysis.time)
+    names = [f"'{name}'" for name in analysis.columns()]
+    if names[0].casefold() == names[1].casefold():
+        raise InputError(f"`time` and `event` are both {names[0]}")
+    table = by_patient(cohort, analysis, pd.concat([time, happened], axis=1, keys=names))
+    if table.dropna().empty:
+        raise InputError(f"no patient has both {names[0]} and {names[1]}")
+    rows = cohort.rows[included(cohort, analysis)]
+    sites = rows["site"].groupby(rows["patient"]).agg(lambda own: " + ".join(sorted(set(own))))
+    return table.set_axis(["time", "event"], axis=1).assign(site=sites)
+
+
+def shared(patients: pd.DataFrame, predictors: list[Predictor], result: Result) -> pd.DataFrame:
+    """Adds `used` and `reason`. A predictor that scores nobody takes no patient from the others."""
+    followed = patients[["time", "event"]].notna().all(axis=1)
+    scoring = [p for p in predictors if patients.index[followed].isin(p.risk.index).any()]
+    lacks = {"follow-up": ~followed}
+    for predictor in scoring:
+        absent = followed & ~patients.index.isin(predictor.risk.index)
+        lacks[predictor.source] = absent | lacks.get(predictor.source, False)
+    lacking = pd.DataFrame(lacks)
+    reasons = ["; ".join(f"no {name}" for name in lacking.columns[row]) for row in lacking.values]
+    patients = patients.assign(used=~lacking.any(axis=1), reason=reasons)
+    result.notes.append(_who(patients, lacking))
+    result.warnings += _doubts(patients, scoring)
+    return patients.astype({"event": "Int64"})
+
+
+def _who(patients: pd.DataFrame, lacking: pd.DataFrame) -> str:
+    used, left = patients[patients["used"]], patients[~patients["used"]]
+    start = f"All predictors are compared on the same {len(used)} of {len(patients)} patients."
+    if left.empty:
+        return start
+    causes = listing(f"{name} for {count}" for name, count in lacking.sum().items() if count)
+    return (
+        f"{start} Left out: {len(left)}, of whom {left['event'].sum():.0f} had the event; "
+        f"patients.csv names them. Missing: {causes}."
+    )
+
+
+def _doubts(patients: pd.DataFrame, scoring: list[Predictor]) -> list[str]:
+    used = patients[patients["used"]]
+    followed = patients.dropna(subset=["time", "event"]).index
+    # A holdout scores only its test patients by design, so that is no loss.
+    widest = [p for p in scoring if p.is_model] or scoring
+    most = max((followed.isin(p.risk.index).sum() for p in widest), default=0)
+    doubts = []
+    if len(used) < (1 - LARGE_LOSS) * most:
+        doubts.append(
+            f"Missing scores leave {len(used)} of {most} patients, who may not be typical. "
+            "Give the predictor that lacks most a `survival` analysis of its own."
+        )
+    if 0 < (events := used["event"].sum()) < FEW_EVENTS:
+        doubts.append(f"With under {FEW_EVENTS} events ({events:.0f}), p and intervals are rough.")
+    return doubts

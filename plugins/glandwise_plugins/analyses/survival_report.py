@@ -1,0 +1,142 @@
+"""What the report says about survival."""
+
+from typing import Any
+
+import pandas as pd
+
+from glandwise import Exhibit, Result, Study
+from glandwise_plugins.analyses.survival_figure import curves_figure
+from glandwise_plugins.analyses.survival_tables import Comparison
+
+MOST_MODELS_DRAWN = 8
+DESCRIPTIVE = (
+    "The models' scores are cross-validated, so each patient's outcome shaped the others' scores. "
+    "Their p values and intervals are only descriptive: a test needs a holdout."
+)
+SUMMARY = (
+    "In brackets are 95% intervals. A C-index of 0.5 is chance. The log-rank test is over all "
+    "groups, and is not adjusted for the number of predictors."
+)
+ADDED_VALUE = (
+    "A Cox model of the published score, without and with the model's score. The likelihood-ratio "
+    "p is Holm-adjusted. The change in C-index is measured on the patients that the Cox model was "
+    "fitted to, so it is a little optimistic."
+)
+COMPARISONS = "A paired jackknife over patients. The p is Holm-adjusted."
+
+
+def describe(result: Result, study: Study, comparisons: list[Comparison], time: str) -> None:
+    for variant, comparison in zip(study.variants, comparisons, strict=True):
+        is_baseline = variant is study.variants[0]
+        if not is_baseline and not comparison.models:
+            continue  # published scores are the same in all variants
+        tables = {
+            name: study.rows_of(variant, table)
+            for name, table in result.tables.items()
+            if name != "patients"
+        }
+        result.findings.append(study.about(variant, _finding(comparison, tables)))
+        for predictor, note in comparison.notes:
+            result.notes.append(study.about(variant, note) if predictor.is_model else note)
+        drawn = comparison.models[:MOST_MODELS_DRAWN] + comparison.scores * is_baseline
+        figures = [_curves(predictor.name, tables, time) for predictor in drawn]
+        result.exhibits += [
+            Exhibit(study.about(variant, exhibit.title), exhibit.caption, exhibit.content)
+            for exhibit in (*_tables(tables), *figures)
+            if not (isinstance(exhibit.content, pd.DataFrame) and exhibit.content.empty)
+        ]
+    if any(len(comparison.models) > MOST_MODELS_DRAWN for comparison in comparisons):
+        result.notes.append(f"The first {MOST_MODELS_DRAWN} models are drawn; curves.csv has all.")
+    if result.tables["summary"]["descriptive"].any():
+        result.notes.append(DESCRIPTIVE)
+    result.notes = list(dict.fromkeys(result.notes))
+
+
+def _finding(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> str:
+    patients, events = comparison.size["n"], comparison.size["events"]
+    if not comparison.predictors:
+        return "No predictor could be measured on shared patients: see the notes."
+    summary = tables["summary"].dropna(subset="c_index")
+    if summary.empty:
+        return f"With {events} events in {patients} patients, no two can be put in order."
+    is_model = summary["predictor"].isin([model.name for model in comparison.models])
+    models = summary[is_model].sort_values("c_index", ascending=False, kind="stable")
+    named = pd.concat([models[:1], summary[~is_model]]).to_dict("records")
+    values = ", ".join(f"{_estimate(row, 'c_index')} for {row['predictor']}" for row in named)
+    text = f"On {patients} patients with {events} events, the C-index (95% interval) is {values}."
+    if len(models) > 1:
+        text += f" That model is the best of {len(models)}, so its value is optimistic."
+    added = tables["added_value"].dropna(subset="p")
+    for row in added[added["predictor"] == named[0]["predictor"]].to_dict("records"):
+        against = ", but with a higher score meaning less risk" * (row["hazard_ratio_per_sd"] < 1)
+        text += (
+            f" Adding it to {row['added_to']} changes the C-index by {row['c_index_change']:+.3f}"
+            f"{against}; the likelihood-ratio p is {_p(row, 'p')}."
+        )
+    return text
+
+
+def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
+    summary = [
+        {
+            "predictor": row["predictor"],
+            "patients": row["n"],
+            "events": row["events"],
+            "C-index": _estimate(row, "c_index"),
+            "within site": row["c_index_within_site"],
+            "groups": row["contrast"],
+            "hazard ratio": _estimate(row, "hazard_ratio"),
+            "log-rank p": _p(row, "logrank_p"),
+        }
+        for row in tables["summary"].to_dict("records")
+    ]
+    added = [
+        {
+            "model": row["predictor"],
+            "added to": row["added_to"],
+            "hazard ratio per SD": _estimate(row, "hazard_ratio_per_sd"),
+            "C-index without": row["c_index_without"],
+            "change": _estimate(row, "c_index_change", "+.3f"),
+            "p": _p(row, "p"),
+        }
+        for row in tables["added_value"].to_dict("records")
+    ]
+    differences = [
+        {
+            "predictor": row["predictor"],
+            "against": row["versus"],
+            "difference": _estimate(row, "c_index_difference", "+.3f"),
+            "p": _p(row, "p"),
+        }
+        for row in tables["comparisons"].to_dict("records")
+    ]
+    return [
+        Exhibit("Predictors", SUMMARY, pd.DataFrame(summary).dropna(axis=1, how="all")),
+        Exhibit("What a model adds to a published score", ADDED_VALUE, pd.DataFrame(added)),
+        Exhibit("Differences in C-index", COMPARISONS, pd.DataFrame(differences)),
+    ]
+
+
+def _curves(name: str, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
+    summary, curves = (
+        tables[table][tables[table]["predictor"] == name] for table in ("summary", "curves")
+    )
+    [row] = summary.to_dict("records")
+    caption = (
+        f"Groups: {row['cut_off']}. Log-rank p: {_p(row, 'logrank_p') or 'none'}. Bands are "
+        "pointwise 95% intervals, and ticks mark censored patients."
+    )
+    return Exhibit(f"Kaplan-Meier curves: {name}", caption, curves_figure(curves, time))
+
+
+def _estimate(row: dict[Any, Any], name: str, form: str = ".2f") -> str | None:
+    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if pd.isna(value):
+        return None
+    return f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}} to {high:{form}})")
+
+
+def _p(row: dict[Any, Any], name: str) -> str | None:
+    return (
+        None if pd.isna(row[name]) else f"{row[name]:.2g}" + " (descriptive)" * row["descriptive"]
+    )

@@ -1,0 +1,193 @@
+"""The tables of one variant."""
+
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+
+from glandwise import Texts, holm
+from glandwise_plugins.analyses.survival_cox import Cox, NoFit, standardised
+from glandwise_plugins.analyses.survival_predictors import Predictor
+from glandwise_plugins.analyses.survival_statistics import (
+    CURVE,
+    Concordance,
+    Estimate,
+    FollowUp,
+    kaplan_meier,
+    log_rank,
+)
+
+SMALL_GROUP = 5
+
+
+def _interval(name: str) -> list[str]:
+    return [name, f"{name}_low", f"{name}_high"]
+
+
+SUMMARY = [
+    *("predictor", "n", "events", "logrank_p", "descriptive"),
+    *_interval("hazard_ratio"),
+    *("contrast", "cut_off"),
+    *_interval("hazard_ratio_per_sd"),
+    *_interval("c_index"),
+    *("c_index_within_site", "n_scored", "c_index_all_scored"),
+]
+ADDED_VALUE = [
+    *("predictor", "added_to", "n", "events", "descriptive", "chi_square", "p_unadjusted"),
+    *_interval("hazard_ratio_per_sd"),
+    *("c_index_without", "c_index_with"),
+    *_interval("c_index_change"),
+]
+COMPARISONS = [
+    *("predictor", "versus", "descriptive"),
+    *_interval("c_index_difference"),
+    "p_unadjusted",
+]
+Row = dict[str, object]
+
+
+class Comparison:
+    """Published scores and one variant's models, on the patients who are `used`."""
+
+    def __init__(
+        self, patients: pd.DataFrame, scores: list[Predictor], models: list[Predictor]
+    ) -> None:
+        self.followed = patients.dropna(subset=["time", "event"])
+        used = patients[patients["used"]]
+        self.follow_up, self.sites = _follow_up(used), used["site"].to_numpy(str)
+        self.listed = [*models, *scores]
+        self.predictors = {
+            p.name: p.on(used.index)
+            for p in self.listed
+            if len(used) and used.index.isin(p.risk.index).all()
+        }
+        self.models = [p for p in self.predictors.values() if p.is_model]
+        self.scores = [p for p in self.predictors.values() if not p.is_model]
+        self.concordance = {
+            name: Concordance.of(self.follow_up, p.risk.to_numpy(float))
+            for name, p in self.predictors.items()
+        }
+        self.size: Row = {"n": len(used), "events": int(self.follow_up.event.sum())}
+        self.notes: list[tuple[Predictor, str]] = []
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        versus = [*product(self.models, self.scores), *combinations(self.scores, 2)]
+        bases = [(score, self._cox(score, "Cox model", score)) for score in self.scores]
+        added = [self._added_value(model, *base) for model in self.models for base in bases]
+        return {
+            "summary": pd.DataFrame(list(map(self._summary, self.listed)), columns=SUMMARY),
+            "risks": self._risks(),
+            "curves": self._curves(),
+            "comparisons": _adjusted([self._difference(*pair) for pair in versus], COMPARISONS),
+            "added_value": _adjusted(added, ADDED_VALUE),
+        }
+
+    def _summary(self, listed: Predictor) -> Row:
+        scored = self.followed[self.followed.index.isin(listed.risk.index)]
+        on_all = Concordance.of(_follow_up(scored), listed.risk[scored.index].to_numpy(float))
+        row: Row = {"predictor": listed.name, "descriptive": listed.descriptive}
+        row |= {"n": 0, "events": 0, "n_scored": len(scored), "c_index_all_scored": on_all.value}
+        if (predictor := self.predictors.get(listed.name)) is None:
+            return row
+        cox = self._cox(predictor, "Cox model", predictor)
+        if len(set(self.sites)) > 1:
+            within = Concordance.of(self.follow_up, predictor.risk.to_numpy(float), self.sites)
+            row["c_index_within_site"] = within.value
+        return (
+            row
+            | self.size
+            | self._between_groups(predictor)
+            | _named("hazard_ratio_per_sd", cox.hazard_ratio() if cox else Estimate())
+            | _named("c_index", self.concordance[predictor.name].estimate())
+        )
+
+    def _between_groups(self, predictor: Predictor) -> Row:
+        groups, present = _groups(predictor)
+        row: Row = {"cut_off": predictor.cut_off}
+        if len(present) < 2:
+            why = f"all patients are in the group '{present[0]}'"
+            self._note(predictor, f"no log-rank test and no hazard ratio, as {why}")
+            return row
+        if min(np.sum(groups == name) for name in present) < SMALL_GROUP:
+            self._note(predictor, f"a group has under {SMALL_GROUP} patients, so its p is rough")
+        row["logrank_p"] = log_rank(self.follow_up, groups)
+        row["contrast"] = f"{present[-1]} against {present[0]}"
+        ends = np.isin(groups, [present[0], present[-1]])
+        try:
+            cox = Cox.fit(self.follow_up.take(ends), (groups[ends] == present[-1]).astype(float))
+        except NoFit as why:
+            self._note(predictor, f"no hazard ratio between groups, as {why}")
+            return row
+        return row | _named("hazard_ratio", cox.hazard_ratio())
+
+    def _added_value(self, model: Predictor, score: Predictor, base: Cox | None) -> Row:
+        row: Row = {"predictor": model.name, "added_to": score.name}
+        row |= self.size | {"descriptive": model.descriptive}
+        both = self._cox(model, f"Cox model with {score.name}", score, model) if base else None
+        if base is None or both is None:
+            return row
+        row["chi_square"], row["p_unadjusted"] = both.likelihood_ratio(base)
+        before, after = (Concordance.of(self.follow_up, cox.risk) for cox in (base, both))
+        return (
+            row
+            | {"c_index_without": before.value, "c_index_with": after.value}
+            | _named("c_index_change", after.minus(before)[0])
+            | _named("hazard_ratio_per_sd", both.hazard_ratio())
+        )
+
+    def _difference(self, one: Predictor, other: Predictor) -> Row:
+        difference, p = self.concordance[one.name].minus(self.concordance[other.name])
+        row: Row = {"predictor": one.name, "versus": other.name, "descriptive": one.descriptive}
+        return row | _named("c_index_difference", difference) | {"p_unadjusted": p}
+
+    def _risks(self) -> pd.DataFrame:
+        rows = [
+            (patient, name, *values)
+            for name, p in self.predictors.items()
+            for patient, *values in zip(
+                p.risk.index, p.risk, _groups(p)[0].tolist(), *self.follow_up, strict=True
+            )
+        ]
+        table = pd.DataFrame(
+            rows, columns=["patient", "predictor", "risk", "group", "time", "event"]
+        )
+        return table.astype({"event": int})
+
+    def _curves(self) -> pd.DataFrame:
+        columns, curves = ["predictor", "group", *CURVE], []
+        for name, predictor in self.predictors.items():
+            groups, present = _groups(predictor)
+            for group in present:
+                curve = kaplan_meier(self.follow_up.take(groups == group))
+                curves.append(curve.assign(predictor=name, group=group)[columns])
+        return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
+
+    def _cox(self, about: Predictor, what: str, *predictors: Predictor) -> Cox | None:
+        try:
+            return Cox.fit(self.follow_up, *(standardised(p.covariate) for p in predictors))
+        except NoFit as why:
+            self._note(about, f"no {what}, as {why}")
+            return None
+
+    def _note(self, predictor: Predictor, text: str) -> None:
+        if self.follow_up.event.any():  # otherwise one finding says it for all
+            self.notes.append((predictor, f"{predictor.name}: {text}."))
+
+
+def _follow_up(patients: pd.DataFrame) -> FollowUp:
+    return FollowUp(patients["time"].to_numpy(float), patients["event"].to_numpy(bool))
+
+
+def _groups(predictor: Predictor) -> tuple[Texts, list[str]]:
+    """Each patient's group, and the groups that occur, from the lowest risk up."""
+    groups = np.asarray(predictor.group, str)
+    return groups, [name for name in predictor.order if name in groups]
+
+
+def _named(name: str, estimate: Estimate) -> Row:
+    return dict(zip(_interval(name), estimate, strict=True))
+
+
+def _adjusted(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(p=holm(table["p_unadjusted"].to_numpy(float)))

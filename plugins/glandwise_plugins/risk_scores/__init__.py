@@ -1,0 +1,1 @@
+"""Published risk scores for recurrence after prostatectomy. For research use only."""
