@@ -3,6 +3,8 @@
 from glandwise import Plugin, hookimpl
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.compare_segmenters import CompareSegmenters
+from glandwise_plugins.analyses.classification import Classification
+from glandwise_plugins.analyses.confounding import Confounding
 from glandwise_plugins.analyses.discriminability import Discriminability
 from glandwise_plugins.analyses.stability import Stability
 from glandwise_plugins.analyses.survival import Survival
@@ -16,10 +18,12 @@ from glandwise_plugins.classifiers.logistic import Logistic
 from glandwise_plugins.classifiers.qda import Qda
 from glandwise_plugins.classifiers.random_forest import RandomForest
 from glandwise_plugins.classifiers.svm import Svm
+from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.features.shape import GlandShape
+from glandwise_plugins.features.size import Size
 from glandwise_plugins.features.subgraph import Subgraph
 from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
@@ -40,6 +44,7 @@ from glandwise_plugins.selectors.sfs import ForwardSelection
 from glandwise_plugins.selectors.wilcoxon import Wilcoxon
 from glandwise_plugins.stability.li import LatentInstability
 from glandwise_plugins.stability.pi import PreparationInstability
+from glandwise_plugins.stability.site_effect import SiteEffect
 
 
 @hookimpl
@@ -49,13 +54,16 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Imported,
         KMeans,
         RegionGrowing,
+        Alignment,
         Cga,
         Graph,
         Haralick,
         GlandShape,
+        Size,
         Subgraph,
         LatentInstability,
         PreparationInstability,
+        SiteEffect,
         Mrmr,
         PyMrmr,
         Roc,
@@ -81,6 +89,7 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Stephenson,
         Classification,
         CompareSegmenters,
+        Confounding,
         Discriminability,
         Stability,
         Survival,

@@ -1,4 +1,4 @@
-"""What holds for all five families."""
+"""What holds for all families."""
 
 import math
 import re
@@ -20,14 +20,16 @@ from feature_scenes import (
     xy,
 )
 from glandwise import Glands, Tissue
+from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.features.shape import GlandShape
+from glandwise_plugins.features.size import Size
 from glandwise_plugins.features.subgraph import Subgraph
 
-COUNTS = {Graph: 51, GlandShape: 100, Cga: 39, Subgraph: 26, Haralick: 26}
-OF_GLANDS = [Graph, GlandShape, Cga, Subgraph]
+COUNTS = {Graph: 51, GlandShape: 100, Cga: 39, Subgraph: 26, Haralick: 26, Size: 22, Alignment: 7}
+OF_GLANDS = [Graph, GlandShape, Cga, Subgraph, Size, Alignment]
 PLACES = {
     "none": [],
     "one": [(50, 50)],
@@ -85,7 +87,8 @@ def test_features_are_named_and_described(family):
 def test_without_glands_only_counts_are_defined(family):
     values = family().extract(region(), glands_at([]))
     defined = {name: value for name, value in values.items() if not math.isnan(value)}
-    counts = [n for n in values if n.endswith("_count") or n in ("nodes", "edges", "components")]
+    totals = "nodes", "edges", "components", "glands_per_mm2", "covered_share"
+    counts = [name for name in values if name.endswith("_count") or name in totals]
     assert defined == dict.fromkeys(counts, 0)
 
 
@@ -97,7 +100,7 @@ def test_origin_order_start_and_direction_do_not_matter(family, places):
     assert_same(moved, mapped(family(), PLACES[places], lambda points: points), rtol=1e-7)
 
 
-@pytest.mark.parametrize("family", [Graph, GlandShape, Subgraph])
+@pytest.mark.parametrize("family", [Graph, GlandShape, Subgraph, Size, Alignment])
 @pytest.mark.parametrize("places", PLACES)
 @pytest.mark.parametrize("radians", [0.3, np.pi / 2])
 def test_turning_does_not_matter(family, places, radians):
@@ -105,7 +108,7 @@ def test_turning_does_not_matter(family, places, radians):
     assert_same(turned, mapped(family(), PLACES[places], lambda points: points), rtol=1e-7)
 
 
-@pytest.mark.parametrize("family", [Graph, Subgraph])
+@pytest.mark.parametrize("family", [Graph, Subgraph, Size, Alignment])
 def test_mirroring_does_not_change_an_arrangement(family):
     mirrored = mapped(family(), PLACES["holey_grid"], lambda points: points * [-1, 1])
     assert_same(mirrored, mapped(family(), PLACES["holey_grid"], lambda points: points))
@@ -118,6 +121,8 @@ def test_mirroring_does_not_change_an_arrangement(family):
         GlandShape(moment_unit_um=24),
         Cga(link_um=600),
         Subgraph(link_um=600),
+        Size(),
+        Alignment(link_um=600),
     ],
     ids=lambda family: family.name,
 )
@@ -125,7 +130,7 @@ def test_features_scale_as_their_units_say(tripled):
     family = type(tripled)()
     before = mapped(family, PLACES["scatter"], lambda points: points)
     after = mapped(tripled, PLACES["scatter"], lambda points: 3 * points)
-    factors = {"um": 3, "um^2": 9, "1/um^2": 1 / 9}
+    factors = {"um": 3, "um^2": 9, "1/um^2": 1 / 9, "1/mm^2": 1 / 9}
     expected = {f.name: before[f.name] * factors.get(f.unit, 1) for f in family.features()}
     assert_same(dict(zip(before, after.values(), strict=True)), expected)
 

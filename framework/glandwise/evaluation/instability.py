@@ -2,35 +2,58 @@
 
 import numpy as np
 
+from glandwise.arrays import Floats
 from glandwise.errors import PluginError, blame
 from glandwise.evaluation.samples import Samples
 from glandwise.plugin.learning import Instability, StabilityMetric
 
 
 def instability(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
-    """Sites are compared within each class, and the classes' scores are averaged."""
-    count, classes = samples.matrix.shape[1], np.unique(samples.targets)
-    if not len(classes):
-        return Instability(np.full(count, np.nan), notes=["There are no reference rows."])
-    parts = [_checked(metric, samples.take(samples.targets == name), seed) for name in classes]
-    if len(parts) == 1:
-        return parts[0]
-    values = np.ma.masked_invalid([part.values for part in parts])
-    worst = None
+    """Sites are compared within each class, and the classes' scores are averaged.
+
+    Rows without a class may be any mix of classes, so they count only if no row has one.
+    """
+    classes = np.unique(samples.targets).tolist()
+    if not classes:
+        nothing = np.full(samples.matrix.shape[1], np.nan)
+        return Instability(nothing, notes=["There are no reference rows."])
+    if len(classes) == 1:
+        return _checked(metric, samples, seed)
+    parts = {
+        name: _checked(metric, samples.take(samples.targets == name), seed)
+        for name in classes
+        if name
+    }
+    notes = ["Rows without a class are left out."] * ("" in classes)
+    notes += [f"Within '{name}': {note}" for name, part in parts.items() for note in part.notes]
+    return _averaged(list(parts.values()), notes)
+
+
+def _averaged(parts: list[Instability], notes: list[str]) -> Instability:
+    values, worst = [part.values for part in parts], None
     if all(part.worst_sites is not None for part in parts):
         named = np.array([part.worst_sites for part in parts])
-        worst = named[values.filled(-np.inf).argmax(axis=0), np.arange(count)].tolist()
-    notes = [
-        f"Within '{name}': {note}"
-        for name, p in zip(classes, parts, strict=True)
-        for note in p.notes
-    ]
-    return Instability(values.mean(axis=0).filled(np.nan), worst, notes)
+        highest = np.nan_to_num(values, nan=-np.inf).argmax(axis=0)
+        worst = named[highest, np.arange(len(highest))].tolist()
+    pairs = {
+        pair: _mean([part.pairs[pair] for part in parts if pair in part.pairs])
+        for pair in sorted({pair for part in parts for pair in part.pairs})
+    }
+    return Instability(_mean(values), worst, notes, pairs)
+
+
+def _mean(values: list[Floats]) -> Floats:
+    """Over the classes that give a score."""
+    mean: Floats = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
+    return mean
 
 
 def _checked(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
     with blame(culprit := f"stability metric '{metric.name}'"):
         found = metric.score(np.ascontiguousarray(samples.matrix), samples.sites, seed)
-    if not isinstance(found, Instability) or np.shape(found.values) != samples.matrix.shape[1:]:
+    if not isinstance(found, Instability) or any(
+        np.shape(values) != samples.matrix.shape[1:]
+        for values in (found.values, *found.pairs.values())
+    ):
         raise PluginError(f"{culprit} must give an Instability with one value a feature")
     return found

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from glandwise.plugin.base import Plugin
@@ -24,6 +24,8 @@ class Instability:
     """One a feature: the site that differs most, or "" where there is no score."""
     notes: Sequence[str] = ()
     """Sentences for the report, such as which sites were left out."""
+    pairs: Mapping[tuple[str, str], Floats] = field(default_factory=dict)
+    """For two sites, in sorted order: one value a feature, from those two alone."""
 
 
 class StabilityMetric(Plugin):

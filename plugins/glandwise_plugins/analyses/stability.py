@@ -8,11 +8,11 @@ from pydantic import Field
 
 import glandwise
 from glandwise import Analysis, References, Result, StabilityMetric
+from glandwise_plugins.stability.pi import PreparationInstability
+from glandwise_plugins.stability.pi_limits import size_warnings
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from glandwise import Cohort, Study, Variant
+    from glandwise import Cohort, Instability, Study, Variant
 
 
 class Stability(Analysis):
@@ -33,29 +33,36 @@ class Stability(Analysis):
         glandwise.check_reference(cohort, self, self.reference)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.stability_report import describe, with_change
+        from glandwise_plugins.analyses.stability_pairs import describe_pairs, pair_table
+        from glandwise_plugins.analyses.stability_report import describe, score_table, with_change
 
-        result = Result()
-        scores = [self._scores(study, variant, result.notes) for variant in study.variants]
+        result = Result(warnings=self._warnings(study))
+        found = [self._measure(study, variant, result.notes) for variant in study.variants]
+        scores = [score_table(each, study.cohort.features) for each in found]
         result.tables["scores"] = study.tidy(with_change(scores))
+        result.tables["pairs"] = study.tidy([pair_table(each, self.below) for each in found])
         describe(result, study, self.metrics[0].alias, self.below)
+        describe_pairs(result, study, self.below)
         return result
 
-    def _scores(self, study: Study, variant: Variant, notes: list[str]) -> DataFrame:
-        import pandas as pd
+    def _measure(self, study: Study, variant: Variant, notes: list[str]) -> dict[str, Instability]:
+        samples = study.reference(self, variant, self.reference)
+        found = {
+            metric.alias: glandwise.instability(study.registry.build(metric), samples, study.seed)
+            for metric in self.metrics
+        }
+        notes += [
+            study.about(variant, f"{alias}: {' '.join(each.notes)}")
+            for alias, each in found.items()
+            if each.notes
+        ]
+        return found
 
-        samples, features = study.reference(self, variant, self.reference), study.cohort.features
-        tables = []
-        for metric in self.metrics:
-            found = glandwise.instability(study.registry.build(metric), samples, study.seed)
-            if found.notes:
-                notes.append(study.about(variant, f"{metric.alias}: {' '.join(found.notes)}"))
-            columns = {
-                "feature": features.index,
-                "family": features["family"].to_numpy(),
-                "metric": metric.alias,
-                "value": found.values,
-                "worst_site": "" if found.worst_sites is None else found.worst_sites,
-            }
-            tables.append(pd.DataFrame(columns))
-        return pd.concat(tables, ignore_index=True)
+    def _warnings(self, study: Study) -> list[str]:
+        samples = study.reference(self, study.variants[0], self.reference)
+        return [
+            warning
+            for metric in self.metrics
+            if isinstance(plugin := study.registry.build(metric), PreparationInstability)
+            for warning in size_warnings(plugin, metric.alias, samples, self.below)
+        ]

@@ -2,9 +2,25 @@
 
 import pandas as pd
 
-from glandwise import Exhibit, Result, Study, Variant, add_boxes, chart
+from glandwise import Exhibit, Instability, Result, Study, Variant, add_boxes, chart
 
 MOVERS = 10
+
+
+def score_table(found: dict[str, Instability], features: pd.DataFrame) -> pd.DataFrame:
+    tables = [
+        pd.DataFrame(
+            {
+                "feature": features.index,
+                "family": features["family"].to_numpy(),
+                "metric": metric,
+                "value": each.values,
+                "worst_site": "" if each.worst_sites is None else each.worst_sites,
+            }
+        )
+        for metric, each in found.items()
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def with_change(scores: list[pd.DataFrame]) -> list[pd.DataFrame]:

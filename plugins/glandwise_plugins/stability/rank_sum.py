@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bools, Floats, Ints, Texts, informative
+from glandwise_plugins.stability.unscored import unscored_features
 
 Alpha = Annotated[float, Field(ge=1e-6, le=0.5, description="A test rejects if p is below this.")]
 
@@ -54,6 +55,13 @@ def can_reject(m: int, n: int, alpha: float) -> bool:
     return normal_rejects(0.0, float(m), float(n), 0.0, _critical_z(alpha))
 
 
+def power(m: int, n: int, shift: float, alpha: float) -> float:
+    """Roughly how often the test tells m normal values from n others that lie `shift` sd away."""
+    cdf, sd = NormalDist().cdf, (m * n * (m + n + 1) / 12) ** 0.5
+    excess, limit = m * n * (cdf(shift / 2**0.5) - 0.5), _critical_z(alpha) * sd + 0.5
+    return cdf((excess - limit) / sd) + cdf((-excess - limit) / sd)
+
+
 def left_out_notes(sizes: dict[str, int], samples: Sequence[Sample]) -> list[str]:
     used = {sample.site for sample in samples}
     return [
@@ -74,21 +82,12 @@ def rejection_rates(
     """
     usable = informative(matrix[np.concatenate([sample.rows for sample in samples])])
     rejected, tested = _count_rejections(matrix[:, usable], samples, pairs, alpha)
-    missing = np.stack([np.isnan(matrix[sample.rows]).mean(axis=0)[usable] for sample in samples])
-    lacking, powerless = missing > 0.5, 2 * tested < samples[0].drawn.shape[1]
     rates = np.full((matrix.shape[1], len(pairs)), np.nan)
-    unscored = lacking.any(axis=0) | powerless.any(axis=1)
-    rates[usable] = rejected / np.where(unscored[:, None], np.nan, tested)
-
-    reasons = {"constant or mostly missing": ~usable}
-    for sample, features in zip(samples, lacking, strict=True):
-        reasons[f"missing in most of site {sample.site}"] = features
-    reasons["too few values at some site for the test to reject"] = unscored & ~lacking.any(axis=0)
-    return rates, [
-        f"No score for {count} feature{'s' * (count != 1)}: {reason}."
-        for reason, features in reasons.items()
-        if (count := int(features.sum()))
-    ]
+    rates[usable] = rejected / np.where(2 * tested < samples[0].drawn.shape[1], np.nan, tested)
+    rows = {sample.site: sample.rows for sample in samples}
+    unscored, notes = unscored_features(matrix, rows, usable, np.isnan(rates).any(axis=1))
+    rates[unscored] = np.nan
+    return rates, notes
 
 
 def _count_rejections(matrix: Floats, samples: Sequence[Sample], pairs: Ints, alpha: float) -> Ints:

@@ -1,0 +1,98 @@
+"""What the report says about confounding."""
+
+import pandas as pd
+
+from glandwise import Exhibit, Result, Study, add_boxes, chart, listing, plain
+
+ALPHA = 0.05
+TELLING = 10
+
+
+def describe_tie(result: Result, target: str, strong: float) -> None:
+    tie, counts = result.tables["tie"].iloc[0], result.tables["counts"]
+    if tie["classes"] < 2:
+        result.notes.append(f"'{target}' has under two classes, so it cannot be tied to the site.")
+        return
+    measures = f"Cramer's V {tie['cramers_v']:.2f}, p = {tie['p']:.2g}"
+    if pd.notna(tie["site_auc"]):
+        measures += f"; the site alone predicts it with AUC {tie['site_auc']:.2f}"
+    if tie["p"] >= ALPHA:
+        result.findings.append(f"No tie of '{target}' to the site is shown ({measures}).")
+    elif tie["cramers_v"] < strong:
+        result.findings.append(f"'{target}' is somewhat tied to the site ({measures}).")
+    else:
+        result.warnings.append(
+            f"'{target}' is strongly tied to the site ({measures}). A classifier can score well by "
+            "recognising the site: trust only AUCs that are computed within a site."
+        )
+    if len(pure := counts.drop_duplicates("site", keep=False)):
+        result.findings.append(f"Sites with only one class: {listing(pure['site'])}.")
+    caption = "Each site's regions by class. Where the mix differs, the site hints at the class."
+    result.exhibits.append(Exhibit(f"{target} by site", caption, _mix(counts)))
+
+
+def describe_sites(result: Result, study: Study) -> None:
+    sets, features = result.tables["sets"], result.tables["features"]
+    if sets["auc"].isna().all():
+        result.findings.append(
+            "The site cannot be predicted within a class: that needs features that vary, in a "
+            "class that two sites have enough patients of."
+        )
+        return
+    for variant in study.variants:
+        sentences = _sentences(study.rows_of(variant, sets).dropna(subset="auc"))
+        result.findings += [study.about(variant, sentence) for sentence in sentences]
+    hidden = list(study.variants[0].names) if len(study.variants) == 1 else []
+    telling = features.dropna(subset="auc").sort_values("auc", ascending=False, kind="stable")
+    result.exhibits += [
+        Exhibit(
+            "How well features predict the site",
+            "Cross-validated by patient, within each class. 'auc' is the mean over pairs of sites, "
+            "and 'accuracy' the share of a site's regions that are assigned to it, averaged over "
+            "sites. A selection is judged as it was made in each split, and averaged.",
+            sets.drop(columns=hidden),
+        ),
+        Exhibit(
+            "Each feature alone",
+            "Each dot is a feature's AUC for telling two sites apart. The dotted line is chance.",
+            _boxes(study, features),
+        ),
+        Exhibit(
+            "The features that tell most about the site",
+            "The highest of many AUCs lie above 0.5 even by chance.",
+            telling.head(TELLING).drop(columns=hidden),
+        ),
+    ]
+
+
+def _sentences(sets: pd.DataFrame) -> list[str]:
+    sentences = [
+        f"Within a class, all features together tell two sites apart with AUC {row.auc:.2f} "
+        f"(chance 0.5), and name the right site {row.accuracy:.0%} of the time "
+        f"(chance {row.accuracy_chance:.0%})."
+        for row in sets[sets["kind"] == "all"].itertuples()
+    ]
+    for kind, subject in (("family", "single families"), ("selected", "the selected features")):
+        ranked = sets[sets["kind"] == kind].sort_values("auc", kind="stable")
+        if len(ranked):
+            ends = (f"{row.auc:.2f} ({row.name})" for row in ranked.iloc[[0, -1]].itertuples())
+            span = " to ".join(dict.fromkeys(ends))
+            sentences.append(f"From {subject}, the AUC for the site is {span}.")
+    return sentences
+
+
+def _mix(counts: pd.DataFrame) -> object:
+    figure = chart("site", "regions")
+    for name, part in counts.groupby("class"):
+        sites = [plain(site) for site in part["site"]]
+        figure.add_bar(name=plain(str(name)), x=sites, y=part["regions"].tolist())
+    axis = {"type": "category", "categoryorder": "category ascending"}
+    return figure.update_layout(barmode="stack", height=320, xaxis=axis)
+
+
+def _boxes(study: Study, features: pd.DataFrame) -> object:
+    figure = chart("family", "AUC for the site").update_layout(showlegend=len(study.variants) > 1)
+    for variant in study.variants:
+        part = study.rows_of(variant, features)
+        add_boxes(figure, str(variant), part["family"], part["auc"], part["feature"])
+    return figure.add_hline(0.5, line_dash="dot", line_width=1)
