@@ -3,9 +3,10 @@
 from glandwise import Plugin, hookimpl
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.compare_segmenters import CompareSegmenters
-from glandwise_plugins.analyses.classification import Classification
 from glandwise_plugins.analyses.confounding import Confounding
 from glandwise_plugins.analyses.discriminability import Discriminability
+from glandwise_plugins.analyses.pictures import Pictures
+from glandwise_plugins.analyses.robustness import Robustness
 from glandwise_plugins.analyses.stability import Stability
 from glandwise_plugins.analyses.survival import Survival
 from glandwise_plugins.annotations.asap import Asap
@@ -28,12 +29,17 @@ from glandwise_plugins.features.subgraph import Subgraph
 from glandwise_plugins.normalizers.macenko import Macenko
 from glandwise_plugins.normalizers.none import NoNormalizer
 from glandwise_plugins.normalizers.reinhard import Reinhard
-from glandwise_plugins.segmenters.epithelial import Epithelial
+from glandwise_plugins.perturbations.blur import Blur
+from glandwise_plugins.perturbations.drop_glands import DropGlands
+from glandwise_plugins.perturbations.jpeg import Jpeg
+from glandwise_plugins.perturbations.rotate import Rotate
+from glandwise_plugins.perturbations.stain_shift import StainShift
 from glandwise_plugins.risk_scores.capra import Capra
 from glandwise_plugins.risk_scores.capra_s import CapraS
 from glandwise_plugins.risk_scores.kattan import Kattan
 from glandwise_plugins.risk_scores.mskcc import Mskcc
 from glandwise_plugins.risk_scores.stephenson import Stephenson
+from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
 from glandwise_plugins.segmenters.region_growing import RegionGrowing
@@ -87,10 +93,17 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Kattan,
         Mskcc,
         Stephenson,
+        Blur,
+        DropGlands,
+        Jpeg,
+        Rotate,
+        StainShift,
         Classification,
         CompareSegmenters,
         Confounding,
         Discriminability,
+        Pictures,
+        Robustness,
         Stability,
         Survival,
     ]

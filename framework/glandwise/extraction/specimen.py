@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 
-from glandwise.arrays import Floats
+from glandwise.arrays import Bools, Floats
 from glandwise.cohort.cohort import Region
 from glandwise.cohort.detection import annotated_tissue, detect_tissue
 from glandwise.cohort.slides.opening import open_slide
@@ -19,6 +20,7 @@ from glandwise.errors import PluginError
 from glandwise.extraction import steps
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.recipe import Keys, Recipe, Step, VariantName
+from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import FeatureFamily, Segmenter
 from glandwise.plugin.reference import reference_to
 from glandwise.tissue.glands import Glands
@@ -57,9 +59,11 @@ class Specimen:
         self._source, self._slide, self._recipe = source, slide, source.recipe
         self.registry, self.seed = source.recipe.registry, source.recipe.seed
         self.variants = list(source.recipe.variants())
+        self.families = [step.plugin for step in source.recipe.families]
         self.row = source.row
         self._normalised: dict[str, Tissue] = {}
         self._segmented: dict[VariantName, _Packed] = {}
+        self._remeasured: dict[tuple[VariantName, str], tuple[Glands | None, Floats]] = {}
 
     @cached_property
     def raw(self) -> Tissue:
@@ -127,9 +131,49 @@ class Specimen:
     def segment(self, variant: VariantName, tissue: Tissue) -> Glands:
         return steps.segment(self._segmenter(variant), tissue, self.row)
 
-    def measure(self, tissue: Tissue, glands: Glands) -> Floats:
-        families = self._recipe.families
-        return np.concatenate([[], *(self._measure(each, tissue, glands) for each in families)])
+    def measure(self, tissue: Tissue, glands: Glands, moved: bool = False) -> Floats:
+        """If the tissue has `moved`, the `features_from_file` are NaN: their files have not."""
+
+        def of(family: Step[FeatureFamily]) -> Floats:
+            if moved and self._reads_row_file(family):
+                return np.full(len(self._recipe.declared[family.alias]), np.nan)
+            return self._measure(family, tissue, glands)
+
+        return np.concatenate([[], *map(of, self._recipe.families)])
+
+    def remeasure(self, variant: VariantName, glands: Glands) -> Floats:
+        """A variant's features with other glands.
+
+        A family does not run again if it never looked at the glands, or had the same last time.
+        """
+
+        def of(family: Step[FeatureFamily]) -> Floats:
+            seen, values = self._remeasured.get((variant, family.alias), (None, None))
+            if values is None or (seen is not None and not _same(seen, glands)):
+                watched = _Watched(glands) if values is None else glands
+                values = self._measure(family, self.tissue(variant), watched)
+                ignored = isinstance(watched, _Watched) and not watched.touched
+                self._remeasured[variant, family.alias] = None if ignored else glands, values
+            return values
+
+        return np.concatenate([[], *map(of, self._recipe.families)])
+
+    def segments_from_file(self, variant: VariantName) -> bool:
+        """Whether the segmenter reads a file of this region's own, such as a mask."""
+        return self._reads_row_file(self._segmenter(variant))
+
+    def features_from_file(self) -> Bools:
+        """The features whose family reads a file of this region's own."""
+        families, declared = self._recipe.families, self._recipe.declared
+        flags = [self._reads_row_file(each) for each in families]
+        return np.repeat(np.array(flags, bool), [len(declared[each.alias]) for each in families])
+
+    def _reads_row_file(self, step: Step[Plugin]) -> bool:
+        files = set(step.plugin.files(step.row(self.row))) - set(Plugin.files(step.plugin, {}))
+        return bool(files and step.plugin.columns())
+
+    def _segmenter(self, variant: VariantName) -> Step[Segmenter]:
+        return next(step for step in self._recipe.segmenters if step.alias == variant[1])
 
     def _measure(self, family: Step[FeatureFamily], tissue: Tissue, glands: Glands) -> Floats:
         return steps.measure(family, self._recipe.declared[family.alias], tissue, glands, self.row)
@@ -161,6 +205,25 @@ class Specimen:
 
     def _fetch(self, step: tuple[str, ...], compute: Callable[[], bytes]) -> bytes:
         return self._source.cache.fetch(self._source.keys[step], compute)
+
+
+class _Watched(Glands):
+    """The same glands, which note whether anything has been asked of them."""
+
+    touched = False
+
+    def __init__(self, glands: Glands) -> None:
+        object.__getattribute__(self, "__dict__").update(vars(glands))
+
+    def __getattribute__(self, name: str) -> Any:
+        if name != "touched":
+            self.touched = True
+        return super().__getattribute__(name)
+
+
+def _same(first: Glands, second: Glands) -> bool:
+    arrays = ("offsets", "cut", "points")
+    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in arrays)
 
 
 class _Packed:

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from glandwise import Feature, FeatureFamily, Glands, Tissue
+from glandwise import Feature, FeatureFamily, Glands, Ints, Tissue
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
 from glandwise_plugins.features.links import LinkDistance, components
 from glandwise_plugins.features.summaries import MEAN, RANGE, SD, TOLERANCE, features_of, summarise
@@ -29,10 +29,14 @@ class Cga(FeatureFamily):
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         from glandwise_plugins.features.cga_kernels import component_statistics
 
-        # A gland without an angle still links its neighbours.
-        oriented = ~np.isnan(glands.orientations)
-        component = components(glands, self.link_um)[oriented]
-        bins = (glands.orientations[oriented] / self.bin_degrees + TOLERANCE).astype(np.int64)
+        component, bins = self.binned(glands)
         sizes = np.bincount(component)
         statistics = component_statistics(bins[np.lexsort((bins, component))], sizes)
         return summarise(MEASURES, np.repeat(statistics, sizes, axis=1))
+
+    def binned(self, glands: Glands) -> tuple[Ints, Ints]:
+        """The component and the angle bin of each gland that has an angle."""
+        # A gland without an angle still links its neighbours.
+        oriented = ~np.isnan(glands.orientations)
+        bins = (glands.orientations[oriented] / self.bin_degrees + TOLERANCE).astype(np.int64)
+        return components(glands, self.link_um)[oriented], bins

@@ -65,8 +65,8 @@ class Graph(FeatureFamily):
         from glandwise_plugins.features.tessellation import Tessellation
 
         tessellation = Tessellation(glands.centroids)
-        cells = tessellation.cells().within(tissue.outline)
-        triangles = tessellation.faces().within(tissue.outline).triangles()
+        cells = tessellation.cells_in(tissue.outline)
+        triangles = tessellation.triangles_in(tissue.outline)
         areas = cells.areas()
         voronoi = [areas, cells.perimeters(), cells.chords()]
         delaunay = [triangles.sides(), triangles.areas()]

@@ -1,7 +1,8 @@
 """One Delaunay triangulation that gives Voronoi cells, Delaunay faces and the spanning tree."""
 
 import numpy as np
-from scipy.sparse import coo_array
+import shapely
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay, KDTree
 
@@ -42,15 +43,32 @@ class Tessellation:
     def faces(self) -> ConvexPolygons:
         return ConvexPolygons.gather(self._faces, self._corners, self._points)
 
+    def cells_in(self, region: shapely.Geometry) -> ConvexPolygons:
+        """The cells that are measured: those wholly in the region."""
+        return self.cells().within(region)
+
+    def triangles_in(self, region: shapely.Geometry) -> ConvexPolygons:
+        """The triangles that are measured: those of the faces wholly in the region."""
+        return self.faces().within(region).triangles()
+
     def spanning_tree(self) -> Floats:
         """The lengths of its edges. Those between points at one place are 0."""
         if self._count < 2:
             return np.empty(0)
+        tree: Floats = self._tree().data
+        return np.pad(tree, (0, self._count - 1 - len(tree)))
+
+    def tree_edges(self) -> Floats:
+        """Both ends of each edge of the spanning tree that has a length: shape (edges, 2, 2)."""
+        if self._count < 2:
+            return np.empty((0, 2, 2))
+        return self._points[np.column_stack(self._tree().tocoo().coords)]
+
+    def _tree(self) -> csr_array:
         first, second = self._edges
         lengths = np.linalg.norm(self._points[first] - self._points[second], axis=1)
         graph = coo_array((lengths, (first, second)), shape=(self._count, self._count))
-        tree: Floats = minimum_spanning_tree(graph.tocsr()).data
-        return np.pad(tree, (0, self._count - 1 - len(tree)))
+        return minimum_spanning_tree(graph.tocsr())
 
 
 def _distinct(points: Floats) -> Floats:

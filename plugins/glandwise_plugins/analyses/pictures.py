@@ -1,0 +1,103 @@
+"""The figures of Lee et al. 2014, for a few regions of any study."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from glandwise import Analysis, Exhibit, InputError, OneOrMore, Picture, Result, included
+from glandwise_plugins.analyses.revisiting import eligible, require_images
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from glandwise import Cohort, Specimen, Study
+
+MOST_IN_REPORT = 6  # regions; with several variants, fewer
+
+
+class Pictures(Analysis):
+    """Shows what `cga`, `subgraph` and `graph` measure, drawn on a few regions."""
+
+    name = "pictures"
+    regions: OneOrMore[str] = Field([], description="The regions to draw. By default, a sample.")
+    per_group: int = Field(1, ge=1, description="Random regions from each site and label.")
+    side: int = Field(1200, ge=400, le=8000, description="The most pixels a side in the files.")
+
+    def check(self, cohort: Cohort) -> None:
+        require_images(cohort, self)
+        cohort.require("region", self.regions)
+        outside = cohort.matching("region", self.regions) & ~included(cohort, self)
+        if outside.any():
+            raise InputError(f"the region '{cohort.rows.index[outside][0]}' does not meet `where`")
+
+    def run(self, study: Study) -> Result:
+        import pandas as pd
+
+        result, index = Result(), []
+        # The parameters key the cache, and the choice of regions changes no picture.
+        painter = self.model_copy(update={"regions": [], "per_group": 0})
+        visits = study.visit(painter.draw, self._chosen(study, result), "Drawing")
+        result.failures = [f"{region}: {why}" for region, why in visits.failures.items()]
+        shown = list(visits.found)[: max(MOST_IN_REPORT // len(study.variants), 1)]
+        if len(shown) < len(visits.found):
+            result.notes.append(
+                f"The report shows {len(shown)} of {len(visits.found)} regions. All are in files."
+            )
+        rows = study.cohort.rows
+        for region in sorted(visits.found, key=lambda id: (*rows.loc[id, ["site", "label"]], id)):
+            arrays, about = visits.found[region], rows.loc[region, ["region", "site", "label"]]
+            for number, variant in enumerate(study.variants):
+                stem = _file_stem(len(index) // len(arrays["kinds"]) + 1, region)
+                pictures = []
+                for order, kind in enumerate(arrays["kinds"].tolist()):
+                    file, place = f"{stem}-{kind}.jpg", f"{number} {order}"
+                    caption = str(arrays[f"caption {place}"])
+                    result.files[file] = arrays[f"file {place}"].tobytes()
+                    pictures.append(Picture(caption, arrays[f"preview {place}"].tobytes()))
+                    row = {"picture": kind, "file": file, "caption": caption}
+                    index.append(variant.names | about.to_dict() | row)
+                if region in shown:
+                    title = study.about(variant, " · ".join(filter(None, about)))
+                    result.exhibits.append(Exhibit(title, f"Files: {stem}-*.jpg", [pictures]))
+        if index:
+            result.tables["index"] = pd.DataFrame(index)
+        return result
+
+    def draw(self, specimen: Specimen) -> dict[str, ArrayLike]:
+        from glandwise_plugins.analyses.pictures_drawing import drawings
+        from glandwise_plugins.analyses.pictures_layout import as_file, as_preview
+
+        arrays: dict[str, ArrayLike] = {}
+        for number, variant in enumerate(specimen.variants):
+            tissue, glands = specimen.tissue(variant), specimen.glands(variant)
+            kinds = []
+            for order, drawn in enumerate(drawings(tissue, glands, specimen.families, self.side)):
+                kinds.append(drawn.kind)
+                arrays[f"caption {number} {order}"] = drawn.caption
+                arrays[f"file {number} {order}"] = np.frombuffer(as_file(drawn.image), np.uint8)
+                preview = as_preview(drawn.image)
+                arrays[f"preview {number} {order}"] = np.frombuffer(preview, np.uint8)
+            arrays["kinds"] = kinds
+        return arrays
+
+    def _chosen(self, study: Study, result: Result) -> list[str]:
+        cohort = study.cohort
+        if self.regions:
+            result.notes += [
+                f"The region '{name}' was excluded, so it is not drawn."
+                for name in self.regions
+                if not cohort.matching("region", [name]).any()
+            ]
+            return cohort.rows.index[cohort.matching("region", self.regions)].tolist()
+        cohort = eligible(study, self)
+        shuffled = cohort.rows.loc[cohort.spread(len(cohort.rows), study.seed)]
+        return shuffled.groupby(["site", "label"]).head(self.per_group).index.tolist()
+
+
+def _file_stem(number: int, region: str) -> str:
+    """The number keeps apart variants, and names that differ only in what a file cannot hold."""
+    return f"{number:02}-" + re.sub(r"[^\w-]+", "_", region)[-60:]

@@ -1,0 +1,75 @@
+"""Stability without a second site: disturb each region, and measure it again."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+from pydantic import Field
+
+from glandwise import Analysis, InputError, Perturbation, References, Result
+from glandwise_plugins.analyses.revisiting import eligible, require_images
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from glandwise import Cohort, Reference, Specimen, Study
+    from glandwise_plugins.analyses.robustness_scores import Experiment
+
+FEWEST_REGIONS = 3  # an ICC needs as many
+
+
+class Robustness(Analysis):
+    """How much each feature changes when a region's pixels or glands are disturbed."""
+
+    name = "robustness"
+    perturbations: References[Perturbation] = Field(
+        cast(Any, ["drop_glands", "stain_shift", "blur", "jpeg", "rotate"]),
+        min_length=1,
+        description="Each is applied alone, at each of its strengths.",
+    )
+    sample: int = Field(
+        40,
+        ge=FEWEST_REGIONS,
+        description="How many random regions to use, spread over sites and labels.",
+    )
+    below: float = Field(0.25, gt=0, description="The report counts features under this as robust.")
+
+    def check(self, cohort: Cohort) -> None:
+        require_images(cohort, self)
+
+    def run(self, study: Study) -> Result:
+        from glandwise_plugins.analyses.robustness_report import describe
+        from glandwise_plugins.analyses.robustness_scores import Instabilities
+        from glandwise_plugins.analyses.robustness_tables import tabulate
+
+        regions = sorted(eligible(study, self).spread(self.sample, study.seed))
+        result = Result()
+        experiments = [self._try(study, each, regions, result) for each in self.perturbations]
+        result.tables = tabulate(study, regions, experiments)
+        result.instability = Instabilities([each.names for each in study.variants], experiments)
+        describe(result, study, experiments, self.below)
+        return result
+
+    def disturb(self, specimen: Specimen) -> dict[str, ArrayLike]:
+        from glandwise_plugins.analyses.robustness_trials import Trials
+
+        [perturbation] = self.perturbations
+        return Trials(specimen, specimen.registry.build(perturbation)).run()
+
+    def _try(
+        self,
+        study: Study,
+        perturbation: Reference[Perturbation],
+        regions: list[str],
+        result: Result,
+    ) -> Experiment:
+        from glandwise_plugins.analyses.robustness_scores import Experiment
+
+        # The parameters key the cache, and only this perturbation's bear on what is found.
+        alone = self.model_copy(update={"perturbations": [perturbation], "sample": 0, "below": 0})
+        visits = study.visit(alone.disturb, regions, f"Disturbing: {perturbation.alias}")
+        failures = [f"{perturbation.alias}, {id}: {why}" for id, why in visits.failures.items()]
+        if not visits.found:
+            raise InputError(*failures or ["robustness has no region left to disturb"])
+        result.failures += failures
+        return Experiment.of(perturbation.alias, study.registry.build(perturbation), visits.found)

@@ -1,0 +1,1 @@
+"""Ways to disturb a region, as another laboratory or observer might."""
