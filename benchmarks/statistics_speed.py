@@ -10,7 +10,7 @@ from scipy.stats import mannwhitneyu
 from sklearn.feature_selection import SequentialFeatureSelector
 
 from glandwise import stratified_folds
-from glandwise_plugins.analyses.single_feature_auc import cross_validated_auc
+from glandwise_plugins.analyses.discriminability.single_feature_auc import cross_validated_auc
 from glandwise_plugins.classifiers.qda import Qda
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr

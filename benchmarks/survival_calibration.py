@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pandas as pd
 
-from glandwise_plugins.analyses.survival_cox import Cox
-from glandwise_plugins.analyses.survival_statistics import (
+from glandwise_plugins.analyses.survival.cox import Cox
+from glandwise_plugins.analyses.survival.statistics import (
     Concordance,
     FollowUp,
     kaplan_meier,

@@ -2,13 +2,13 @@
 
 from glandwise import Plugin, hookimpl
 from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.compare_segmenters import CompareSegmenters
-from glandwise_plugins.analyses.confounding import Confounding
-from glandwise_plugins.analyses.discriminability import Discriminability
-from glandwise_plugins.analyses.pictures import Pictures
-from glandwise_plugins.analyses.robustness import Robustness
-from glandwise_plugins.analyses.stability import Stability
-from glandwise_plugins.analyses.survival import Survival
+from glandwise_plugins.analyses.compare_segmenters.analysis import CompareSegmenters
+from glandwise_plugins.analyses.confounding.analysis import Confounding
+from glandwise_plugins.analyses.discriminability.analysis import Discriminability
+from glandwise_plugins.analyses.pictures.analysis import Pictures
+from glandwise_plugins.analyses.robustness.analysis import Robustness
+from glandwise_plugins.analyses.stability.analysis import Stability
+from glandwise_plugins.analyses.survival.analysis import Survival
 from glandwise_plugins.annotations.asap import Asap
 from glandwise_plugins.annotations.imagescope import ImageScope
 from glandwise_plugins.annotations.mask import Mask

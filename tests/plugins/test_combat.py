@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glandwise_plugins.analyses.combat import ComBat
+from glandwise_plugins.analyses.classification.combat import ComBat
 
 
 def cohort(*sizes, features=12):

@@ -6,14 +6,14 @@ from scipy.stats import chi2_contingency, fisher_exact
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from glandwise import Samples
-from glandwise_plugins.analyses.confounding_sites import SitePrediction
-from glandwise_plugins.analyses.confounding_tie import (
+from glandwise_plugins.analyses.confounding.sites import SitePrediction
+from glandwise_plugins.analyses.confounding.tie import (
     cramers_v,
     patient_shares,
     permutation_p,
     site_alone_auc,
 )
-from glandwise_plugins.analyses.single_feature_auc import cross_validated_auc
+from glandwise_plugins.analyses.discriminability.single_feature_auc import cross_validated_auc
 
 
 def samples(sites, targets=None, patients=None, matrix=None):

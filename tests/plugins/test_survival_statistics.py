@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from glandwise_plugins.analyses.survival_cox import Cox, NoFit
-from glandwise_plugins.analyses.survival_statistics import (
+from glandwise_plugins.analyses.survival.cox import Cox, NoFit
+from glandwise_plugins.analyses.survival.statistics import (
     Concordance,
     FollowUp,
     kaplan_meier,

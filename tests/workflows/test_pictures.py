@@ -9,8 +9,8 @@ from PIL import Image
 
 import glandwise
 from glandwise import Glands, Tissue
-from glandwise_plugins.analyses.pictures_drawing import Scene, drawings, summed_cooccurrence
-from glandwise_plugins.analyses.pictures_layout import CYCLE, NO_ANGLE, angle_colour
+from glandwise_plugins.analyses.pictures.drawing import Scene, drawings, summed_cooccurrence
+from glandwise_plugins.analyses.pictures.layout import CYCLE, NO_ANGLE, angle_colour
 from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.tessellation import Tessellation

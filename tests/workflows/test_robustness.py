@@ -6,8 +6,8 @@ import pytest
 import shapely
 
 import glandwise
-from glandwise_plugins.analyses.robustness import Robustness
-from glandwise_plugins.analyses.robustness_scores import agreement, changes
+from glandwise_plugins.analyses.robustness.analysis import Robustness
+from glandwise_plugins.analyses.robustness.scores import agreement, changes
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.segmenters.kmeans import KMeans
 from studies import (

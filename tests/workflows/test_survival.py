@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from glandwise_plugins.analyses.classification import Classification
-from glandwise_plugins.analyses.survival_figure import curves_figure
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.survival.figure import curves_figure
 from studies import problems, run_table
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -26,8 +26,12 @@ def patients(size=120):
         months=np.minimum(time, end).round(1),
         recurred=(time <= end).astype(int),
         psa=np.exp(2 + log_psa * 0.7).round(2),
-        **{"gleason_primary": 3, "gleason_secondary": 4, "capsule": "none"},
-        **{"margin": 0, "svi": 0, "lni": 0},
+        gleason_primary=3,
+        gleason_secondary=4,
+        capsule="none",
+        margin=0,
+        svi=0,
+        lni=0,
     )
 
 

@@ -178,9 +178,6 @@ class Specimen:
     def _measure(self, family: Step[FeatureFamily], tissue: Tissue, glands: Glands) -> Floats:
         return steps.measure(family, self._recipe.declared[family.alias], tissue, glands, self.row)
 
-    def _segmenter(self, variant: VariantName) -> Step[Segmenter]:
-        return next(step for step in self._recipe.segmenters if step.alias == variant[1])
-
     def _outline(self) -> shapely.Geometry:
         drawn, name = self._source.region.drawn, self._source.region.files[0].name
         if drawn is None:

@@ -176,7 +176,7 @@ class Learner:
 
     @cached_property
     def _combat(self) -> Any:
-        from glandwise_plugins.analyses.combat import ComBat
+        from glandwise_plugins.analyses.classification.combat import ComBat
 
         return ComBat.fit(self.train.matrix[:, : self.plan.features], self.train.sites)
 

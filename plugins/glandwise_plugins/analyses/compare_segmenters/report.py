@@ -3,7 +3,7 @@
 import pandas as pd
 
 from glandwise import Exhibit, Picture, Result, Study, add_boxes, chart, with_intervals
-from glandwise_plugins.analyses.compare_segmenters_tables import Found
+from glandwise_plugins.analyses.compare_segmenters.tables import Found
 
 TITLES = {
     "precision": "precision",

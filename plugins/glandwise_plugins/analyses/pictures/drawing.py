@@ -8,7 +8,7 @@ import shapely
 from PIL.Image import Image
 
 from glandwise import Canvas, FeatureFamily, Floats, Glands, Tissue
-from glandwise_plugins.analyses.pictures_layout import (
+from glandwise_plugins.analyses.pictures.layout import (
     NO_ANGLE,
     angle_colour,
     as_image,

@@ -28,7 +28,7 @@ class Discriminability(Analysis):
         glandwise.check_classes(cohort, self, self.classes)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.discriminability_report import describe
+        from glandwise_plugins.analyses.discriminability.report import describe
 
         result = Result(notes=study.left_out(self, self.classes))
         scores = [self._scores(study, variant, result.notes) for variant in study.variants]
@@ -39,7 +39,9 @@ class Discriminability(Analysis):
     def _scores(self, study: Study, variant: Variant, notes: list[str]) -> DataFrame:
         import pandas as pd
 
-        from glandwise_plugins.analyses.single_feature_auc import cross_validated_auc
+        from glandwise_plugins.analyses.discriminability.single_feature_auc import (
+            cross_validated_auc,
+        )
 
         samples, features = study.samples(self, variant, self.classes), study.cohort.features
         by_site = pd.DataFrame(index=features.index, dtype=float)

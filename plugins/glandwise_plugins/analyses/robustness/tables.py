@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glandwise import Study
-from glandwise_plugins.analyses.robustness_scores import Experiment
+from glandwise_plugins.analyses.robustness.scores import Experiment
 
 
 def tabulate(

@@ -9,8 +9,8 @@ import pandas as pd
 from glandwise import Analysis, Cohort, InputError, Result, follow_up, included, listing
 
 if TYPE_CHECKING:
-    from glandwise_plugins.analyses.survival import Survival
-    from glandwise_plugins.analyses.survival_predictors import Predictor
+    from glandwise_plugins.analyses.survival.analysis import Survival
+    from glandwise_plugins.analyses.survival.predictors import Predictor
 
 FEW_EVENTS = 10
 LARGE_LOSS = 0.2

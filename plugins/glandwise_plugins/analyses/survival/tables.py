@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from glandwise import Texts, holm
-from glandwise_plugins.analyses.survival_cox import Cox, NoFit, standardised
-from glandwise_plugins.analyses.survival_predictors import Predictor
-from glandwise_plugins.analyses.survival_statistics import (
+from glandwise_plugins.analyses.survival.cox import Cox, NoFit, standardised
+from glandwise_plugins.analyses.survival.predictors import Predictor
+from glandwise_plugins.analyses.survival.statistics import (
     CURVE,
     Concordance,
     Estimate,

@@ -9,9 +9,9 @@ import pandas as pd
 
 from glandwise import Samples, Study, Variant, listing
 from glandwise_plugins.analyses.classification_fold import NO_SELECTOR
-from glandwise_plugins.analyses.confounding import Confounding
-from glandwise_plugins.analyses.confounding_sites import SitePrediction, known_mean
-from glandwise_plugins.analyses.confounding_tie import (
+from glandwise_plugins.analyses.confounding.analysis import Confounding
+from glandwise_plugins.analyses.confounding.sites import SitePrediction, known_mean
+from glandwise_plugins.analyses.confounding.tie import (
     cramers_v,
     patient_shares,
     permutation_p,

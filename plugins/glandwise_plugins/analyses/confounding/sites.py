@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from glandwise import Floats, Ints, Samples, informative
-from glandwise_plugins.analyses.confounding_kernels import single_feature_aucs
-from glandwise_plugins.analyses.single_feature_auc_kernels import fold_aucs
+from glandwise_plugins.analyses.confounding.kernels import single_feature_aucs
+from glandwise_plugins.analyses.discriminability.kernels import fold_aucs
 
 CLIP = 3  # sd: one wild value must not decide a linear model
 

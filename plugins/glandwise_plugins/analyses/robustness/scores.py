@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Bools, Floats, Perturbation, Texts, Variant, icc
-from glandwise_plugins.analyses.robustness_trials import strengths_of
+from glandwise_plugins.analyses.robustness.trials import strengths_of
 
 
 @dataclass(frozen=True)

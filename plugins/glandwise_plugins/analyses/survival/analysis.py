@@ -48,15 +48,15 @@ class Survival(Analysis):
         return self.models
 
     def check(self, cohort: Cohort) -> None:
-        from glandwise_plugins.analyses.survival_patients import follow_up_by_patient
+        from glandwise_plugins.analyses.survival.patients import follow_up_by_patient
 
         follow_up_by_patient(cohort, self)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.survival_patients import follow_up_by_patient, shared
-        from glandwise_plugins.analyses.survival_predictors import from_models, from_risk_scores
-        from glandwise_plugins.analyses.survival_report import describe
-        from glandwise_plugins.analyses.survival_tables import Comparison
+        from glandwise_plugins.analyses.survival.patients import follow_up_by_patient, shared
+        from glandwise_plugins.analyses.survival.predictors import from_models, from_risk_scores
+        from glandwise_plugins.analyses.survival.report import describe
+        from glandwise_plugins.analyses.survival.tables import Comparison
 
         result = Result()
         if self.target != "label" or self.per_patient != "all":

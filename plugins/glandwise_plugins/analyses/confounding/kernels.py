@@ -3,7 +3,7 @@
 import numpy as np
 
 from glandwise import Floats, Ints, kernel
-from glandwise_plugins.analyses.single_feature_auc import ROUNDING
+from glandwise_plugins.analyses.discriminability.single_feature_auc import ROUNDING
 
 
 @kernel

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from statsmodels.duration.hazard_regression import PHReg
 
 from glandwise import Floats
-from glandwise_plugins.analyses.survival_statistics import Estimate, FollowUp
+from glandwise_plugins.analyses.survival.statistics import Estimate, FollowUp
 
 
 class NoFit(Exception):

@@ -68,8 +68,8 @@ class Pictures(Analysis):
         return result
 
     def draw(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        from glandwise_plugins.analyses.pictures_drawing import drawings
-        from glandwise_plugins.analyses.pictures_layout import as_file, as_preview
+        from glandwise_plugins.analyses.pictures.drawing import drawings
+        from glandwise_plugins.analyses.pictures.layout import as_file, as_preview
 
         arrays: dict[str, ArrayLike] = {}
         for number, variant in enumerate(specimen.variants):

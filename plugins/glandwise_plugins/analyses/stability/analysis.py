@@ -33,8 +33,8 @@ class Stability(Analysis):
         glandwise.check_reference(cohort, self, self.reference)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.stability_pairs import describe_pairs, pair_table
-        from glandwise_plugins.analyses.stability_report import describe, score_table, with_change
+        from glandwise_plugins.analyses.stability.pairs import describe_pairs, pair_table
+        from glandwise_plugins.analyses.stability.report import describe, score_table, with_change
 
         result = Result(warnings=self._warnings(study))
         found = [self._measure(study, variant, result.notes) for variant in study.variants]

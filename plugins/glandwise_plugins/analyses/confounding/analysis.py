@@ -34,8 +34,8 @@ class Confounding(Analysis):
             glandwise.check_classes(cohort, self, self.classes)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.confounding_report import describe_sites, describe_tie
-        from glandwise_plugins.analyses.confounding_tables import site_tables, tie_tables
+        from glandwise_plugins.analyses.confounding.report import describe_sites, describe_tie
+        from glandwise_plugins.analyses.confounding.tables import site_tables, tie_tables
 
         classes = self._classes(study)
         samples = study.samples(self, study.variants[0], classes)

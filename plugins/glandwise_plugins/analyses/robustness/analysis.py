@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from glandwise import Cohort, Reference, Specimen, Study
-    from glandwise_plugins.analyses.robustness_scores import Experiment
+    from glandwise_plugins.analyses.robustness.scores import Experiment
 
 FEWEST_REGIONS = 3  # an ICC needs as many
 
@@ -38,9 +38,9 @@ class Robustness(Analysis):
         require_images(cohort, self)
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.robustness_report import describe
-        from glandwise_plugins.analyses.robustness_scores import Instabilities
-        from glandwise_plugins.analyses.robustness_tables import tabulate
+        from glandwise_plugins.analyses.robustness.report import describe
+        from glandwise_plugins.analyses.robustness.scores import Instabilities
+        from glandwise_plugins.analyses.robustness.tables import tabulate
 
         regions = sorted(eligible(study, self).spread(self.sample, study.seed))
         result = Result()
@@ -51,7 +51,7 @@ class Robustness(Analysis):
         return result
 
     def disturb(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        from glandwise_plugins.analyses.robustness_trials import Trials
+        from glandwise_plugins.analyses.robustness.trials import Trials
 
         [perturbation] = self.perturbations
         return Trials(specimen, specimen.registry.build(perturbation)).run()
@@ -63,7 +63,7 @@ class Robustness(Analysis):
         regions: list[str],
         result: Result,
     ) -> Experiment:
-        from glandwise_plugins.analyses.robustness_scores import Experiment
+        from glandwise_plugins.analyses.robustness.scores import Experiment
 
         # The parameters key the cache, and only this perturbation's bear on what is found.
         alone = self.model_copy(update={"perturbations": [perturbation], "sample": 0, "below": 0})

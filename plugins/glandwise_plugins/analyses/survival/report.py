@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from glandwise import Exhibit, Result, Study
-from glandwise_plugins.analyses.survival_figure import curves_figure
-from glandwise_plugins.analyses.survival_tables import Comparison
+from glandwise_plugins.analyses.survival.figure import curves_figure
+from glandwise_plugins.analyses.survival.tables import Comparison
 
 MOST_MODELS_DRAWN = 8
 DESCRIPTIVE = (

@@ -10,10 +10,10 @@ import pandas as pd
 
 from glandwise import Floats, InputError, Outcome, Study, Variant, included
 from glandwise_plugins.analyses.classification import Classification
-from glandwise_plugins.analyses.survival_patients import by_patient
+from glandwise_plugins.analyses.survival.patients import by_patient
 
 if TYPE_CHECKING:
-    from glandwise_plugins.analyses.survival import Survival
+    from glandwise_plugins.analyses.survival.analysis import Survival
 
 MODEL = ["feature_set", "stable", "selector", "classifier"]
 NO_EVENT = {"0", "no", "false"}

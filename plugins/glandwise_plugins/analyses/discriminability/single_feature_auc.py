@@ -18,7 +18,7 @@ def cross_validated_auc(matrix: Floats, labels: Bools, folds: Ints) -> Floats:
     out, and so is a fold whose training or test rows then lack a class. A feature that is constant,
     or has no fold left, gets NaN.
     """
-    from glandwise_plugins.analyses.single_feature_auc_kernels import fold_aucs
+    from glandwise_plugins.analyses.discriminability.kernels import fold_aucs
 
     means = np.full(matrix.shape[1], np.nan)
     if labels.all() or not labels.any():

@@ -40,8 +40,8 @@ class CompareSegmenters(Analysis):
             raise InputError(f"these `truth` files do not exist: {glandwise.listing(absent, 5)}")
 
     def run(self, study: Study) -> Result:
-        from glandwise_plugins.analyses.compare_segmenters_report import describe, shown_regions
-        from glandwise_plugins.analyses.compare_segmenters_tables import tabulate
+        from glandwise_plugins.analyses.compare_segmenters.report import describe, shown_regions
+        from glandwise_plugins.analyses.compare_segmenters.tables import tabulate
 
         regions = study.cohort.rows.index[glandwise.included(study.cohort, self)]
         visits = study.visit(self.measure, regions, "Comparing segmenters")
