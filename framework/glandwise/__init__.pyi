@@ -84,6 +84,7 @@ from .results.figures import chart as chart
 from .results.figures import plain as plain
 from .results.figures import with_intervals as with_intervals
 from .results.results import Results as Results
+from .testing.targets import check_plugins as check_plugins
 from .tissue.drawing import Canvas as Canvas
 from .tissue.drawing import overlay as overlay
 from .tissue.glands import Glands as Glands
@@ -97,11 +98,16 @@ from .tissue.slide import SlideInfo as SlideInfo
 from .tissue.tissue import PixelFunction as PixelFunction
 from .tissue.tissue import Tissue as Tissue
 from .workers import Workers as Workers
+from .workflows.caching import cache_info as cache_info
+from .workflows.caching import prune_cache as prune_cache
 from .workflows.demonstrating import demo as demo
-from .workflows.describing import schema as schema
+from .workflows.describing import list_plugins as list_plugins
+from .workflows.describing import show_plugin as show_plugin
+from .workflows.editing import schema as schema
 from .workflows.extracting import extract as extract
 from .workflows.predicting import predict as predict
 from .workflows.running import run as run
+from .workflows.scaffolding import new_plugin as new_plugin
 from .workflows.segmenting import segment as segment
 from .workflows.starting import init as init
 from .workflows.training import train_segmenter as train_segmenter

@@ -1,9 +1,15 @@
 """The errors that glandwise raises, by who has to act."""
 
 import difflib
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import dropwhile
+from pathlib import Path
+
+CORE = Path(__file__).parent
+READ_ONLY_ADVICE = "Other plugins share its inputs. Change a copy: `areas = glands.areas.copy()`."
 
 
 class GlandwiseError(Exception):
@@ -36,8 +42,17 @@ def blame(plugin: str) -> Iterator[None]:
         yield
     except GlandwiseError:
         raise
-    except Exception:
-        raise PluginError(f"{plugin} failed:\n{traceback.format_exc()}") from None
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"{plugin} failed:\n{_own_traceback(error)}") from None
+
+
+def _own_traceback(error: BaseException) -> str:
+    """From the plugin's first frame on."""
+    report = traceback.TracebackException.from_exception(error)
+    own = dropwhile(lambda frame: CORE in Path(frame.filename).parents, report.stack)
+    report.stack[:] = list(own) or report.stack
+    advice = READ_ONLY_ADVICE * bool(re.search("read-?only(?! file)", str(error), re.IGNORECASE))
+    return "".join(report.format()) + advice
 
 
 class Problems:

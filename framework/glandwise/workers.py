@@ -1,22 +1,23 @@
-"""Runs tasks on several cores, with a progress bar on standard error."""
+"""Runs tasks on several cores or on a Dask cluster, with a progress bar on standard error."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
-from glandwise.errors import GlandwiseError, InputError
+from glandwise.errors import InputError
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
-
-MOST_BY_DEFAULT = 8  # each worker holds a region's pixels
 
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int | None = None
+    """By default, one for each core that this process may use."""
     progress: bool = True
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
@@ -26,34 +27,36 @@ class Workers:
     def count(self) -> int:
         import joblib
 
-        cores: int = joblib.cpu_count()
-        return cores if self.jobs == -1 else self.jobs or min(cores, MOST_BY_DEFAULT)
+        return int(joblib.cpu_count()) if self.jobs in (None, -1) else int(self.jobs or 1)
 
     def threads_each(self, tasks: int) -> int:
         """With fewer tasks than workers, each task can use the idle cores."""
-        return max(self.count // max(tasks, 1), 1)
+        return 1 if self.scheduler else max(self.count // max(tasks, 1), 1)
 
     def map(
-        self, work: Callable[[Task], Answer], tasks: Sequence[Task], title: str
+        self,
+        work: Callable[[Task], Answer],
+        tasks: Sequence[Task],
+        title: str,
+        memory: Sequence[int] = (),
     ) -> list[Answer]:
-        """The answers, in the order of the tasks."""
-        import joblib
+        """The answers, in the order of the tasks. A task may run twice, if its worker is killed.
+
+        `memory` holds the bytes that each task needs: fewer large ones run at once.
+        """
         from rich.console import Console
         from rich.progress import track
 
+        from glandwise.scheduling.cluster import on_cluster
+        from glandwise.scheduling.local import on_this_machine
+
         if not tasks:
             return []
-        jobs = self.count if len(tasks) > 1 else 1
-        # Arrays are sent, not memory-mapped: read-only ones would compile each kernel again.
-        pool = joblib.Parallel(jobs, return_as="generator", max_nbytes=None)
-        answers = pool(joblib.delayed(work)(task) for task in tasks)
-        console = Console(stderr=True)
-        try:
-            return list(
-                track(answers, title, len(tasks), console=console, disable=not self.progress)
-            )
-        except BrokenProcessPool as error:
-            raise GlandwiseError(
-                "a worker was killed, most likely for lack of memory. Run again with fewer jobs: "
-                f"what was finished is in the cache.\n{error}"
-            ) from None
+        if self.scheduler:
+            coming = on_cluster(self.scheduler, work, tasks)
+        else:
+            coming = on_this_machine(self.count, work, tasks, memory or [0] * len(tasks))
+        console, quiet = Console(stderr=True), not self.progress
+        with closing(coming):
+            answers = dict(track(coming, title, len(tasks), console=console, disable=quiet))
+        return [answers[index] for index in range(len(tasks))]

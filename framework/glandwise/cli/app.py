@@ -8,6 +8,19 @@ from typing import Annotated
 import typer
 
 import glandwise
+from glandwise.cli import cache_commands, plugin_commands
+from glandwise.cli.options import (
+    CacheDir,
+    Choice,
+    Csv,
+    Folder,
+    Images,
+    Jobs,
+    Mpp,
+    NoCache,
+    Plugins,
+    Spec,
+)
 from glandwise.cli.output import BAD_INPUT, finish, say, show_table
 from glandwise.errors import GlandwiseError, InputError
 
@@ -20,25 +33,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec.")]
-Images = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Images or slides.")]
-Folder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")]
-Csv = Annotated[Path, typer.Option("--out", "-o", metavar="FILE.csv", help="The table to write.")]
-Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", help="Workers. Default: one a core, up to 8.")
-]
-CacheDir = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Default: the user's cache folder.")
-]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")]
-Mpp = Annotated[float | None, typer.Option(help="um per pixel. Default: what the file states.")]
-Choice = Annotated[
-    str, typer.Option(metavar="NAME", help="As in a spec: 'name' or 'name: {key: value}'.")
-]
-Plugins = Annotated[
-    list[Path] | None,
-    typer.Option("--plugin", metavar="FILE", help="A file with plugins of your own."),
-]
+app.add_typer(plugin_commands.app, name="plugins")
+app.add_typer(cache_commands.app, name="cache")
 
 
 def _print_version(asked: bool) -> None:
@@ -94,10 +90,19 @@ def run(
     cache_dir: CacheDir = None,
     no_cache: NoCache = False,
     sample: Annotated[int | None, typer.Option(metavar="N", help="Try it on N regions.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
+    ] = None,
 ) -> None:
     """Measure a spec's cohort, and run its analyses."""
     results = glandwise.run(
-        spec, out, jobs=jobs, cache_dir=cache_dir, cache=not no_cache, sample=sample
+        spec,
+        out,
+        jobs=jobs,
+        cache_dir=cache_dir,
+        cache=not no_cache,
+        sample=sample,
+        scheduler=scheduler,
     )
     finish(results, f"Report: {out / 'report.html'}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from glandwise.results.results import Results
 
 BAD_INPUT, SOME_FAILED = 2, 3
+PIPE_WIDTH = 400  # a row stays on one line, for grep
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def say(kind: str, messages: Sequence[str]) -> None:
+def say(kind: str, messages: Sequence[str], stream: TextIO | None = None) -> None:
     for message in messages:
-        print(_printable(f"{kind}: {message}" if kind else message), file=sys.stderr)
+        print(_printable(f"{kind}: {message}" if kind else message), file=stream or sys.stderr)
 
 
 def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) -> None:
@@ -43,7 +44,7 @@ def show_table(title: str, table: DataFrame) -> None:
         grid.add_column(Text(_printable(str(column))), overflow="fold")
     for row in table.itertuples(index=False):
         grid.add_row(*(Text(_printable(str(cell))) for cell in row))
-    Console().print(grid)
+    Console(width=None if sys.stdout.isatty() else PIPE_WIDTH).print(grid)
 
 
 def _printable(text: str) -> str:

@@ -39,6 +39,8 @@ class Region:
     mpp: tuple[float, float]
     drawn: Geometry | None
     """The annotation in um, or None for the detected tissue."""
+    memory: int
+    """About how many bytes it takes to measure."""
 
 
 class Exclusion(NamedTuple):

@@ -23,6 +23,7 @@ from glandwise.tissue.outlines import polygonal
 from glandwise.tissue.slide import Slide
 
 MPP_TOLERANCE = 0.05
+BYTES_A_PIXEL = 12  # at the working scale, and of an image that may have to be decoded whole
 Mpp = tuple[float, float]
 
 
@@ -35,7 +36,18 @@ class _Found:
     files: tuple[Path, ...]
     mpp: Mpp
     drawn: shapely.Geometry | None
+    memory: int
     id: str = ""
+
+    @classmethod
+    def on(
+        cls, slide: Slide, path: Path, row: int, label: str, drawn: shapely.Geometry | None
+    ) -> "_Found":
+        bounds = slide.bounds if drawn is None else tuple(shapely.bounds(drawn))
+        grid = Grid.covering(bounds, WORKING_MPP)
+        whole = slide.info.width * slide.info.height * (len(slide.pyramid.sizes) == 1)
+        memory = BYTES_A_PIXEL * (grid.width * grid.height + whole)
+        return cls(row, label, (path, *slide.pyramid.companions), slide.info.mpp, drawn, memory)
 
 
 @dataclass
@@ -69,7 +81,8 @@ class Survey:
         carried = (column for column in table.columns if column != "id")
         cohort = build_cohort(table, [region.row for region in found], known, carried)
         cohort.regions = [
-            Region(r.id, self._cell("image", r.row), r.files, r.mpp, r.drawn) for r in found
+            Region(r.id, self._cell("image", r.row), r.files, r.mpp, r.drawn, r.memory)
+            for r in found
         ]
         cohort.excluded, cohort.folder = self._excluded, self.folder
         cohort.images = pd.DataFrame([self._headers[image] for image in sorted(self._headers)])
@@ -118,19 +131,16 @@ class Survey:
         path, label = self._path("image", row), self._cell("label", row)
         with open_slide(path, mpp) as slide:
             self._check_header(row, slide, path.name)
-        files = (path, *slide.pyramid.companions)
         if not self._cell("annotation", row):
             if self.annotator.spec.labels and not label:
                 raise RegionError(f"{path.name} has neither an annotation file nor a label")
-            return [_Found(row, label, files, slide.info.mpp, None)]
+            return [_Found.on(slide, path, row, label, None)]
         regions = []
         for name, drawn in self.annotator.outlines(
             self._path("annotation", row), slide.info, label
         ):
             try:
-                regions.append(
-                    _Found(row, name, files, slide.info.mpp, self._on_slide(row, drawn, slide))
-                )
+                regions.append(_Found.on(slide, path, row, name, self._on_slide(row, drawn, slide)))
             except RegionError as error:
                 self._exclude(
                     row, f"{self._path('annotation', row).name}, a region '{name}': {error}"

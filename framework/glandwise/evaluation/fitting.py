@@ -64,7 +64,7 @@ def fit_model(
         estimator = classifier.estimator(seed)
         model = Model(classifier.name, columns, medians, filled.mean(axis=0), scales, estimator)
         try:
-            estimator.fit(model.inputs(matrix), labels)
+            estimator.fit(model.inputs(matrix), labels.copy())
         except np.linalg.LinAlgError:
             return None
     return model

@@ -50,7 +50,7 @@ def _mean(values: list[Floats]) -> Floats:
 
 def _checked(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
     with blame(culprit := f"stability metric '{metric.name}'"):
-        found = metric.score(np.ascontiguousarray(samples.matrix), samples.sites, seed)
+        found = metric.score(samples.matrix.copy(), samples.sites.copy(), seed)
     if not isinstance(found, Instability) or any(
         np.shape(values) != samples.matrix.shape[1:]
         for values in (found.values, *found.pairs.values())

@@ -33,7 +33,8 @@ def top_features(
         matrix = weakened(matrix, weights[candidates], np.random.default_rng(seed))
         labels, groups = np.tile(labels, COPIES), np.tile(groups, COPIES)
     with blame(culprit := f"selector '{selector.name}'"):
-        ranked = list(selector.rank(np.ascontiguousarray(matrix), labels, groups, top, seed))[:top]
+        own = np.ascontiguousarray(matrix), labels.copy(), groups.copy()
+        ranked = list(selector.rank(*own, top, seed))[:top]
     if len(set(ranked) & set(range(len(candidates)))) != len(ranked):
         raise PluginError(f"{culprit} must rank distinct columns, but gave {ranked}")
     return candidates.take(np.array(ranked, int))

@@ -1,5 +1,6 @@
 """What an analysis is given."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +14,7 @@ from glandwise.cohort.text import key
 from glandwise.errors import PluginError, blame, listing
 from glandwise.evaluation.fitting import Model
 from glandwise.evaluation.samples import Samples
+from glandwise.extraction.recipe import Step
 from glandwise.extraction.specimen import Source
 from glandwise.extraction.visits import Visits, Work, visit
 from glandwise.plugin.analysis import Analysis, Result
@@ -20,6 +22,26 @@ from glandwise.plugin.learning import Risk, RiskScore
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.workers import Workers
+
+
+def risk_of(score: RiskScore, cohort: Cohort) -> Risk:
+    with blame(culprit := f"risk score '{score.name}'"):
+        risk = score.score(cohort)
+    if not isinstance(risk, Risk) or np.shape(risk.values) != (len(cohort.rows),):
+        raise PluginError(f"{culprit} must give a Risk with one value a row")
+    return risk
+
+
+def result_of(step: Step[Analysis], study: "Study") -> Result:
+    with blame(str(step.reference)):
+        result = step.plugin.run(study.copy())
+    if not isinstance(result, Result) or not all(
+        isinstance(table, pd.DataFrame) for table in result.tables.values()
+    ):
+        raise PluginError(f"{step.reference} must give a Result, whose tables are DataFrames")
+    if not all(re.fullmatch(r"\w[\w. -]*", name) for name in (*result.tables, *result.files)):
+        raise PluginError(f"{step.reference} must name its files with plain words")
+    return result
 
 
 @dataclass
@@ -35,6 +57,13 @@ class Study:
     """What opens each region's image. Empty for a table of ready features."""
     finished: dict[str, tuple[Analysis, Result]] = field(default_factory=dict)
     """The analyses that have run, by their names in the spec."""
+
+    def copy(self) -> "Study":
+        """What an analysis does to the tables of its copy stays there. pandas copies on write."""
+        cohort = self.cohort.only(self.cohort.rows.index)
+        cohort.features = cohort.features.copy(deep=False)
+        variants = [Variant(dict(v.names), v.values.copy(deep=False)) for v in self.variants]
+        return replace(self, cohort=cohort, variants=variants)
 
     def results_of(self, name: str) -> list[Result]:
         """Of the analyses of this plugin that have run. List it in `builds_on`."""
@@ -54,11 +83,7 @@ class Study:
 
     def risk(self, score: Reference[RiskScore]) -> Risk:
         """One value for each row of the cohort."""
-        with blame(str(score)):
-            risk = self.registry.build(score).score(self.cohort)
-        if not isinstance(risk, Risk) or np.shape(risk.values) != (len(self.cohort.rows),):
-            raise PluginError(f"{score} must give a Risk with one value a row")
-        return risk
+        return risk_of(self.registry.build(score), self.cohort)
 
     def samples(
         self,

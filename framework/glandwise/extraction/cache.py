@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,6 +17,7 @@ import platformdirs
 FORMAT = "v1"
 LOCATION_VARIABLE = "GLANDWISE_CACHE_DIR"
 BIG_FILE_BYTES = 8_000_000
+ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{32})?")
 
 
 def digest(*parts: object) -> str:
@@ -54,6 +57,8 @@ class Cache:
         except FileNotFoundError:
             stored = b""
         if stored[-4:] == _checksum(stored[:-4]):
+            with suppress(OSError):  # it may be another user's
+                os.utime(path)  # pruning goes by the last use
             return stored[:-4]
         data = compute()
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,6 +69,13 @@ class Cache:
         finally:
             partial.unlink(missing_ok=True)
         return data
+
+    def entries(self) -> Iterator[tuple[Path, os.stat_result]]:
+        """The files that a cache wrote, half-written ones included, and no others."""
+        for path in self.folder.glob("??/*") if self.folder else ():
+            if ENTRY.fullmatch(path.name):
+                with suppress(FileNotFoundError):  # another run has moved it
+                    yield path, path.stat()
 
     def file_digest(self, path: Path) -> str:
         """The SHA-256 of a file, or of all files in a folder. Big ones are read only once."""

@@ -99,7 +99,8 @@ def extract_cohort(
     cached = {job.region: job.run() for job in jobs if job.is_cached}
     pending = [job for job in jobs if job.region not in cached]
     work = partial(Job.run, threads=workers.threads_each(len(pending)))
-    fresh = workers.map(work, pending, "Measuring regions")
+    memory = [job.source.region.memory for job in pending]
+    fresh = workers.map(work, pending, "Measuring regions", memory)
     answers = cached | {job.region: answer for job, answer in zip(pending, fresh, strict=True)}
     cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
     cohort.notes += _copies(sources, cohort)

@@ -30,6 +30,9 @@ class Job:
     overlay: bool
     outline_files: dict[VariantName, Path]
 
+    def __str__(self) -> str:
+        return str(self.source)
+
     @property
     def region(self) -> str:
         return self.source.region.id

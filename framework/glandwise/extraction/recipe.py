@@ -83,7 +83,7 @@ class Recipe:
         self.normalizers = [Step(each, registry.build(each)) for each in normalizers]
         self.segmenters = [Step(each, registry.build(each)) for each in segmenters]
         self.families = [Step(each, registry.build(each)) for each in families]
-        self.declared = {family.alias: _declared_features(family) for family in self.families}
+        self.declared = {family.alias: declared_features(family) for family in self.families}
 
     @classmethod
     def of(cls, methods: Methods, registry: Registry) -> "Recipe":
@@ -128,7 +128,7 @@ class Recipe:
         return keys
 
 
-def _declared_features(family: Step[FeatureFamily]) -> list[Feature]:
+def declared_features(family: Step[FeatureFamily]) -> list[Feature]:
     with blame(str(family.reference)):
         features = list(family.plugin.features())
         names = Counter(feature.name.casefold() for feature in features)

@@ -7,11 +7,10 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import glandwise
+from glandwise.errors import CORE
 from glandwise.extraction.cache import digest, sha256
 from glandwise.plugin.base import Plugin
 
-CORE = Path(glandwise.__file__).parent
 PIXEL_CODE = ("tissue/*.py", "cohort/slides/*.py", "cohort/detection.py", "extraction/*.py")
 PIXEL_LIBRARIES = ("imagecodecs", "numpy", "openslide-bin", "pillow", "scipy", "shapely")
 

@@ -42,6 +42,9 @@ class Source:
     keys: Keys
     cache: Cache
 
+    def __str__(self) -> str:
+        return f"region '{self.region.id}'"
+
     @contextmanager
     def open(self, threads: int = 1) -> Iterator["Specimen"]:
         cv2.setNumThreads(1)  # the workers already fill the cores
@@ -49,7 +52,7 @@ class Source:
             with open_slide(self.region.files[0], self.region.mpp, threads) as slide:
                 yield Specimen(self, slide)
         except PluginError as error:
-            raise PluginError(f"on region '{self.region.id}', {error}") from None
+            raise PluginError(f"on {self}, {error}") from None
 
 
 class Specimen:
@@ -214,7 +217,7 @@ class _Watched(Glands):
 
     def __getattribute__(self, name: str) -> Any:
         if name != "touched":
-            self.touched = True
+            object.__setattr__(self, "touched", True)
         return super().__getattribute__(name)
 
 

@@ -39,7 +39,7 @@ def visit(
     tasks = _tasks(list(sources), cohort, analysis, work)
     answers = {task.key: task.run() for task in tasks if task.key in task.source.cache}
     pending = [task for task in tasks if task.key not in answers]
-    fresh = workers.map(_Visit.run, pending, title)
+    fresh = workers.map(_Visit.run, pending, title, [task.source.region.memory for task in pending])
     answers |= {task.key: answer for task, answer in zip(pending, fresh, strict=True)}
     by_region = {task.source.region.id: answers[task.key] for task in tasks}
     return Visits(
@@ -54,6 +54,9 @@ class _Visit:
     work: Work
     name: str
     key: str
+
+    def __str__(self) -> str:
+        return str(self.source)
 
     def run(self) -> Arrays | RegionError:
         try:

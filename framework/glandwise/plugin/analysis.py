@@ -34,7 +34,7 @@ class Event(Settings):
 EventColumn = Annotated[
     Annotated[str, SHORT] | Annotated[Event, FULL],
     BY_FORM,
-    Field(description="The column that says whether the event happened."),
+    Field(description="The column that says whether the event happened.", examples=["recurred"]),
 ]
 
 
@@ -59,7 +59,10 @@ def _two_classes(classes: list[str]) -> list[str]:
 Classes = Annotated[
     list[str],
     AfterValidator(_two_classes),
-    Field(description="The negative and the positive value of the target."),
+    Field(
+        description="The negative and the positive value of the target.",
+        examples=[["benign", "cancer"]],
+    ),
 ]
 
 

@@ -77,6 +77,8 @@ class Plugin(Settings, ABC):
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    long_name: ClassVar[str | None] = None
+    """What a manuscript would call it, for the report's methods paragraph."""
     revision: ClassVar[int | None] = None
     """A saved model refuses a plugin whose source has changed. State a revision, and it refuses
     only another revision: then raise it whenever the plugin's results change."""

@@ -128,6 +128,10 @@ class Feature:
     name: str
     unit: str
     description: str
+    turn_invariant: bool = False
+    """Declares that turning the slide does not change it. The contract checks test this."""
+    scale_power: float | None = None
+    """Declares that it grows as size ^ this: 0 for a ratio, 1 for a length, 2 for an area."""
 
 
 class FeatureFamily(Plugin):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import inspect
 import sys
+import threading
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -17,7 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pluggy
 
-from glandwise.errors import InputError, suggestion
+from glandwise.errors import GlandwiseError, InputError, suggestion
 from glandwise.plugin import hooks
 from glandwise.plugin.base import Plugin
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from glandwise.plugin.reference import Reference
 
 Kind = TypeVar("Kind", bound=Plugin)
+_IMPORTING = threading.RLock()  # a Dask worker runs tasks in threads
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,20 @@ class Registry:
     A source that fails to load is kept in `failures`, and stops only the specs that need it.
     """
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
+    def __init__(self, files: Iterable[Path] = (), sources: Mapping[Path, bytes] = {}) -> None:
         self.files = tuple(dict.fromkeys(files))
         self.failures: dict[str, str] = {}
+        self._sources = dict(sources)
         self._entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        self._versions: dict[str, str] = {}
         for point in entry_points(group=hooks.PROJECT):
-            package = f"{point.dist.name} {point.dist.version}" if point.dist else point.module
+            package = point.module
+            if point.dist:
+                name, version = point.dist.name, point.dist.version
+                package, self._versions[name] = f"{name} {version}", version
             self._add(package, point.load, f"{package} (entry point '{point.name}')")
         for file in self.files:
-            self._add(file.name, partial(_import_file, file), str(file))
+            self._add(file.name, partial(self._import, file), str(file))
 
     @classmethod
     def with_files(cls, files: Iterable[str | Path]) -> Registry:
@@ -62,12 +69,19 @@ class Registry:
         return registry
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A class that was loaded from a path does not unpickle, so a worker loads it again.
-        return _worker_registry, (self.files, tuple(map(_module_name, self.files)))
+        # A class that was loaded from a path does not unpickle, so a worker is sent its source.
+        return _worker_registry, (tuple(self._sources.items()), tuple(self._versions.items()))
+
+    def digest(self) -> str:
+        """It changes with the installed packages' versions and with the files' content."""
+        return hashlib.sha256(repr((self._versions, self._sources)).encode()).hexdigest()
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         found = (entry for entries in self._entries.values() for entry in entries)
         return [entry for entry in found if kind in (None, entry.plugin.kind)]
+
+    def complaints(self) -> list[str]:
+        return [f"{source} failed to load: {why}" for source, why in self.failures.items()]
 
     def find(self, kind: str, name: str) -> Entry:
         entries = self._entries.get((kind, name), [])
@@ -77,10 +91,7 @@ class Registry:
             raise InputError(f"{origins} each have a {what} named '{name}'. Rename or remove one.")
         if not entries:
             hint = suggestion(name, (entry.plugin.name for entry in self.entries(kind)))
-            failed = "".join(
-                f" {source} failed to load: {why}" for source, why in self.failures.items()
-            )
-            raise InputError(f"there is no {what} '{name}'. {hint}{failed}")
+            raise InputError(" ".join([f"there is no {what} '{name}'.", hint, *self.complaints()]))
         return entries[0]
 
     def build(self, reference: Reference[Kind]) -> Kind:
@@ -89,10 +100,15 @@ class Registry:
         context = {"registry": self, "folder": reference.folder}
         return cast(Kind, plugin.model_validate(reference.given, context=context))
 
+    def _import(self, file: Path) -> ModuleType:
+        if file not in self._sources:
+            self._sources[file] = file.read_bytes()
+        return _module_of(file, self._sources[file])
+
     def _add(self, origin: str, load: Callable[[], object], source: str) -> None:
         try:
             plugins = _plugins_of(load())
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.failures[source] = _cause(error)
             return
         for plugin in plugins:
@@ -123,37 +139,34 @@ def _plugins_of(module: object) -> list[type[Plugin]]:
     return plugins
 
 
-def _module_name(file: Path) -> str:
+def _module_of(file: Path, source: bytes) -> ModuleType:
     """Named by content, so that an edited file is loaded afresh in a process that lives on."""
-    return f"glandwise_file_{hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:16]}"
+    name = f"glandwise_file_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
+    with _IMPORTING:
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = str(file)
+            try:
+                # Not through the import system, whose bytecode cache can miss a quick edit.
+                exec(compile(source, file, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]
 
 
-def _import_file(file: Path) -> ModuleType:
-    name = _module_name(file)
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(file)
-        try:
-            # Not through the import system, whose bytecode cache can miss a quick edit.
-            exec(compile(file.read_bytes(), file, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
-_worker_registries: dict[tuple[str, ...], Registry] = {}
-
-
-def _worker_registry(files: tuple[Path, ...], modules: tuple[str, ...]) -> Registry:
-    if modules not in _worker_registries:
-        if modules != tuple(map(_module_name, files)):
-            raise RuntimeError("a plugin file was edited during the run")
-        _worker_registries[modules] = Registry(files)
-    return _worker_registries[modules]
+@cache
+def _worker_registry(
+    sources: tuple[tuple[Path, bytes], ...], versions: tuple[tuple[str, str], ...]
+) -> Registry:
+    registry = Registry(dict(sources), dict(sources))
+    for package, version in versions:
+        if (own := registry._versions.get(package, version)) != version:
+            raise GlandwiseError(f"a worker has {package} {own}, but the run has {version}")
+    return registry

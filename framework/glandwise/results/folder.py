@@ -31,19 +31,19 @@ def publishing(
 
     `expected` names files that will be written, so that a clash shows before the work is done.
     """
-    state = folder / STATE
+    state = folder.absolute() / STATE
     try:
         state.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
-    try:
         lock = filelock.FileLock(state / "lock").acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
             f"another run is writing to {folder}. Wait, or choose another folder."
         ) from None
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
     with lock:
-        ledger_file, staging = state / f"{command}.json", state / "staging"
+        # The workers of a killed run may still write to its folder, so each run has its own.
+        ledger_file, staging = state / f"{command}.json", state / f"staging-{uuid.uuid4().hex}"
         ledger = _read_ledger(ledger_file, folder)
         expected = list(expected)
         at_risk = [*expected, *ledger] if replace_all else expected
@@ -54,7 +54,8 @@ def publishing(
             raise InputError(
                 f"the run would replace its own input {min(lost)}. Choose another folder."
             )
-        shutil.rmtree(staging, ignore_errors=True)
+        for abandoned in state.glob("staging-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
         staging.mkdir()
         try:
             yield staging

@@ -8,9 +8,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 from markupsafe import Markup
+from plotly.basedatatypes import BaseFigure
 from plotly.offline import get_plotlyjs
 
 from glandwise.cohort.cohort import VARIANT
+from glandwise.errors import PluginError
 from glandwise.extraction.extractor import Extraction
 from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.results.figures import add_boxes, chart
@@ -32,10 +34,7 @@ def render_report(
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
-    environment.tests |= {
-        "table": lambda content: isinstance(content, pd.DataFrame),
-        "pictures": lambda content: isinstance(content, list),
-    }
+    environment.filters["kind"] = exhibit_kind
     sections = [("cohort", _cohort_exhibits(results, extraction))]
     sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
     rows = extraction.cohort.rows
@@ -53,6 +52,15 @@ def render_report(
         variants=len(extraction.variants),
         most_rows=MOST_ROWS,
         plotly=Markup(get_plotlyjs()),
+    )
+
+
+def exhibit_kind(exhibit: Exhibit) -> str:
+    for kind, form in {"table": pd.DataFrame, "pictures": list, "figure": BaseFigure}.items():
+        if isinstance(exhibit.content, form):
+            return kind
+    raise PluginError(
+        f"the exhibit '{exhibit.title}' must hold a DataFrame, a plotly figure or rows of Pictures"
     )
 
 

@@ -1,15 +1,20 @@
 """The demo's simulated cohort: four sites, and three regions from each patient."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from glandwise.simulation.layout import lay_out
+from glandwise.simulation.patients import clinical_record
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
+from glandwise.workers import Workers
 
 SIDE, MPP, PATIENTS = 480, 1.5, 20
 SITES = {
@@ -28,16 +33,39 @@ class Case:
     patient: int
     kind: str
 
+    def draw(self) -> tuple[float, np.random.Generator]:
+        """Its severity, and the generator for all else about it."""
+        grade = list(KINDS).index(self.kind)
+        rng = np.random.default_rng([list(SITES).index(self.site), self.patient, grade])
+        return rng.normal(grade, SEVERITY_SD), rng
 
-def cases() -> list[Case]:
-    return [Case(site, n, kind) for site in SITES for n in range(1, PATIENTS + 1) for kind in KINDS]
+
+def write_cohort(folder: Path, workers: Workers, patients: int | None = None) -> None:
+    """`regions.csv` with its images, and `patients.csv`, for this many patients a site."""
+    people = list(product(SITES, range(1, (patients or PATIENTS) + 1)))
+    cases = [Case(*person, kind) for person in people for kind in KINDS]
+    regions = workers.map(partial(_write_case, folder), cases, "Simulating tissue")
+    records = pd.DataFrame([_patient(*person) for person in people])
+    for name, table in {"regions": pd.DataFrame(regions), "patients": records}.items():
+        table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
 
 
-def write_case(folder: Path, case: Case) -> dict[str, str]:
+def _patient(site: str, number: int) -> dict[str, object]:
+    """Those whose cancer looks worse than its grade recur sooner."""
+    excess = sum(Case(site, number, kind).draw()[0] for kind in ("grade3", "grade4")) - (1 + 2)
+    rng = np.random.default_rng([list(SITES).index(site), number, len(KINDS)])
+    record = clinical_record(excess / (SEVERITY_SD * 2**0.5), rng)
+    return {
+        "patient": f"{site}-{number:02}",
+        "cohort": "B" if number % 5 in (2, 4) else "A",
+        **record,
+    }
+
+
+def _write_case(folder: Path, case: Case) -> dict[str, str]:
     """Write a region's picture and its true glands, and give its manifest row."""
-    grade = list(KINDS).index(case.kind)
-    rng = np.random.default_rng([list(SITES).index(case.site), case.patient, grade])
-    glands = lay_out(rng.normal(grade, SEVERITY_SD), SIDE * MPP, rng)
+    severity, rng = case.draw()
+    glands = lay_out(severity, SIDE * MPP, rng)
     patient = f"{case.site}-{case.patient:02}"
     image, truth = f"images/{patient}-{case.kind}.jpg", f"images/{patient}-{case.kind}_truth.png"
     (folder / "images").mkdir(exist_ok=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,11 @@ class Glands:
         parts = shapely.get_parts(shapely.get_parts(np.asarray(geometries, object)))
         shells = shapely.get_exterior_ring(parts[shapely.area(parts) > SLIVER_UM2])
         return cls.from_outlines(map(shapely.get_coordinates, shells))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self) or hasattr(Glands, name):
+            raise AttributeError(f"glands.{name} is read-only")
+        super().__setattr__(name, value)
 
     def __len__(self) -> int:
         return len(self._rings)
@@ -184,7 +190,7 @@ class Glands:
         """
         if distance_um not in self._neighbours:
             self._neighbours[distance_um] = self._link(distance_um)
-        return self._neighbours[distance_um]
+        return copy.copy(self._neighbours[distance_um])  # only its read-only arrays are shared
 
     def graph(self, distance_um: float) -> networkx.Graph[int]:
         """`neighbours` as a new networkx graph, with each edge's length as its `weight`."""

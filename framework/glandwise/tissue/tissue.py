@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,11 +86,17 @@ class Tissue:
             self._pixels[mpp] = Pixels(rgb, self.mask(mpp), grid)
         return self._pixels[mpp]
 
-    def tiles(self, mpp: float, size: int = 2048) -> Iterator[Pixels]:
-        """The region in tiles of up to `size` pixels a side. Tiles outside it are skipped."""
+    def tiles(self, mpp: float, size: int = 2048, margin_um: float = 0) -> Iterator[Pixels]:
+        """The region in tiles of up to `size` pixels a side. Tiles outside it are skipped.
+
+        A margin is not in the mask, so each pixel of the region counts in one tile only.
+        """
+        margin = math.ceil(margin_um / mpp)
         for grid in self.grid(mpp).tiles(size, size):
             if (mask := rasterise(self.outline, grid)).any():
-                yield Pixels(self._read(grid), mask, grid)
+                left, top = grid.left - margin, grid.top - margin
+                wider = Grid(mpp, left, top, grid.width + 2 * margin, grid.height + 2 * margin)
+                yield Pixels(self._read(wider), np.pad(mask, margin), wider)
 
     def crops(self, glands: Glands, mpp: float, margin_um: float = 0) -> Iterator[Pixels]:
         """The box round each gland, with a margin. The masks are the region's."""

@@ -1,28 +1,25 @@
 """A whole study on a simulated cohort."""
 
 import shutil
-from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
+from glandwise.paths import TEMPLATES
+from glandwise.plugin.registry import Registry
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
-from glandwise.results.tables import write_csv
-from glandwise.simulation.cohort import cases, write_case
+from glandwise.simulation.cohort import write_cohort
 from glandwise.workers import Workers
+from glandwise.workflows.editing import write_editor_schema
 from glandwise.workflows.running import run
 
-SPEC = Path(__file__).with_name("demo.yaml")
+SPEC = TEMPLATES / "demo.yaml"
 
 
 def demo(out: str | Path = "demo", *, jobs: int | None = None, progress: bool = True) -> Results:
     """Simulate four sites in a folder, and run `study.yaml` there into `results`."""
     folder = Path(out)
-    with publishing(folder, "demo", ["study.yaml", "regions.csv"]) as staging:
-        rows = Workers(jobs, progress).map(
-            partial(write_case, staging), cases(), "Simulating tissue"
-        )
-        write_csv(pd.DataFrame(rows), staging / "regions.csv")
+    with publishing(folder, "demo", ["study.yaml", "regions.csv", "patients.csv"]) as staging:
+        write_cohort(staging, Workers(jobs, progress))
         shutil.copyfile(SPEC, staging / "study.yaml")
+    write_editor_schema(folder / "study.yaml", Registry())
     return run(folder / "study.yaml", folder / "results", jobs=jobs, progress=progress)

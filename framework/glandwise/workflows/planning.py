@@ -22,6 +22,7 @@ from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec
+from glandwise.workflows.editing import write_editor_schema
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Plan:
 
 
 def plan_study(source: SpecSource) -> Plan:
-    return plan_loaded(load_spec(source))
+    loaded = load_spec(source)
+    if isinstance(source, str | Path):
+        write_editor_schema(Path(source), loaded.registry)
+    return plan_loaded(loaded)
 
 
 def plan_loaded(loaded: Loaded[Spec]) -> Plan:
@@ -74,7 +78,7 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
     if problems.found:
         problems.add(*cohort.failures)  # they may be why a label is missing
     problems.raise_any()
-    cohort.notes += [f"{source} failed to load: {why}" for source, why in registry.failures.items()]
+    cohort.notes += registry.complaints()
     return Plan(spec, registry, cohort, recipe, _in_order(analyses))
 
 

@@ -1,7 +1,6 @@
 """Run a spec."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.errors import InputError, PluginError, blame
-from glandwise.evaluation.study import Study
+from glandwise.errors import InputError
+from glandwise.evaluation.study import Study, result_of
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.plugin.analysis import Result
@@ -20,6 +19,7 @@ from glandwise.results.record import run_record
 from glandwise.results.report import render_report
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table, feature_table, write_csv
+from glandwise.scheduling.cluster import connect
 from glandwise.spec.loading import SpecSource
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_study
@@ -35,15 +35,19 @@ def run(
     cache_dir: str | Path | None = None,
     cache: bool = True,
     sample: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
     """Measure a spec's cohort and run its analyses. With `out`, also write the results folder.
 
-    `sample` tries the spec on that many regions, spread over sites and labels.
+    `sample` tries the spec on that many regions, spread over sites and labels. `scheduler` is the
+    address of a Dask scheduler, whose workers see the images and the cache under the same paths.
     """
     if sample is not None and sample < 1:
         raise InputError(f"sample must be 1 or more, not {sample}")
-    job = _Run(spec, Workers(jobs, progress), Cache.at(cache_dir, cache), sample)
+    job = _Run(spec, Workers(jobs, progress, scheduler), Cache.at(cache_dir, cache), sample)
+    if scheduler:
+        connect(scheduler).close()  # a wrong address shows before the slides are hashed
     if out is None:
         return job.compute(None)
     with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.cohort.files) as staging:
@@ -130,12 +134,8 @@ class _Run:
         )
         study.sources = extraction.sources
         for step in plan.analyses:
-            with self._timed(f"analysis {step.alias}"), blame(str(step.reference)):
-                result = step.plugin.run(study)
-                names = (*result.tables, *result.files)
-                if not all(re.fullmatch(r"\w[\w. -]*", name) for name in names):
-                    raise PluginError(f"{step.reference} must name its files with plain words")
-            study.finished[step.alias] = step.plugin, result
+            with self._timed(f"analysis {step.alias}"):
+                study.finished[step.alias] = step.plugin, result_of(step, study)
         self.analyses = {listed.alias: study.result(listed.alias) for listed in plan.spec.analyses}
 
     def _cohort_tables(self) -> dict[str, pd.DataFrame]:

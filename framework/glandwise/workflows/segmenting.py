@@ -53,7 +53,7 @@ def segment(
     sources, workers = sources_of(cohort, recipe, Cache(None))[0], Workers(jobs, progress)
     with publishing(Path(out), "segment", names, replace_all=False) as staging:
         work = partial(_segment, staging, workers.threads_each(len(sources)))
-        answers = workers.map(work, sources, "Segmenting")
+        answers = workers.map(work, sources, "Segmenting", [s.region.memory for s in sources])
     found = dict(zip(cohort.rows.index, answers, strict=True))
     cohort = cohort.without({id: str(a) for id, a in found.items() if isinstance(a, RegionError)})
     cohort.refuse_if_empty()

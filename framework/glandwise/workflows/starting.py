@@ -10,9 +10,12 @@ import pandas as pd
 
 from glandwise.cohort.slides.opening import open_pyramid, plausible
 from glandwise.errors import InputError, RegionError, listing
+from glandwise.paths import TEMPLATES
+from glandwise.plugin.registry import Registry
 from glandwise.results.folder import STATE
 from glandwise.results.results import Results
 from glandwise.results.tables import write_csv
+from glandwise.workflows.editing import write_editor_schema
 
 MANIFEST, SPEC = "regions.csv", "study.yaml"
 PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
@@ -33,7 +36,7 @@ SLIDES = {
 ANNOTATIONS = {".geojson", ".json", ".xml", ".ndpa"}
 MASK_ENDING = re.compile(r"[ _.-](mask|annotations?)$")
 TRUTH_ENDING = re.compile(r"[ _.-]truth$")
-STARTER = Path(__file__).with_name("starter.yaml")
+STARTER = TEMPLATES / "starter.yaml"
 
 
 def init(folder: str | Path) -> Results:
@@ -58,6 +61,7 @@ def init(folder: str | Path) -> Results:
     write_csv(manifest, folder / MANIFEST)
     name = json.dumps(folder.resolve().name, ensure_ascii=False)
     (folder / SPEC).write_text(STARTER.read_text("utf-8").replace("NAME", name, 1), "utf-8")
+    write_editor_schema(folder / SPEC, Registry())
     findings = [
         f"Wrote {folder / MANIFEST} (images: {len(images)}, with annotations: "
         f"{len(paired.get('annotation', {}))}) and {folder / SPEC}.",

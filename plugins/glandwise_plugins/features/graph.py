@@ -15,6 +15,7 @@ from glandwise_plugins.features.summaries import (
     Measure,
     apart,
     features_of,
+    geometric,
     ratio,
     summarise,
 )
@@ -52,7 +53,7 @@ class Graph(FeatureFamily):
         return values
 
     def features(self) -> list[Feature]:
-        return [
+        features = [
             *features_of(*GEOMETRY),
             Feature("cell_area_total", "um^2", "Total area of the Voronoi cells in the region."),
             Feature("gland_count", "count", "Glands, cut ones included."),
@@ -60,6 +61,7 @@ class Graph(FeatureFamily):
             *features_of(*map(_distance_measure, self.nearest)),
             *features_of(*map(_count_measure, self.radii_um)),
         ]
+        return geometric(features, fixed_length="_within_")
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         from glandwise_plugins.features.tessellation import Tessellation

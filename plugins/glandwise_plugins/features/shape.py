@@ -13,6 +13,7 @@ from glandwise_plugins.features.summaries import (
     Measure,
     denoised,
     features_of,
+    geometric,
     summarise,
 )
 
@@ -55,7 +56,7 @@ class GlandShape(FeatureFamily):
     )
 
     def features(self) -> list[Feature]:
-        return features_of(*MEASURES)
+        return geometric(features_of(*MEASURES), fixed_length="^hu_")
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         whole = np.flatnonzero(~glands.cut)

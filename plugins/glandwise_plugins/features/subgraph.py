@@ -14,6 +14,7 @@ from glandwise_plugins.features.summaries import (
     TOLERANCE,
     Measure,
     apart,
+    geometric,
     largest,
     mean,
     ratio,
@@ -35,7 +36,7 @@ class Subgraph(FeatureFamily):
 
     def features(self) -> list[Feature]:
         trimmed = f"longest of its shortest {self.percentile} % of paths"
-        return [
+        features = [
             Feature("nodes", "count", "Glands."),
             Feature("edges", "count", "Links between glands."),
             Feature("degree_mean", "count", "Mean number of links of a gland."),
@@ -53,6 +54,7 @@ class Subgraph(FeatureFamily):
             *_tally_features("central", "that are linked, with an eccentricity of the radius"),
             *EDGE_LENGTH.features(),
         ]
+        return geometric(features, fixed_length="^(?!nodes)")
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         links, component = glands.neighbours(self.link_um).copy(), components(glands, self.link_um)

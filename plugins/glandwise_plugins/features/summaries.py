@@ -1,8 +1,9 @@
 """The statistics that turn a sample into features. Each is NaN where it is not defined."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,10 @@ TOLERANCE = 1e-9
 
 SAME_PLACE_UM = 1e-3
 """Closer centroids coincide. It is well above what a whole slide's triangulation tells apart."""
+
+POWERS = {"um": 1, "um^2": 2, "1/um^2": -2, "1/mm^2": -2} | dict.fromkeys(
+    ("1", "count", "fraction", "degrees"), 0
+)
 
 
 def denoised(values: ArrayLike, scale: ArrayLike) -> Floats:
@@ -117,6 +122,21 @@ class Measure:
 
 def features_of(*measures: Measure) -> list[Feature]:
     return [feature for measure in measures for feature in measure.features()]
+
+
+def geometric(features: list[Feature], fixed_length: str = "$^") -> list[Feature]:
+    """Declares that turning changes nothing, and that rescaling acts as the unit says.
+
+    Features that match `fixed_length` depend on a length among the parameters, and do not scale.
+    """
+    return [
+        replace(
+            feature,
+            turn_invariant=True,
+            scale_power=None if re.search(fixed_length, feature.name) else POWERS[feature.unit],
+        )
+        for feature in features
+    ]
 
 
 def summarise(measures: list[Measure], samples: Iterable[ArrayLike]) -> dict[str, float]:

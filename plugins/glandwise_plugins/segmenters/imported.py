@@ -17,7 +17,9 @@ class Imported(Segmenter):
 
     name = "imported"
     revision = 1
-    column: str = Field(description="The manifest column that names each image's file.")
+    column: str = Field(
+        description="The manifest column that names each image's file.", examples=["truth"]
+    )
     classes: OneOrMore[str] = Field(
         [], description="The mask values, colours or GeoJSON classes of glands. By default all."
     )

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.study.schema.json
 # Check this spec:   glandwise validate study.yaml
 # Try it:            glandwise run study.yaml -o trial --sample 8
 # Run it:            glandwise run study.yaml -o results

@@ -1,5 +1,5 @@
 # Leo's third experiment. From the project's folder, after `glandwise demo`:
-#   glandwise run examples/normalisation.yaml -o demo/normalisation
+#   glandwise run examples/leo_normalisation.yaml -o demo/normalisation
 name: Does colour normalisation make features stable?
 
 cohort:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=.study.schema.json
 # Leo's study on simulated tissue. Edit it, then run it again:
 #   glandwise run study.yaml -o results
 format: 1
@@ -6,6 +7,7 @@ seed: 0
 
 cohort:
   manifest: regions.csv
+  clinical: patients.csv
 
 normalizers: [none]     # [none, macenko] shows what colour normalisation does to stability
 segmenters: [kmeans]    # add `kmeans: {min_area_um2: 400, as: kmeans_large}` to compare
@@ -24,5 +26,6 @@ analyses:
   - classification:
       <<: *leo
       as: grading
+      final: {stable: true, selector: sfs, classifier: qda}   # saved for `glandwise predict`
       target: grade
       classes: [3, 4]

@@ -1,0 +1,9 @@
+# Leo's Figure 1. From the project's folder, after `glandwise demo`:
+#   glandwise run examples/leo_gland_removal.yaml -o demo/gland_removal
+name: How features change as glands are missed
+
+cohort:
+  manifest: ../demo/regions.csv
+
+analyses:
+  - robustness: {perturbations: [drop_glands], sample: 4}

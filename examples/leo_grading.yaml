@@ -1,0 +1,16 @@
+# Leo's second experiment. From the project's folder, after `glandwise demo`:
+#   glandwise run examples/leo_grading.yaml -o demo/grading
+name: Grade 3 against grade 4 on held-out sites
+
+cohort:
+  manifest: ../demo/regions.csv
+
+analyses:
+  - stability: {reference: benign}
+  - discriminability: {target: grade, classes: [3, 4]}
+  - classification:
+      target: grade
+      classes: [3, 4]
+      stable: {metric: pi, below: 0.25, reference: benign}
+      selectors: [sfs, wilcoxon, mrmr, roc]
+      classifiers: [lda, qda, svm, random_forest]

@@ -1,0 +1,1 @@
+"""Where tasks run. Each way yields (index, answer) as the tasks finish."""

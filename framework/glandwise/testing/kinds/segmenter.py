@@ -1,0 +1,53 @@
+"""What a segmenter must do."""
+
+from contextlib import suppress
+
+import shapely
+
+from glandwise.errors import RegionError
+from glandwise.extraction import steps
+from glandwise.plugin.imaging import Segmenter
+from glandwise.testing.bench import SIDE_UM, Bench, glass, speck, tissue
+from glandwise.testing.verdicts import Outputs, require, skip
+from glandwise.tissue.glands import Glands
+from glandwise.tissue.tissue import Tissue
+
+OVERHANG_UM = 16
+
+
+def outputs(segmenter: Segmenter, bench: Bench) -> Outputs:
+    found = _segmented(segmenter, bench, tissue())
+    return {"the outlines": found.points, "the glands": found.offsets}
+
+
+def check_says_what_it_outlines(segmenter: Segmenter, bench: Bench) -> None:
+    require(segmenter.outlines in ("lumens", "glands"), "`outlines` is 'lumens' or 'glands'.")
+
+
+def check_glands_lie_in_the_region(segmenter: Segmenter, bench: Bench) -> None:
+    disc = shapely.Point(0.6 * SIDE_UM, 0.6 * SIDE_UM).buffer(0.35 * SIDE_UM)
+    found = _segmented(segmenter, bench, tissue(within=disc))
+    if not len(found):
+        skip("it finds no glands in simulated tissue")
+    require(
+        shapely.contains_xy(disc.buffer(OVERHANG_UM), found.points).all(),
+        "Some glands lie outside the region. Keep to `pixels.mask`, and give positions in um on "
+        "the slide, as `Glands.from_labels(labels, pixels.grid)` does.",
+    )
+
+
+def check_blank_glass_has_no_glands(segmenter: Segmenter, bench: Bench) -> None:
+    if segmenter.columns():
+        skip("it may take its glands from a file")
+    with suppress(RegionError):
+        found = _segmented(segmenter, bench, glass())
+        require(not len(found), f"It finds {len(found)} glands in blank glass. Demand a contrast.")
+
+
+def check_tiny_region(segmenter: Segmenter, bench: Bench) -> None:
+    with suppress(RegionError):
+        _segmented(segmenter, bench, speck())
+
+
+def _segmented(segmenter: Segmenter, bench: Bench, region: Tissue) -> Glands:
+    return steps.segment(bench.step(segmenter), region, bench.row_for(segmenter))
