@@ -19,6 +19,8 @@ from .errors import InputError as InputError
 from .errors import PluginError as PluginError
 from .errors import Problems as Problems
 from .errors import RegionError as RegionError
+from .errors import in_words as in_words
+from .plugin.analysis import Namer as Namer
 from .errors import listing as listing
 from .errors import suggestion as suggestion
 from .evaluation.agreement import icc as icc

@@ -83,6 +83,12 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(texts[:most]) + more
 
 
+def in_words(items: Iterable[object], joint: str = "and") -> str:
+    """`a, b and c`."""
+    *others, last = [str(item) for item in items] or [""]
+    return f"{', '.join(others)} {joint} {last}" if others else last
+
+
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest valid choice, or else lists the choices."""
     by_key = {choice.casefold(): choice for choice in choices}

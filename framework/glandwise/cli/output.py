@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glandwise.results.results import Results
 
 BAD_INPUT, SOME_FAILED = 2, 3
+MOST_NOTES = 6
 PIPE_WIDTH = 400  # a row stays on one line, for grep
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -23,7 +24,10 @@ def say(kind: str, messages: Sequence[str], stream: TextIO | None = None) -> Non
 
 
 def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) -> None:
-    say("note", results.notes)
+    notes = results.notes
+    if results.folder and (results.folder / "report.html").exists() and len(notes) > MOST_NOTES + 1:
+        notes = [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES} more notes are in the report."]
+    say("note", notes)
     say("failed", results.failures)
     say("warning", results.warnings)
     say("", [*results.findings, last] if last else results.findings)

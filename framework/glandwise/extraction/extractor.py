@@ -16,16 +16,10 @@ from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Region, Variant
 from glandwise.errors import RegionError, listing
 from glandwise.extraction.cache import Cache, digest
 from glandwise.extraction.job import Job, Measured
+from glandwise.extraction.overlays import Overlay, drawn, outliers, overlay_keys, sampled
 from glandwise.extraction.recipe import Recipe, VariantName
 from glandwise.extraction.specimen import Source
 from glandwise.workers import Workers
-
-
-@dataclass(frozen=True)
-class Overlay:
-    region: str
-    variant: str
-    jpeg: bytes
 
 
 @dataclass
@@ -93,7 +87,7 @@ def extract_cohort(
 ) -> Extraction:
     """`overlays` is a number for each site and label."""
     sources, digests = sources_of(cohort, recipe, cache)
-    shown = set(cohort.spread(overlays * len(cohort.rows.groupby(["site", "label"])), recipe.seed))
+    shown = set(sampled(cohort, overlays, recipe.seed))
     outline_files = _outline_files(cohort.regions, recipe, outlines)
     jobs = [Job(s, s.region.id in shown, outline_files[s.region.id]) for s in sources]
     cached = {job.region: job.run() for job in jobs if job.is_cached}
@@ -105,12 +99,12 @@ def extract_cohort(
     cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
     cohort.notes += _copies(sources, cohort)
     measured = {id: a for id, a in sorted(answers.items()) if isinstance(a, Measured)}
-    return replace(
-        _assembled(cohort, recipe, measured),
-        digests=digests,
-        sources={source.region.id: source for source in sources},
-        reused=len(cached),
-    )
+    found = _assembled(cohort, recipe, measured)
+    found.digests, found.reused = digests, len(cached)
+    found.sources = {source.region.id: source for source in sources}
+    if overlays:
+        found.overlays = _overlays(found, measured, workers)
+    return found
 
 
 def file_stems(names: Iterable[str]) -> dict[str, str]:
@@ -157,12 +151,28 @@ def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) ->
         [(n, id, *rgb) for id, region in measured.items() for n, rgb in region.colours.items()],
         columns=["normalizer", "region", "red", "green", "blue"],
     )
-    overlays = [
-        Overlay(id, " + ".join(variant), jpeg)
-        for id, region in measured.items()
-        for variant, jpeg in region.overlays.items()
+    return Extraction(cohort, variants, colours)
+
+
+def _overlays(found: Extraction, measured: dict[str, Measured], workers: Workers) -> list[Overlay]:
+    """The outliers, which are known only now, then the sample by site and label."""
+    odd, rows = outliers(found.cohort, found.variants[0]), found.cohort.rows
+    pictures = {id: region.overlays for id, region in measured.items() if region.overlays}
+    sources = [found.sources[id] for id in odd if id not in pictures]
+    for source in sources:
+        if all(key in source.cache for key in overlay_keys(source).values()):
+            pictures[source.region.id] = drawn(source)
+    sources = [source for source in sources if source.region.id not in pictures]
+    fresh = workers.map(drawn, sources, "Drawing outliers", [s.region.memory for s in sources])
+    pictures |= {source.region.id: each for source, each in zip(sources, fresh, strict=True)}
+    others = sorted(
+        set(pictures) - set(odd), key=lambda id: (rows["site"][id], rows["label"][id], id)
+    )
+    return [
+        Overlay(id, " + ".join(variant), jpeg, odd.get(id, ""))
+        for id in (*odd, *others)
+        for variant, jpeg in pictures[id].items()
     ]
-    return Extraction(cohort, variants, colours, overlays)
 
 
 def _copies(sources: list[Source], cohort: Cohort) -> list[str]:

@@ -10,6 +10,7 @@ from glandwise.arrays import Floats
 from glandwise.errors import RegionError
 from glandwise.extraction.cache import digest
 from glandwise.extraction.exports import write_geojson
+from glandwise.extraction.overlays import drawn, overlay_keys
 from glandwise.extraction.recipe import VariantName
 from glandwise.extraction.specimen import Source, Specimen
 from glandwise.tissue.drawing import overlay
@@ -40,7 +41,7 @@ class Job:
     @property
     def is_cached(self) -> bool:
         source = self.source
-        overlays = [self._overlay_key(each) for each in source.recipe.variants() if self.overlay]
+        overlays = [*overlay_keys(source).values()] if self.overlay else []
         return not self.outline_files and all(
             key in source.cache for key in (*source.keys.values(), *overlays)
         )
@@ -61,17 +62,8 @@ class Job:
             measured.colours[variant[0]] = specimen.colour(variant)
             sizes = [specimen.raw.area, specimen.gland_count(variant)]
             measured.values[variant] = np.concatenate([sizes, specimen.features(variant)])
-            if self.overlay:
-                measured.overlays[variant] = self.source.cache.fetch(
-                    self._overlay_key(variant), partial(_overlay, specimen, variant)
-                )
             if file := self.outline_files.get(variant):
                 write_geojson(file, specimen.glands(variant), specimen.raw.slide.info)
+        if self.overlay:
+            measured.overlays = drawn(self.source, specimen)
         return measured
-
-    def _overlay_key(self, variant: VariantName) -> str:
-        return digest(self.source.keys[variant], "overlay")
-
-
-def _overlay(specimen: Specimen, variant: VariantName) -> bytes:
-    return overlay(specimen.tissue(variant), specimen.glands(variant)).encode()

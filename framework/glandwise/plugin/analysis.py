@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from glandwise.plugin.base import Plugin, Settings
-from glandwise.plugin.reference import OneOrMore
+from glandwise.plugin.reference import OneOrMore, Reference
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from glandwise.cohort.cohort import Cohort, Variant
     from glandwise.evaluation.study import Study
 
+Namer = Callable[[Reference[Plugin]], str]
 SHORT, FULL = Tag("(short)"), Tag("(full)")
 BY_FORM = Discriminator(lambda value: FULL.tag if isinstance(value, dict | Settings) else SHORT.tag)
 """For a key that takes one value or a mapping: errors then speak of the form that was written."""
@@ -127,6 +128,10 @@ class Analysis(Plugin):
     def needs(self) -> list[str]:
         """The analyses that it cannot do without, by their names in the spec: `Study.result`."""
         return []
+
+    def methods(self, named: Namer) -> str:
+        """Sentences for the methods paragraph. `named` puts a plugin and its parameters in words."""
+        return f"The analysis '{self.name}' was run. {self.summary()}"
 
     def check(self, cohort: Cohort) -> None:
         """Raise `InputError` if the cohort does not fit. This runs before any image is read."""

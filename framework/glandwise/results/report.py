@@ -1,6 +1,9 @@
 """`report.html`: one file that opens offline."""
 
 import base64
+import re
+from pathlib import Path
+from glandwise.spec.model import Spec
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -23,9 +26,55 @@ MOST_ROWS = 200
 CHANNELS = ("red", "green", "blue")
 
 
-def render_report(
-    title: str, seed: int, results: Results, analyses: Mapping[str, Result], extraction: Extraction
-) -> str:
+def write_report(
+    folder: Path,
+    spec: Spec,
+    methods: str,
+    results: Results,
+    analyses: Mapping[str, Result],
+    extraction: Extraction,
+) -> None:
+    """Also writes `methods.txt`, and each figure into `figures`."""
+    sections = [("cohort", _cohort_exhibits(results, extraction))]
+    sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
+    page = _template().render(
+        spec=spec,
+        methods=methods,
+        version=version("glandwise"),
+        results=results,
+        rows=extraction.cohort.rows,
+        sections=sections,
+        files=_save_figures(folder, sections),
+        overlays=extraction.overlays,
+        variants=len(extraction.variants),
+        most_rows=MOST_ROWS,
+        plotly=Markup(get_plotlyjs()),
+    )
+    (folder / "report.html").write_text(page, "utf-8")
+    (folder / "methods.txt").write_text(methods + "\n", "utf-8")
+
+
+def _save_figures(
+    folder: Path, sections: list[tuple[str, list[Exhibit]]]
+) -> dict[tuple[int, int], str]:
+    """Gives each file by the place of its section and exhibit."""
+    files: dict[tuple[int, int], str] = {}
+    for section, (name, exhibits) in enumerate(sections):
+        for place, exhibit in enumerate(exhibits):
+            if exhibit_kind(exhibit) == "figure":
+                from glandwise.results.svg import as_svg, can_draw
+
+                if can_draw(exhibit.content):
+                    words = re.findall(r"[a-z0-9]+", f"{name} {exhibit.title}".casefold())
+                    file = files[section, place] = (
+                        f"figures/{len(files) + 1:02}-{'-'.join(words)[:80]}.svg"
+                    )
+                    (folder / "figures").mkdir(exist_ok=True)
+                    (folder / file).write_bytes(as_svg(exhibit.content))
+    return files
+
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("glandwise.results", ""),
         autoescape=True,
@@ -35,24 +84,7 @@ def render_report(
     )
     environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
     environment.filters["kind"] = exhibit_kind
-    sections = [("cohort", _cohort_exhibits(results, extraction))]
-    sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
-    rows = extraction.cohort.rows
-    overlays = sorted(
-        extraction.overlays, key=lambda o: tuple(rows.loc[o.region, ["site", "label"]])
-    )
-    return environment.get_template("report.html.jinja").render(
-        title=title,
-        seed=seed,
-        version=version("glandwise"),
-        results=results,
-        rows=rows,
-        sections=sections,
-        overlays=overlays,
-        variants=len(extraction.variants),
-        most_rows=MOST_ROWS,
-        plotly=Markup(get_plotlyjs()),
-    )
+    return environment.get_template("report.html.jinja")
 
 
 def exhibit_kind(exhibit: Exhibit) -> str:
@@ -99,6 +131,8 @@ def _colour_boxes(colours: pd.DataFrame) -> Any:
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return "\u2013"
+    if isinstance(value, float) and 0 < abs(value) < 0.001:
+        return f"{value:.1e}"  # a small p must not read as 0
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}".rstrip("0").rstrip(".")
     return str(value)

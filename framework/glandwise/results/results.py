@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
 import pandas as pd
@@ -28,6 +29,26 @@ class Results(Mapping[str, pd.DataFrame]):
 
     def __len__(self) -> int:
         return len(self.tables)
+
+    def _repr_html_(self) -> str:
+        """For notebooks: what was found, and each table under a heading that opens it."""
+        said = {
+            "Warnings": self.warnings,
+            "Findings": self.findings,
+            "Failures": self.failures,
+            "Notes": self.notes,
+        }
+        parts = [
+            f"<b>{title}</b><ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>"
+            for title, lines in said.items()
+            if lines
+        ]
+        parts += [
+            f"<details><summary><code>{escape(name)}</code> ({len(table):,} rows)</summary>"
+            f"{table.to_html(max_rows=12, max_cols=14, index=False)}</details>"
+            for name, table in self.tables.items()
+        ]
+        return "".join(parts)
 
     def __repr__(self) -> str:
         return f"<Results: {', '.join(self.tables)}>"

@@ -90,7 +90,9 @@ class Output(Settings):
     """What a run writes besides its tables."""
 
     outlines: bool = Field(False, description="Write each region's glands as GeoJSON, for QuPath.")
-    overlays: int = Field(2, ge=0, description="Overlays in the report for each site and label.")
+    overlays: int = Field(
+        2, ge=0, description="Overlays in the report for each site and label, up to 36 in all."
+    )
 
 
 class Methods(Settings):
@@ -125,6 +127,6 @@ class Spec(Methods):
                 f"`{given[0]}` needs images, but the cohort is a `table`. To leave columns out, "
                 "use `cohort.ignore`."
             )
-        if any(analysis.alias.casefold() == "glands" for analysis in self.analyses):
-            raise ValueError("no analysis can be called 'glands': that folder is for outlines")
+        if taken := {"glands", "figures"} & {each.alias.casefold() for each in self.analyses}:
+            raise ValueError(f"no analysis can be called '{min(taken)}': a run uses that folder")
         return self

@@ -16,7 +16,8 @@ from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.plugin.analysis import Result
 from glandwise.results.folder import publishing
 from glandwise.results.record import run_record
-from glandwise.results.report import render_report
+from glandwise.results.report import write_report
+from glandwise.results.methods import methods_paragraph
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table, feature_table, write_csv
 from glandwise.scheduling.cluster import connect
@@ -24,7 +25,7 @@ from glandwise.spec.loading import SpecSource
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_study
 
-ALWAYS_WRITTEN = ("features.csv", "excluded.csv", "run.json", "report.html")
+ALWAYS_WRITTEN = ("features.csv", "excluded.csv", "run.json", "report.html", "methods.txt")
 
 
 def run(
@@ -95,8 +96,8 @@ class _Run:
                 for name, content in result.files.items():
                     (folder / alias).mkdir(exist_ok=True)
                     (folder / alias / name).write_bytes(content)
-            report = render_report(spec.name, spec.seed, results, self.analyses, self.extraction)
-            (folder / "report.html").write_text(report, "utf-8")
+            methods = methods_paragraph(spec, self.plan.registry, self.extraction.cohort)
+            write_report(folder, spec, methods, results, self.analyses, self.extraction)
         files = [*self.plan.cohort.files, *spec.plugins]
         record = run_record(
             spec,

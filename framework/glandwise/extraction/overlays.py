@@ -1,0 +1,66 @@
+"""Which regions the report shows, and their pictures."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort, Variant
+from glandwise.extraction.cache import digest
+from glandwise.extraction.recipe import VariantName
+from glandwise.extraction.specimen import Source, Specimen
+from glandwise.tissue.drawing import overlay
+
+MOST_PICTURES = 36  # of the sample, and a third as many outliers: the report stays under 15 MB
+OUTLYING_SD = 2.5
+LEAST_PEERS = 5
+
+
+@dataclass(frozen=True)
+class Overlay:
+    region: str
+    variant: str
+    jpeg: bytes
+    remark: str
+    """Why it is an outlier. Empty for the random sample."""
+
+
+def sampled(cohort: Cohort, each: int, seed: int) -> list[str]:
+    """`each` regions of every site and label, as far as there is room."""
+    wanted = each * len(cohort.rows.groupby(["site", "label"]))
+    return cohort.spread(min(wanted, max(MOST_PICTURES // len(cohort.variants), 1)), seed)
+
+
+def outliers(cohort: Cohort, baseline: Variant) -> dict[str, str]:
+    """Each site's region whose density of glands is furthest from that of its site and label."""
+    density = 1e6 * baseline.values["glands"] / baseline.values["area_um2"]
+    groups = [cohort.rows["site"], cohort.rows["label"]]
+    roots = pd.Series(np.sqrt(density))  # counts spread evenly on this scale
+    gaps = (roots - roots.groupby(groups).transform("median")).abs()
+    scores = gaps / (1.4826 * gaps.groupby(groups).transform("median"))
+    scores = scores[
+        (scores > OUTLYING_SD) & (gaps.groupby(groups).transform("size") >= LEAST_PEERS)
+    ]
+    worst = scores.sort_values(ascending=False, kind="stable").groupby(groups[0]).head(1)
+    usual = density.groupby(groups).transform("median")
+    return {
+        id: f"{density[id]:.0f} glands per mm², where {usual[id]:.0f} is usual"
+        for id in worst.index[: MOST_PICTURES // 3 // len(cohort.variants)]
+    }
+
+
+def overlay_keys(source: Source) -> dict[VariantName, str]:
+    return {name: digest(source.keys[name], "overlay") for name in source.recipe.variants()}
+
+
+def drawn(source: Source, specimen: Specimen | None = None) -> dict[VariantName, bytes]:
+    if specimen is None:
+        with source.open() as opened:
+            return drawn(source, opened)
+    keys = overlay_keys(source).items()
+    return {name: source.cache.fetch(key, partial(_jpeg, specimen, name)) for name, key in keys}
+
+
+def _jpeg(specimen: Specimen, variant: VariantName) -> bytes:
+    return overlay(specimen.tissue(variant), specimen.glands(variant)).encode()

@@ -1,0 +1,63 @@
+"""The report's figures as SVG. plotly needs a browser to export, so matplotlib redraws them."""
+
+import html
+import io
+import re
+import warnings
+from itertools import cycle
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from glandwise.results.figures import COLOURS
+from glandwise.results.svg_panel import Panel, text
+
+TRACES = {"scatter", "box", "bar", "heatmap"}
+WIDTH_INCHES, PIXELS_AN_INCH = 7, 110
+STYLE: Any = {
+    "svg.fonttype": "none",  # text stays editable
+    "svg.hashsalt": "glandwise",
+    "text.parse_math": False,
+    "font.size": 8,
+    "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+def can_draw(chart: Any) -> bool:
+    return {trace.type for trace in chart.data} <= TRACES
+
+
+def as_svg(chart: Any) -> bytes:
+    file, layout = io.BytesIO(), chart.layout.to_plotly_json()
+    # A glyph that the measuring font lacks is still written as text.
+    with (
+        matplotlib.rc_context(STYLE),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
+        figure = Figure((WIDTH_INCHES, layout.get("height", 420) / PIXELS_AN_INCH))
+        panels: dict[tuple[str, str], Panel] = {}
+        legend = []
+        for each, colour in zip(chart.data, cycle(layout.get("colorway", COLOURS))):
+            trace = each.to_plotly_json()
+            place = trace.get("xaxis", "x"), trace.get("yaxis", "y")
+            if place not in panels:
+                panels[place] = Panel(
+                    figure, layout, *place, sum(t.type == "bar" for t in chart.data)
+                )
+            handle = panels[place].draw(trace, colour)
+            if handle is not None and trace.get("name") and trace.get("showlegend", True):
+                legend.append((handle, text(trace["name"])))
+        for panel in panels.values():
+            panel.finish()
+        if legend and layout.get("showlegend", len(legend) > 1):
+            handles, names = zip(*legend, strict=True)
+            figure.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        figure.savefig(
+            file, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None}
+        )
+    return file.getvalue()
