@@ -55,12 +55,13 @@ def test_stain_shift_scales_each_stain_and_keeps_glass():
     amounts = np.random.default_rng(0).uniform(0.4, 0.8, (40, 40, 2))
     amounts[:10] = 0
     rgb = np.rint(240 * np.exp(-amounts @ STAINS.T)).astype(np.uint8)
+    given = (np.log(240 / rgb[10:]) @ hed_from_rgb)[..., :2]  # the amounts, after rounding
     seen = set()
     for seed in range(12):
         shifted = disturbed(StainShift, tissue_of(rgb), 25, seed, hue_degrees=0).pixels().rgb
         assert np.array_equal(shifted[:10], rgb[:10])
-        gains = (np.log(240 / shifted[10:]) @ hed_from_rgb)[..., :2] / amounts[10:]
-        assert np.abs(np.log(gains)) == pytest.approx(np.log(1.25), abs=0.04)
+        gains = (np.log(240 / shifted[10:]) @ hed_from_rgb)[..., :2] / given
+        assert np.abs(np.log(gains)) == pytest.approx(np.log(1.25), abs=0.03)
         seen.add(tuple(gains[0, 0] > 1))
     assert len(seen) == 4
 

@@ -14,8 +14,10 @@ from studies import (
     QUIET,
     feature_table,
     image_cohort,
+    picture,
     problems,
     run_table,
+    save,
     save_geojson,
     write,
 )
@@ -186,6 +188,29 @@ def test_the_filter_uses_the_given_regions_alone(here, calls):
     )
     assert not np.allclose(everywhere, site["robustness/scores"]["instability"], equal_nan=True)
     assert np.isnan([instability(variant, regions[:2]), instability(variant, regions[:0])]).all()
+
+
+def test_as_a_stability_filter_in_two_workers_it_never_sees_the_held_out_site(here):
+    manifest = image_cohort(12)
+    classification = {"classes": ["benign", "cancer"], "stable": {"analysis": "robustness"}}
+    robustness = {"perturbations": [DROP, STAIN]}
+    spec = {"cohort": {"manifest": "regions.csv"}, "features": ["haralick", "size"]}
+    spec["analyses"] = [{"classification": classification}, {"robustness": robustness}]
+
+    def kept():
+        selected = glandwise.run(spec, jobs=2, progress=False)["classification/selected"]
+        return selected[selected["stable"]].groupby("fold")["feature"].agg(set)
+
+    before = kept()
+    scores = run(DROP, STAIN, spec={"features": spec["features"]}, where={"site": "a"})
+    robust = scores["robustness/scores"].query("instability < 0.25")["feature"]
+    assert before["b"] == set(robust)
+    assert 0 < len(robust) < len(scores["robustness/scores"])
+    for n, image in enumerate(manifest.query("site == 'b'")["image"]):
+        save(image, picture(20 + n, 128, severity=n / 2) // (1 + n % 2))
+    after = kept()
+    assert after["b"] == before["b"]
+    assert after["a"] != before["a"]
 
 
 def test_glands_from_a_file_turn_with_the_tissue_and_other_files_are_not_tested(drawn):

@@ -1,12 +1,9 @@
-from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.survival.figure import curves_figure
 from studies import problems, run_table
 
@@ -77,21 +74,24 @@ def test_higher_is_worse_whichever_class_is_positive():
     pd.testing.assert_frame_equal(usual["survival/summary"], turned["survival/summary"])
 
 
-def test_censored_predictions_count_and_a_holdout_is_a_test(monkeypatch):
-    whole, run = run_table(patients(45), model(), survival(models="model")), Classification.run
-
-    def with_a_holdout(self, study):
-        result = run(self, study)
-        rows = result.tables["predictions"]
-        self.__dict__["validation"] = SimpleNamespace(holdout="B", cross_validation=None)
-        published = rows.assign(classifier="none", score=9.0)
-        tables = {"predictions": pd.concat([rows[9:], published]), "censored_predictions": rows[:9]}
-        return replace(result, tables=tables)
-
-    monkeypatch.setattr(Classification, "run", with_a_holdout)
-    results = run_table(patients(45), model(), survival(models="model"))
-    pd.testing.assert_frame_equal(results["survival/risks"], whole["survival/risks"])
-    assert not results["survival/summary"]["descriptive"].any()
+def test_patients_censored_before_the_horizon_count_and_a_holdout_is_a_test():
+    table = patients()
+    at_horizon = model(
+        target={"event": "recurred", "time": "months", "horizon": 60},
+        validation={"holdout": {"column": "site", "test": "c"}},
+        risk_scores="kattan",
+    )
+    results = run_table(table, at_horizon, survival(models="model"))
+    parts = [results["model/predictions"], results["model/censored_predictions"]]
+    assert all(set(part["classifier"]) == {"lda", "none"} for part in parts)
+    scores = pd.concat(parts).query("classifier == 'lda'").set_index("patient")["score"]
+    risks = results["survival/risks"].query("predictor == 'model'").set_index("patient")["risk"]
+    assert list(risks.index) == list(table.query("site == 'c'")["patient"])
+    assert risks.to_dict() == pytest.approx(scores.to_dict())
+    summary = results["survival/summary"]
+    assert list(summary["predictor"]) == ["model", "kattan"]
+    assert not summary["descriptive"].any()
+    assert not results.warnings
 
 
 def test_predictors_share_their_patients_and_the_others_are_named():

@@ -42,11 +42,9 @@ class Blurred(Filtered):
             edge = cv2.BORDER_REFLECT
             return np.asarray(cv2.sepFilter2D(image, cv2.CV_32F, across, down, borderType=edge))
 
-        if scanned is None:
-            means = smooth(rgb)
-        else:  # what was not scanned has no colour to spread
-            weights = np.maximum(smooth(scanned.astype(np.uint8)), 1e-9)
-            means = smooth(rgb * scanned[..., None]) / weights[..., None]
+        means = smooth(rgb if scanned is None else rgb * scanned[..., None])
+        if scanned is not None:  # what was not scanned has no colour to spread
+            means /= np.maximum(smooth(scanned.astype(np.uint8)), 1e-9)[..., None]
         return np.asarray(cv2.convertScaleAbs(means), np.uint8)
 
 
@@ -54,6 +52,8 @@ def gaussian(sigma: float) -> Floats:
     """The discrete Gaussian. A sampled one has too little variance when sigma is under a pixel."""
     from scipy.special import ive
 
+    if sigma**2 <= 1 / 3:  # thinner tails would be lost in rounding to 8 bits
+        return np.array([sigma**2 / 2, 1 - sigma**2, sigma**2 / 2])
     reach = int(4 * sigma) + 2
-    weights: Floats = ive(np.arange(-reach, reach + 1.0), sigma**2)
-    return weights / np.sum(weights)
+    weights = ive(np.arange(-reach, reach + 1.0), sigma**2)
+    return np.array(weights / weights.sum(), float)

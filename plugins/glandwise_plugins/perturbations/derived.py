@@ -21,7 +21,8 @@ class Derived(Pyramid):
 
     def source_pixel(self, level: int) -> Floats:
         """Its width and height in um."""
-        return self.downsample(level) * self.source_mpp
+        size: Floats = self.downsample(level) * self.source_mpp
+        return size
 
     def read_source(self, level: int, start: Ints, stop: Ints) -> tuple[Block, Ints]:
         """What the level has between two corners (x, y), and the corner at which that starts."""
@@ -51,9 +52,8 @@ class Filtered(Derived):
         (rgb, scanned), start = self.read_source(level, *wider)
         x, y = corner - start
         window = np.s_[y : y + height, x : x + width]
-        return self.filter(level, rgb, scanned)[window], None if scanned is None else scanned[
-            window
-        ]
+        filtered = self.filter(level, rgb, scanned)
+        return filtered[window], None if scanned is None else scanned[window]
 
     def under(self, tissue: Tissue) -> Tissue:
         """The same region, with these pixels."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Floats, OneOrMore, Slide, Tissue
+from glandwise import Floats, Ints, OneOrMore, Slide, Tissue
 from glandwise_plugins.perturbations.derived import Block, Derived
 from glandwise_plugins.perturbations.movement import Movement
 
@@ -81,7 +81,7 @@ class Turned(Derived):
         covered = cv2.remap(known, *nearest) > 0
         return np.asarray(turned, np.uint8), None if covered.all() else covered
 
-    def _places(self, level: int, columns: Floats, rows: Floats) -> Floats:
+    def _places(self, level: int, columns: Ints, rows: Ints) -> Floats:
         """Of shape (2, rows, columns): the source's x and y, in steps from its first centre."""
         wide, tall = self.downsample(level) * self.mpp
         xs, ys = (columns + 0.5) * wide + self._origin[0], (rows + 0.5) * tall + self._origin[1]

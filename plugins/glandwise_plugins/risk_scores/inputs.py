@@ -90,10 +90,10 @@ class Inputs:
         return t3
 
     def flag(self, name: str) -> Floats:
-        return self._read(name, "0 or 1", lambda: self.cohort.flags(name).to_numpy(float))
+        return self._read(name, "0 or 1", lambda: np.array(self.cohort.flags(name)))
 
     def number(self, name: str, meaning: str, valid: Callable[[Floats], Bools]) -> Floats:
-        values = self._read(name, meaning, lambda: self.cohort.numbers(name).to_numpy(float))
+        values = self._read(name, meaning, lambda: np.array(self.cohort.numbers(name)))
         wrong = ~np.isnan(values) & ~valid(values)
         self._refuse(name, meaning, wrong, [f"{value:g}" for value in values[wrong]])
         return np.where(wrong, np.nan, values)

@@ -10,12 +10,14 @@ from glandwise import Floats, Ints
 def cubic(values: Floats, weights: Mapping[float, float]) -> Floats:
     """The sum, over knots, of weight x max(value - knot, 0)^3."""
     knots = np.array(list(weights))
-    return np.sum(np.maximum(values[:, None] - knots, 0) ** 3 * list(weights.values()), axis=1)
+    terms = np.maximum(values[:, None] - knots, 0) ** 3 * list(weights.values())
+    return np.asarray(terms.sum(axis=1))
 
 
 def cox_risk(baseline: float, predictor: Floats) -> Floats:
     """The chance of recurrence, 1 - baseline^exp(predictor)."""
-    return -np.expm1(np.log(baseline) * np.exp(predictor))
+    risk: Floats = -np.expm1(np.log(baseline) * np.exp(predictor))
+    return risk
 
 
 def grade_group(primary: Floats, secondary: Floats) -> Ints:

@@ -82,7 +82,9 @@ def ridge_solve(residuals: Floats, targets: Floats) -> Floats:
     gram = residuals @ residuals.T if rows < features else residuals.T @ residuals
     factor = cho_factor(gram + features * np.eye(len(gram)), check_finite=False)
     if rows < features:
-        return np.asarray(targets - residuals.T @ cho_solve(factor, residuals @ targets)) / features
+        return np.asarray(
+            (targets - residuals.T @ cho_solve(factor, residuals @ targets)) / features
+        )
     return np.asarray(cho_solve(factor, targets))
 
 

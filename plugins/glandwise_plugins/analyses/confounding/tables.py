@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glandwise import Samples, Study, Variant, listing
-from glandwise_plugins.analyses.classification_fold import NO_SELECTOR
+from glandwise_plugins.analyses.classification.learner import NONE
 from glandwise_plugins.analyses.confounding.analysis import Confounding
 from glandwise_plugins.analyses.confounding.sites import SitePrediction, known_mean
 from glandwise_plugins.analyses.confounding.tie import (
@@ -79,7 +79,7 @@ def feature_sets(study: Study, variant: Variant) -> list[FeatureSet]:
 
 
 def _selections(alias: str, selected: pd.DataFrame) -> list[FeatureSet]:
-    selected = selected[selected["selector"] != NO_SELECTOR]
+    selected = selected[selected["selector"] != NONE]
     choices = selected.groupby(["feature_set", "stable", "selector"], sort=False)
     return [
         FeatureSet(

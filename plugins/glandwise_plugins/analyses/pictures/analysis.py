@@ -37,7 +37,8 @@ class Pictures(Analysis):
     def run(self, study: Study) -> Result:
         import pandas as pd
 
-        result, index = Result(), []
+        result = Result()
+        index: list[dict[str, str]] = []
         # The parameters key the cache, and the choice of regions changes no picture.
         painter = self.model_copy(update={"regions": [], "per_group": 0})
         visits = study.visit(painter.draw, self._chosen(study, result), "Drawing")
@@ -49,7 +50,8 @@ class Pictures(Analysis):
             )
         rows = study.cohort.rows
         for region in sorted(visits.found, key=lambda id: (*rows.loc[id, ["site", "label"]], id)):
-            arrays, about = visits.found[region], rows.loc[region, ["region", "site", "label"]]
+            arrays = visits.found[region]
+            about = {name: rows[name][region] for name in ("region", "site", "label")}
             for number, variant in enumerate(study.variants):
                 stem = _file_stem(len(index) // len(arrays["kinds"]) + 1, region)
                 pictures = []
@@ -59,9 +61,9 @@ class Pictures(Analysis):
                     result.files[file] = arrays[f"file {place}"].tobytes()
                     pictures.append(Picture(caption, arrays[f"preview {place}"].tobytes()))
                     row = {"picture": kind, "file": file, "caption": caption}
-                    index.append(variant.names | about.to_dict() | row)
+                    index.append(variant.names | about | row)
                 if region in shown:
-                    title = study.about(variant, " · ".join(filter(None, about)))
+                    title = study.about(variant, " · ".join(filter(None, about.values())))
                     result.exhibits.append(Exhibit(title, f"Files: {stem}-*.jpg", [pictures]))
         if index:
             result.tables["index"] = pd.DataFrame(index)

@@ -113,7 +113,7 @@ def _exhibits(
         for name, unit in units.items()
         if unit == DropGlands.unit
     ]
-    return [Exhibit(study.about(variant, title), *rest) for title, *rest in shown]
+    return [Exhibit(study.about(variant, title), text, content) for title, text, content in shown]
 
 
 def _by_family(changes: pd.DataFrame, below: float) -> pd.DataFrame:

@@ -39,7 +39,9 @@ def _at_worst(changes: pd.DataFrame) -> pd.DataFrame:
     ranked = changes.sort_values("instability", ascending=False, kind="stable")
     worst = ranked.drop_duplicates("feature").set_index("feature").loc[changes["feature"].unique()]
     causes = worst[["perturbation", "strength"]].where(worst["instability"] > 0, axis=0)
-    return worst[["family", "instability"]].join(causes.add_prefix("worst_")).reset_index()
+    return pd.DataFrame(
+        worst[["family", "instability"]].join(causes.add_prefix("worst_"))
+    ).reset_index()
 
 
 def _failures(experiment: Experiment, variant: int) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from itertools import groupby, product
 from typing import TypeVar
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from glandwise import (
@@ -87,7 +88,7 @@ class Trials:
 
     def _on_new_tissue(self, variant: VariantName, trial: Trial, tissue: Tissue) -> Floats:
         specimen = self.specimen
-        same_outline = tissue.outline.equals_exact(specimen.raw.outline, 0)
+        same_outline = shapely.equals_exact(tissue.outline, specimen.raw.outline)
         moved = isinstance(self.perturbation, Movement) or not same_outline
         self.moved |= moved
         if moved and specimen.segments_from_file(variant):

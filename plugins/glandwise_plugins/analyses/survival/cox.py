@@ -58,7 +58,7 @@ class Cox:
 def standardised(values: Floats) -> Floats:
     if np.ptp(values) == 0:
         return np.zeros_like(values)
-    return (values - values.mean()) / values.std(ddof=1)
+    return (values - float(values.mean())) / float(values.std(ddof=1))
 
 
 def _check_estimable(follow_up: FollowUp, matrix: Floats) -> None:
@@ -70,7 +70,7 @@ def _check_estimable(follow_up: FollowUp, matrix: Floats) -> None:
     if np.linalg.matrix_rank(gaps, rtol=1e-8) < matrix.shape[1]:
         raise NoFit("a score does not vary among those at risk, or repeats the other")
     best = optimize.linprog(-gaps.sum(axis=0), -gaps, np.zeros(len(gaps)), bounds=(-1, 1))
-    if best.success and best.fun < -1e-6:
+    if best.fun is not None and best.fun < -1e-6:
         raise NoFit(
             "the events are perfectly separated (as when a group has none), so the hazard ratio "
             "is 0 or infinite"

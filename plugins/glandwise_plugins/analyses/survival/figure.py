@@ -77,4 +77,4 @@ def _ticks(last: float) -> Floats:
     """Up to nine round times."""
     steps = np.array([1.0, 2, 5, 10]) * 10 ** np.floor(np.log10(last / 9))
     step = steps[steps > last / 9][0]
-    return np.round(np.arange(last // step + 1) * step, 10).astype(float)
+    return np.array(np.round(np.arange(last // step + 1) * step, 10), float)

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from glandwise import Floats, InputError, Outcome, Study, Variant, included
-from glandwise_plugins.analyses.classification import Classification
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.learner import NONE, ModelName
 from glandwise_plugins.analyses.survival.patients import by_patient
 
 if TYPE_CHECKING:
     from glandwise_plugins.analyses.survival.analysis import Survival
 
-MODEL = ["feature_set", "stable", "selector", "classifier"]
+MODEL = list(ModelName._fields)
 NO_EVENT = {"0", "no", "false"}
 
 
@@ -51,10 +52,10 @@ class Predictor:
     def covariate(self) -> Floats:
         """For a Cox model. A published chance p enters as log(-log(1 - p)), a log hazard:
         on the wrong scale it would fit badly, and anything like it would seem to add to it."""
-        risk = self.risk.to_numpy(float)
+        risk = np.array(self.risk, float)
         if self.is_model or not ((risk > 0) & (risk <= 1)).all():
             return risk
-        return np.log(-np.log1p(-np.minimum(risk, np.nextafter(1, 0))))
+        return np.asarray(np.log(-np.log1p(-np.minimum(risk, np.nextafter(1, 0)))))
 
 
 def from_risk_scores(study: Study, analysis: Survival, notes: list[str]) -> list[Predictor]:
@@ -104,7 +105,7 @@ def _predictions(study: Study, alias: str) -> pd.DataFrame:
     rows = tables["predictions"]
     if len(censored := tables.get("censored_predictions", rows[:0])):
         rows = pd.concat([rows, censored], ignore_index=True)
-    return rows[(rows["classifier"] != "none") & rows["score"].notna()]
+    return rows[(rows["classifier"] != NONE) & rows["score"].notna()]
 
 
 def _name(alias: str, model: pd.Series[str], varying: list[str]) -> str:
@@ -128,7 +129,7 @@ def _out_of_fold(
         (better, worse),
         "predicted class",
         is_model=True,
-        descriptive=getattr(source.validation, "holdout", None) is None,
+        descriptive=source.holdout is None,
     )
 
 

@@ -2,10 +2,11 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special, stats
 from statsmodels.duration.survfunc import survdiff
 
@@ -41,7 +42,8 @@ def kaplan_meier(follow_up: FollowUp) -> pd.DataFrame:
     times, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
     events = np.bincount(place[event], minlength=len(times))
     at_risk = leaving[::-1].cumsum()[::-1]
-    chances = (each.evaluate(times) for each in (curve, band.low, band.high))
+    functions: list[Any] = [curve, band.low, band.high]
+    chances = (each.evaluate(times) for each in functions)
     columns = (times, at_risk, events, leaving - events, *chances)
     return pd.DataFrame(dict(zip(CURVE, columns, strict=True)))
 
@@ -69,9 +71,9 @@ class Concordance:
     events: int
 
     @classmethod
-    def of(cls, follow_up: FollowUp, risk: Floats, strata: Texts | None = None) -> Self:
+    def of(cls, follow_up: FollowUp, risks: ArrayLike, strata: Texts | None = None) -> Self:
         """A pair counts if one is known to have had the event first. Equal risks count half."""
-        time, event = follow_up
+        (time, event), risk = follow_up, np.asarray(risks, float)
         stratum = np.zeros(len(time)) if strata is None else np.unique_inverse(strata)[1]
         right, pairs = np.zeros((2, len(time)))
         for first in np.flatnonzero(event):

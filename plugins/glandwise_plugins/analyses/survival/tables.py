@@ -64,8 +64,7 @@ class Comparison:
         self.models = [p for p in self.predictors.values() if p.is_model]
         self.scores = [p for p in self.predictors.values() if not p.is_model]
         self.concordance = {
-            name: Concordance.of(self.follow_up, p.risk.to_numpy(float))
-            for name, p in self.predictors.items()
+            name: Concordance.of(self.follow_up, p.risk) for name, p in self.predictors.items()
         }
         self.size: Row = {"n": len(used), "events": int(self.follow_up.event.sum())}
         self.notes: list[tuple[Predictor, str]] = []
@@ -84,14 +83,14 @@ class Comparison:
 
     def _summary(self, listed: Predictor) -> Row:
         scored = self.followed[self.followed.index.isin(listed.risk.index)]
-        on_all = Concordance.of(_follow_up(scored), listed.risk[scored.index].to_numpy(float))
+        on_all = Concordance.of(_follow_up(scored), listed.risk[scored.index])
         row: Row = {"predictor": listed.name, "descriptive": listed.descriptive}
         row |= {"n": 0, "events": 0, "n_scored": len(scored), "c_index_all_scored": on_all.value}
         if (predictor := self.predictors.get(listed.name)) is None:
             return row
         cox = self._cox(predictor, "Cox model", predictor)
         if len(set(self.sites)) > 1:
-            within = Concordance.of(self.follow_up, predictor.risk.to_numpy(float), self.sites)
+            within = Concordance.of(self.follow_up, predictor.risk, self.sites)
             row["c_index_within_site"] = within.value
         return (
             row
