@@ -94,6 +94,40 @@ def test_patients_censored_before_the_horizon_count_and_a_holdout_is_a_test():
     assert not results.warnings
 
 
+def test_a_missing_published_score_drops_censored_patients_as_it_drops_the_others():
+    table = patients()
+    table.loc[::4, "psa"] = np.nan
+    target = {"event": "recurred", "time": "months", "horizon": 60}
+    analyses = model(target=target, risk_scores="kattan"), survival(models="model", risk_scores=[])
+    risks = run_table(table, *analyses)["survival/risks"]
+    assert list(risks["patient"]) == list(table.dropna()["patient"])
+
+
+def test_a_score_that_only_knows_the_site_gives_a_warning():
+    table = patients()
+    table["site"] = np.where(table["psa"] > table["psa"].median(), "a", "b")
+    table.loc[table["site"] == "a", "months"] /= 4
+    table["scanner"] = 10 * (table["site"] == "a") + table["noise"]
+    models = model(
+        feature_sets={"image": "image_score", "scanner": "scanner"},
+        validation={"cross_validation": {"repeats": 2}},
+    )
+    results = run_table(table, models, survival(models="model", risk_scores=[]))
+    scanner = results["survival/summary"].iloc[1]
+    assert scanner["c_index"] > 0.6 > scanner["c_index_within_site"]
+    assert "that within sites" in results.warnings[-1]
+    assert "model (scanner)" in results.warnings[-1]
+    unrelated = table.assign(site=patients()["site"])
+    assert not run_table(unrelated, models, survival(models="model", risk_scores=[])).warnings
+
+
+def test_scores_that_lack_the_same_inputs_share_a_note():
+    table = patients(20)
+    table.loc[0, "psa"] = np.nan
+    notes = run_table(table, survival(risk_scores=["kattan", "capra_s"])).notes
+    assert ["kattan, capra_s: No score" in note for note in notes if "`psa`" in note] == [True]
+
+
 def test_predictors_share_their_patients_and_the_others_are_named():
     table = patients(45)
     table.loc[:14, "psa"], table.loc[44, "months"] = np.nan, np.nan

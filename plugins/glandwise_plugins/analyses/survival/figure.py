@@ -10,16 +10,17 @@ from glandwise import Floats, chart, plain
 ROW_PX, AXIS_PX, PLOT_PX = 20, 70, 330
 
 
-def curves_figure(curves: pd.DataFrame, time_title: str) -> Any:
-    """`curves` holds one predictor's groups, from the lowest risk up."""
+def curves_figure(curves: pd.DataFrame, time_title: str, prefix: str = "") -> Any:
+    """`curves` holds one predictor's groups, from the lowest risk up. `prefix` starts each name."""
     figure, last = chart(time_title, "share without the event"), curves["time"].max() or 1.0
     groups, ticks = list(curves.groupby("group", sort=False)), _ticks(last)
     blue, red, *others = figure.layout.colorway
     colours = [blue, *np.resize(others, max(len(groups) - 2, 0)), red]
     _write_below(figure, 0, "<b>at risk</b>", "black")
     for row, ((group, curve), colour) in enumerate(zip(groups, colours, strict=False), 1):
-        _add_curve(figure, plain(str(group)), curve, colour)
-        _write_below(figure, row, plain(str(group)), colour)
+        name = plain(f"{prefix}{group}")
+        _add_curve(figure, name, curve, colour)
+        _write_below(figure, row, name, colour)
         at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
         for tick, count in zip(ticks, at_risk, strict=True):
             _write_below(figure, row, str(count), colour, tick)

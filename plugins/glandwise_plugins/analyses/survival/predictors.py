@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -59,10 +60,11 @@ class Predictor:
 
 
 def from_risk_scores(study: Study, analysis: Survival, notes: list[str]) -> list[Predictor]:
-    predictors = []
+    predictors, scores_by_note = [], defaultdict(list)
     for reference in analysis.risk_scores:
         name, risk = reference.alias, study.risk(reference)
-        notes += [f"{name}: {note}" for note in risk.notes]
+        for note in risk.notes:
+            scores_by_note[note].append(name)
         groups = [""] * len(risk.values) if risk.groups is None else list(risk.groups)
         label = f"the score of {name}"
         rows = pd.DataFrame({label: risk.values, "its group": groups}, study.cohort.rows.index)
@@ -75,6 +77,7 @@ def from_risk_scores(study: Study, analysis: Survival, notes: list[str]) -> list
             order = tuple(values.groupby(group).mean().sort_values().index)
             predictor = replace(predictor, group=group, order=order, cut_off="published groups")
         predictors.append(predictor)
+    notes += [f"{', '.join(names)}: {note}" for note, names in scores_by_note.items()]
     return predictors
 
 
@@ -105,7 +108,10 @@ def _predictions(study: Study, alias: str) -> pd.DataFrame:
     rows = tables["predictions"]
     if len(censored := tables.get("censored_predictions", rows[:0])):
         rows = pd.concat([rows, censored], ignore_index=True)
-    return rows[(rows["classifier"] != NONE) & rows["score"].notna()]
+    # Rows with a class were left out if they lacked a published score. To keep the censored
+    # ones that do would pick patients by their outcome.
+    unscored = rows["region"][rows["score"].isna()]
+    return rows[(rows["classifier"] != NONE) & ~rows["region"].isin(unscored)]
 
 
 def _name(alias: str, model: pd.Series[str], varying: list[str]) -> str:

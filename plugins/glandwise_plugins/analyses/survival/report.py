@@ -4,11 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from glandwise import Exhibit, Result, Study
+from glandwise import Exhibit, Result, Study, listing
 from glandwise_plugins.analyses.survival.figure import curves_figure
+from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.tables import Comparison
 
 MOST_MODELS_DRAWN = 8
+SITE_GAP = 0.05
 DESCRIPTIVE = (
     "The models' scores are cross-validated, so each patient's outcome shaped the others' scores. "
     "Their p values and intervals are only descriptive: a test needs a holdout."
@@ -35,11 +37,12 @@ def describe(result: Result, study: Study, comparisons: list[Comparison], time: 
             for name, table in result.tables.items()
             if name != "patients"
         }
-        result.findings.append(study.about(variant, _finding(comparison, tables)))
+        result.findings += [study.about(variant, text) for text in _findings(comparison, tables)]
+        result.warnings += [study.about(variant, text) for text in _site_gaps(tables["summary"])]
         for predictor, note in comparison.notes:
             result.notes.append(study.about(variant, note) if predictor.is_model else note)
         drawn = comparison.models[:MOST_MODELS_DRAWN] + comparison.scores * is_baseline
-        figures = [_curves(predictor.name, tables, time) for predictor in drawn]
+        figures = [_curves(predictor, tables, time) for predictor in drawn]
         result.exhibits += [
             Exhibit(study.about(variant, exhibit.title), exhibit.caption, exhibit.content)
             for exhibit in (*_tables(tables), *figures)
@@ -52,28 +55,46 @@ def describe(result: Result, study: Study, comparisons: list[Comparison], time: 
     result.notes = list(dict.fromkeys(result.notes))
 
 
-def _finding(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> str:
+def _findings(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> list[str]:
     patients, events = comparison.size["n"], comparison.size["events"]
     if not comparison.predictors:
-        return "No predictor could be measured on shared patients: see the notes."
+        return ["No predictor could be measured on shared patients: see the notes."]
     summary = tables["summary"].dropna(subset="c_index")
     if summary.empty:
-        return f"With {events} events in {patients} patients, no two can be put in order."
+        return [f"With {events} events in {patients} patients, no two can be put in order."]
     is_model = summary["predictor"].isin([model.name for model in comparison.models])
     models = summary[is_model].sort_values("c_index", ascending=False, kind="stable")
     named = pd.concat([models[:1], summary[~is_model]]).to_dict("records")
     values = ", ".join(f"{_estimate(row, 'c_index')} for {row['predictor']}" for row in named)
     text = f"On {patients} patients with {events} events, the C-index (95% interval) is {values}."
     if len(models) > 1:
-        text += f" That model is the best of {len(models)}, so its value is optimistic."
+        text += f" The first is the best of {len(models)} models, so its value is optimistic."
     added = tables["added_value"].dropna(subset="p")
-    for row in added[added["predictor"] == named[0]["predictor"]].to_dict("records"):
-        against = ", but with a higher score meaning less risk" * (row["hazard_ratio_per_sd"] < 1)
-        text += (
-            f" Adding it to {row['added_to']} changes the C-index by {row['c_index_change']:+.3f}"
-            f"{against}; the likelihood-ratio p is {_p(row, 'p')}."
-        )
-    return text
+    best = added[added["predictor"] == named[0]["predictor"]]
+    return [text, *map(_addition, best.to_dict("records"))]
+
+
+def _addition(row: dict[Any, Any]) -> str:
+    against = ", but with a higher score meaning less risk" * (row["hazard_ratio_per_sd"] < 1)
+    return (
+        f"Adding {row['predictor']} to {row['added_to']} changes the C-index by "
+        f"{_estimate(row, 'c_index_change', '+.3f')}{against}; the likelihood-ratio p is "
+        f"{_p(row, 'p')}."
+    )
+
+
+def _site_gaps(summary: pd.DataFrame) -> list[str]:
+    """A score that knows the site gains from pooling, and one from held-out sites loses."""
+    gaps = (summary["c_index"] - summary["c_index_within_site"]).astype(float).abs()
+    apart = listing(
+        f"{row['c_index']:.2f} against {row['c_index_within_site']:.2f} for {row['predictor']}"
+        for row in summary[gaps > SITE_GAP].to_dict("records")
+    )
+    text = (
+        f"The C-index over all patients differs from that within sites: {apart}. The curves, "
+        "hazard ratios and p values pool the sites too, so they partly compare sites."
+    )
+    return [text] * bool(apart)
 
 
 def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
@@ -117,7 +138,8 @@ def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
     ]
 
 
-def _curves(name: str, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
+def _curves(predictor: Predictor, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
+    name, prefix = predictor.name, "predicted " * predictor.is_model
     summary, curves = (
         tables[table][tables[table]["predictor"] == name] for table in ("summary", "curves")
     )
@@ -126,7 +148,7 @@ def _curves(name: str, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
         f"Groups: {row['cut_off']}. Log-rank p: {_p(row, 'logrank_p') or 'none'}. Bands are "
         "pointwise 95% intervals, and ticks mark censored patients."
     )
-    return Exhibit(f"Kaplan-Meier curves: {name}", caption, curves_figure(curves, time))
+    return Exhibit(f"Kaplan-Meier curves: {name}", caption, curves_figure(curves, time, prefix))
 
 
 def _estimate(row: dict[Any, Any], name: str, form: str = ".2f") -> str | None:
