@@ -7,6 +7,7 @@ import shapely
 
 import glandwise
 from glandwise_plugins.analyses.robustness.analysis import Robustness
+from glandwise_plugins.analyses.robustness.figures import leo_figure
 from glandwise_plugins.analyses.robustness.scores import agreement, changes
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.segmenters.kmeans import KMeans
@@ -129,6 +130,12 @@ def test_values_that_disappear_count_against_the_feature(gone, instability):
     assert (found["lost"].item(), found["instability"].item()) == pytest.approx(
         (gone / 10, instability)
     )
+
+
+def test_leos_figure_has_no_zero_on_its_log_axis():
+    table = pd.DataFrame({"strength": [0, 5, 10] * 2, "feature": list("aaabbb")})
+    [curve] = leo_figure(table.assign(change_percent=[0, 2, 3, 0, 0, 0]), "%").data
+    np.testing.assert_array_equal(curve.y, [np.nan, 2, 3])
 
 
 def test_a_run_with_every_perturbation_on_two_variants(here):

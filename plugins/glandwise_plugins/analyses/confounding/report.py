@@ -47,9 +47,10 @@ def describe_sites(result: Result, study: Study) -> None:
     result.exhibits += [
         Exhibit(
             "How well features predict the site",
-            "Cross-validated by patient, within each class. 'auc' is the mean over pairs of sites, "
-            "and 'accuracy' the share of a site's regions that are assigned to it, averaged over "
-            "sites. A selection is judged as it was made in each split, and averaged.",
+            "Cross-validated by patient, within each class. 'auc' is the mean over pairs of sites "
+            "(chance 0.5), and 'accuracy' the share of a site's regions that are assigned to it, "
+            "averaged over sites. A selection is judged as it was made in each split, and "
+            "averaged.",
             sets.drop(columns=hidden),
         ),
         Exhibit(

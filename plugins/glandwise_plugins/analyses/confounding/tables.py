@@ -19,7 +19,7 @@ from glandwise_plugins.analyses.confounding.tie import (
 )
 
 TIE = ["sites", "classes", "patients", "cramers_v", "p", "site_auc"]
-SETS = ["kind", "name", "features", "auc", "auc_chance", "accuracy", "accuracy_chance"]
+SETS = ["kind", "name", "features", "auc", "accuracy", "accuracy_chance"]
 
 
 class FeatureSet(NamedTuple):
@@ -118,4 +118,4 @@ def _row(
         row[2] = np.nan if np.isnan(row[1]) else 1 / part.count
     auc, accuracy, chance = known_mean(by_class)
     size = max(map(len, distinct))
-    return features.kind, features.name, size, auc, 0.5, accuracy, chance
+    return features.kind, features.name, size, auc, accuracy, chance

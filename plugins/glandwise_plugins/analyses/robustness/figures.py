@@ -56,6 +56,7 @@ def leo_figure(changes: pd.DataFrame, unit: str) -> Any:
     figure = chart(unit, "mean change, %").update_layout(showlegend=True)
     # A feature that is near 0 in one region changes by thousands of percent.
     figure.update_yaxes(type="log", dtick=1)
+    curves = curves.where(curves > NOISE_PERCENT)  # 0 has no place on that axis
     for feature in [*least, *most][::-1]:
         figure.add_scatter(
             x=curves.index.tolist(),
