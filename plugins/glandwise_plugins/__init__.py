@@ -42,6 +42,7 @@ from glandwise_plugins.risk_scores.stephenson import Stephenson
 from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
+from glandwise_plugins.segmenters.learned.segmenter import Learned
 from glandwise_plugins.segmenters.region_growing import RegionGrowing
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr
@@ -59,6 +60,7 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Epithelial,
         Imported,
         KMeans,
+        Learned,
         RegionGrowing,
         Alignment,
         Cga,

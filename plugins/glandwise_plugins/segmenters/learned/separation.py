@@ -1,0 +1,55 @@
+"""From the network's probabilities to separate glands: each grows from a core."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+import shapely
+
+from glandwise import Bools, Bytes, Glands, Grid, Pixels
+from glandwise_plugins.segmenters.learned.separation_kernels import spread
+
+GLAND_LEVEL = 127
+CORE_LEVEL = 127
+MIN_CORE_UM2 = 100.0
+"""A smaller core is a speck in a rim, and would split a gland."""
+MIN_SPREAD = 5.0
+"""The standard deviation of green below which a patch is glass, with a scanner's noise."""
+
+
+def separate_glands(gland: Bytes, core: Bytes, pixels: Pixels, min_area_um2: float) -> Glands:
+    """Patch by patch, since labels for a whole region would take more memory than its pixels."""
+    outlines = []
+    for grid, patch in _patches(gland, pixels.grid, min_area_um2):
+        window = pixels.grid.window(grid)
+        if cv2.meanStdDev(pixels.rgb[window], mask=patch.view(np.uint8))[1][1, 0] >= MIN_SPREAD:
+            glands = _grown(patch & (core[window] > CORE_LEVEL), patch, grid)
+            outlines += list(glands.select(glands.areas >= min_area_um2))
+    return _outermost(Glands.from_outlines(outlines))
+
+
+def _patches(gland: Bytes, grid: Grid, min_area_um2: float) -> Iterator[tuple[Grid, Bools]]:
+    """Each connected patch of gland pixels, in its own box."""
+    inside = (gland > GLAND_LEVEL).view(np.uint8)
+    for contour in cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = cv2.boundingRect(contour)
+        if width * height * grid.mpp**2 >= min_area_um2:
+            box = Grid(grid.mpp, grid.left + left, grid.top + top, width, height)
+            filled = np.zeros(box.shape, np.uint8)
+            cv2.drawContours(filled, [contour], 0, 1, cv2.FILLED, offset=(-left, -top))
+            yield box, (filled & inside[grid.window(box)]).view(bool)
+
+
+def _grown(cores: Bools, patch: Bools, grid: Grid) -> Glands:
+    _, numbered, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), connectivity=4)
+    labels = np.asarray(numbered, np.int32)
+    labels *= (stats[:, cv2.CC_STAT_AREA] * grid.mpp**2 >= MIN_CORE_UM2)[labels]
+    spread(labels, patch)
+    return Glands.from_labels(labels, grid)
+
+
+def _outermost(glands: Glands) -> Glands:
+    """Holes are filled, so debris in a lumen is no gland of its own."""
+    # `Glands.nested` does not do: the smoothed outlines of touching glands can cross.
+    inner = shapely.STRtree(glands.polygons).query(glands.polygons, "contains_properly")[1]
+    return glands.select(~np.isin(np.arange(len(glands)), inner))
