@@ -34,4 +34,5 @@ def _logits(network: Network, rgb: Bytes, mask: Bools) -> Singles:
     padding = [(0, -side % STRIDE) for side in mask.shape]
     padded = np.pad(signal(rgb, mask), [*padding, (0, 0)])
     logits = network.run(padded[None])[0][0]
-    return np.asarray(cv2.resize(logits, None, fx=2, fy=2), np.float32)
+    smooth = cv2.GaussianBlur(logits, (5, 5), 1)  # unfolding leaves a faint chequer pattern
+    return np.asarray(cv2.resize(smooth, None, fx=2, fy=2), np.float32)

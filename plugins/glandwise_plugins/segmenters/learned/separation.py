@@ -9,10 +9,10 @@ import shapely
 from glandwise import Bools, Bytes, Glands, Grid, Pixels
 from glandwise_plugins.segmenters.learned.separation_kernels import spread
 
-GLAND_LEVEL = 127
-CORE_LEVEL = 127
-MIN_CORE_UM2 = 100.0
-"""A smaller core is a speck in a rim, and would split a gland."""
+GLAND_LEVEL, CORE_LEVEL = 127, 180
+"""Of 255. Cores need more, so that a doubtful bridge does not join two glands."""
+MIN_CORE_UM2 = 300.0
+"""Beside a larger core, a smaller one is a speck in the rim, and would split the gland."""
 MIN_SPREAD = 5.0
 """The standard deviation of green below which a patch is glass, with a scanner's noise."""
 
@@ -43,7 +43,8 @@ def _patches(gland: Bytes, grid: Grid, min_area_um2: float) -> Iterator[tuple[Gr
 def _grown(cores: Bools, patch: Bools, grid: Grid) -> Glands:
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), connectivity=4)
     labels = np.asarray(numbered, np.int32)
-    labels *= (stats[:, cv2.CC_STAT_AREA] * grid.mpp**2 >= MIN_CORE_UM2)[labels]
+    areas = stats[:, cv2.CC_STAT_AREA] * grid.mpp**2
+    labels *= (areas >= min(MIN_CORE_UM2, areas[1:].max(initial=0)))[labels]
     spread(labels, patch)
     return Glands.from_labels(labels, grid)
 

@@ -10,7 +10,7 @@ from glandwise_plugins.segmenters.learned.layers import Singles
 from glandwise_plugins.segmenters.learned.network import Network
 from glandwise_plugins.segmenters.learned.patches import Patch
 
-STEPS, BATCH = 2000, 4
+STEPS, BATCH = 4000, 4
 RATE, MOMENTUM, DECAY = 0.02, 0.9, 0.03
 WARM_UP = 20
 
