@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.random import Generator
 
 from glandwise import Bytes, Floats
@@ -13,7 +14,7 @@ SIDE = 128
 STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 """Optical densities of haematoxylin, eosin and a third colour, in red, green and blue."""
 DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
-GLASS_SHARE = 0.06
+GLASS_SHARE, WASHED_OUT_SHARE = 0.1, 0.15
 
 
 def random_view(patch: Patch, rng: Generator) -> tuple[Singles, Singles]:
@@ -23,15 +24,19 @@ def random_view(patch: Patch, rng: Generator) -> tuple[Singles, Singles]:
     rgb = cv2.warpAffine(patch.rgb, placement, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     truth = cv2.warpAffine(patch.truth, placement, size, flags=flags)
     if rng.random() < GLASS_SHARE:
-        # Examples seldom show the glass beside a section, which would then pass for lumen.
-        glass = np.rot90(
-            np.tri(SIDE, k=rng.integers(-SIDE // 2, SIDE), dtype=bool), rng.integers(4)
-        )
-        rgb[glass], truth[glass, :2] = rng.integers(225, 256), 0
+        _add_glass(rgb, truth, rng)
     halved = cv2.resize(truth, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return signal(_restained(np.asarray(rgb, np.uint8), rng), truth[..., 2] > 127), halved.astype(
-        np.float32
-    ) / 255
+    restained = _restained(np.asarray(rgb, np.uint8), rng)
+    return signal(restained, truth[..., 2] > 127), np.asarray(halved / 255, np.float32)
+
+
+def _add_glass(rgb: MatLike, truth: MatLike, rng: Generator) -> None:
+    """Examples seldom show the glass beside a section, which would then pass for lumen."""
+    turns, edge = int(rng.integers(4)), int(rng.integers(-SIDE // 2, SIDE))
+    # A detected region ends just beyond the tissue, and a drawn one may go on.
+    margin = int(rng.integers(2, 20)) if rng.random() < 0.5 else 2 * SIDE
+    glass, beyond = (np.rot90(np.tri(SIDE, k=k, dtype=bool), turns) for k in (edge, edge - margin))
+    rgb[glass], truth[glass, :2], truth[beyond] = rng.integers(225, 256), 0, 0
 
 
 def _placement(patch: Patch, rng: Generator) -> Floats:
@@ -55,4 +60,6 @@ def _restained(rgb: Bytes, rng: Generator) -> Singles:
     mixing = np.linalg.solve(STAINS, amounts * stains).T
     lamp = rng.normal(0, 0.04) + rng.normal(0, 0.015, 3)
     density = cv2.transform(cv2.LUT(rgb, DENSITY), np.column_stack([mixing, lamp]))
+    if rng.random() < WASHED_OUT_SHARE:  # as by a camera that clips pale stroma to white
+        density = (density - rng.uniform(0.3, 1) * np.median(density[::4, ::4])) * rng.uniform(1, 2)
     return np.asarray(np.minimum(256 * np.exp(-density) - 1, 255), np.float32)

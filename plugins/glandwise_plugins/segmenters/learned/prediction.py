@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from glandwise import Bools, Bytes, Grid, Pixels
+from glandwise import Bools, Bytes, Pixels
 from glandwise_plugins.segmenters.learned.layers import Singles
 from glandwise_plugins.segmenters.learned.network import REACH, STRIDE, Network, signal
 

@@ -46,7 +46,7 @@ def _grown(cores: Bools, patch: Bools, grid: Grid) -> Glands:
     areas = stats[:, cv2.CC_STAT_AREA] * grid.mpp**2
     labels *= (areas >= min(MIN_CORE_UM2, areas[1:].max(initial=0)))[labels]
     spread(labels, patch)
-    return Glands.from_labels(labels, grid)
+    return Glands.from_labels(labels.view(np.uint32), grid)  # the type that it takes uncopied
 
 
 def _outermost(glands: Glands) -> Glands:
