@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from scipy import stats
-from site_simulation import simulate
 
 import glandwise
+from site_simulation import simulate
 
 SIZES = 25, 100, 400
 MODELS = {"selectors": ["sfs", "wilcoxon", "mrmr"], "top": 5, "classifiers": ["lda"]}
