@@ -20,7 +20,6 @@ from .errors import PluginError as PluginError
 from .errors import Problems as Problems
 from .errors import RegionError as RegionError
 from .errors import in_words as in_words
-from .plugin.analysis import Namer as Namer
 from .errors import listing as listing
 from .errors import suggestion as suggestion
 from .evaluation.agreement import icc as icc
@@ -56,6 +55,7 @@ from .plugin.analysis import Classes as Classes
 from .plugin.analysis import Event as Event
 from .plugin.analysis import EventColumn as EventColumn
 from .plugin.analysis import Exhibit as Exhibit
+from .plugin.analysis import Namer as Namer
 from .plugin.analysis import Outcome as Outcome
 from .plugin.analysis import Picture as Picture
 from .plugin.analysis import Result as Result

@@ -1,19 +1,16 @@
 """All that extraction does with one region."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from glandwise.arrays import Floats
 from glandwise.errors import RegionError
-from glandwise.extraction.cache import digest
 from glandwise.extraction.exports import write_geojson
 from glandwise.extraction.overlays import drawn, overlay_keys
 from glandwise.extraction.recipe import VariantName
 from glandwise.extraction.specimen import Source, Specimen
-from glandwise.tissue.drawing import overlay
 
 
 @dataclass

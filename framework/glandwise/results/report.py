@@ -2,10 +2,9 @@
 
 import base64
 import re
-from pathlib import Path
-from glandwise.spec.model import Spec
 from collections.abc import Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -21,6 +20,7 @@ from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.results.figures import add_boxes, chart
 from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
+from glandwise.spec.model import Spec
 
 MOST_ROWS = 200
 CHANNELS = ("red", "green", "blue")

@@ -1,15 +1,11 @@
 """The report's figures as SVG. plotly needs a browser to export, so matplotlib redraws them."""
 
-import html
 import io
-import re
 import warnings
 from itertools import cycle
 from typing import Any
 
 import matplotlib
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise.results.figures import COLOURS

@@ -88,8 +88,8 @@ def _outcomes(entry: Entry, given: dict[str, Any], bench: Bench) -> Iterator[tup
     fields = {name: entry.plugin.model_fields[name] for name in required_keys(entry.plugin)}
     values = {f.alias or name: f.examples[0] for name, f in fields.items() if f.examples} | given
     if lacking := [name for name, field in fields.items() if (field.alias or name) not in values]:
-        advice = f'check it as "{entry.plugin.name}: {{{lacking[0]}: ...}}", or give the field `examples`'
-        yield "all", SKIPPED, f"it needs parameters: {advice}"
+        example = f"{entry.plugin.name}: {{{lacking[0]}: ...}}"
+        yield "all", SKIPPED, f"check it with parameters, as '{example}', or add Field(examples=)"
         return
     try:
         plugin = entry.plugin.model_validate(values, context={"registry": bench.registry})

@@ -15,9 +15,9 @@ from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.plugin.analysis import Result
 from glandwise.results.folder import publishing
+from glandwise.results.methods import methods_paragraph
 from glandwise.results.record import run_record
 from glandwise.results.report import write_report
-from glandwise.results.methods import methods_paragraph
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table, feature_table, write_csv
 from glandwise.scheduling.cluster import connect

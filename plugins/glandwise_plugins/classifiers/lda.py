@@ -10,6 +10,7 @@ class Lda(Classifier):
     """Linear discriminant analysis: the classes share one covariance."""
 
     name = "lda"
+    long_name = "linear discriminant analysis"
     trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 

@@ -11,6 +11,7 @@ class Logistic(Classifier):
     """Logistic regression with a ridge penalty."""
 
     name = "logistic"
+    long_name = "logistic regression"
     c: float = Field(1, gt=0, le=1e6, description="The inverse of the penalty's strength.")
 
     def estimator(self, seed: int) -> Any:

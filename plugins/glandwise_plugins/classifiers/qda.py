@@ -10,6 +10,7 @@ class Qda(Classifier):
     """Quadratic discriminant analysis: each class has its own covariance."""
 
     name = "qda"
+    long_name = "quadratic discriminant analysis"
     trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 

@@ -11,6 +11,7 @@ class Svm(Classifier):
     """A support vector machine. Its score is a signed margin, not a probability."""
 
     name = "svm"
+    long_name = "a support vector machine"
     kernel: Literal["linear", "rbf"] = Field("linear", description="The kernel function.")
     c: float = Field(1, gt=0, le=1e4, description="The cost of errors: lower regularises more.")
 

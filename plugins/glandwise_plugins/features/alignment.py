@@ -9,7 +9,7 @@ import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
 from glandwise_plugins.features.links import LinkDistance
-from glandwise_plugins.features.summaries import denoised, ratio
+from glandwise_plugins.features.summaries import denoised, geometric, ratio
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,10 +37,12 @@ class Alignment(FeatureFamily):
     """
 
     name = "alignment"
+    long_name = "gland alignment"
+    revision = 1
     link_um: LinkDistance = 200
 
     def features(self) -> list[Feature]:
-        return list(FEATURES)
+        return geometric(FEATURES, fixed_length="^(?!global)")
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         from scipy.sparse import triu

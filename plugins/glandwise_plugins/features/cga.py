@@ -19,6 +19,7 @@ class Cga(FeatureFamily):
     """
 
     name = "cga"
+    long_name = "co-occurring gland angularity"
     revision = 1
     link_um: LinkDistance = 200
     bin_degrees: float = Field(10, ge=1, le=90, description="The width of an angle bin.")

@@ -37,6 +37,7 @@ class Graph(FeatureFamily):
     """How glands are arranged: Voronoi cells, Delaunay triangles, spanning tree and density."""
 
     name = "graph"
+    long_name = "gland arrangement"
     revision = 1
     nearest: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(
         (3, 5, 7), min_length=1, description="Distances are summed over this many nearest glands."

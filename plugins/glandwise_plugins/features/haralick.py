@@ -15,6 +15,7 @@ class Haralick(FeatureFamily):
     """Texture: co-occurrence statistics of grey levels in the 3 x 3 window round every pixel."""
 
     name = "haralick"
+    long_name = "Haralick texture"
     revision = 1
     mpp: float = Field(8, ge=1, le=100, description="The pixel size to measure at, in um.")
     levels: int = Field(256, ge=2, le=256, description="Equal grey levels from black to white.")

@@ -47,6 +47,7 @@ class GlandShape(FeatureFamily):
     """The shapes of whole glands: roundness, smoothness, moments and Fourier descriptors."""
 
     name = "shape"
+    long_name = "gland shape"
     revision = 1
     points: int = Field(
         64, ge=32, le=4096, multiple_of=8, description="Each outline is resampled to this many."

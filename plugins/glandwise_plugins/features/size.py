@@ -10,6 +10,7 @@ from glandwise_plugins.features.summaries import (
     SD,
     Measure,
     features_of,
+    geometric,
     ratio,
     summarise,
 )
@@ -32,13 +33,15 @@ class Size(FeatureFamily):
     """The size, solidity and elongation of whole glands, and how densely glands fill the region."""
 
     name = "size"
+    long_name = "gland size"
+    revision = 1
 
     def features(self) -> list[Feature]:
-        return [
-            *features_of(*MEASURES),
+        totals = [
             Feature("glands_per_mm2", "1/mm^2", "Glands, cut ones too, over the region's area."),
             Feature("covered_share", "1", "The area of all glands over the region's area."),
         ]
+        return geometric([*features_of(*MEASURES), *totals])
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         whole = glands.whole

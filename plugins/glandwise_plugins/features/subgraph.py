@@ -28,6 +28,7 @@ class Subgraph(FeatureFamily):
     """How nearby glands connect: path lengths, clustering and components of their graph."""
 
     name = "subgraph"
+    long_name = "sub-graph connectivity"
     revision = 1
     link_um: LinkDistance = 200
     percentile: int = Field(

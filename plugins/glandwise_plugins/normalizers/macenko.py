@@ -35,6 +35,7 @@ class Macenko(TemplateNormalizer[Stains]):
     """Separates haematoxylin from eosin, and gives each the template's colour and strength."""
 
     name = "macenko"
+    long_name = "Macenko stain normalisation"
     revision = 1
     min_density: float = Field(
         0.15,

@@ -7,6 +7,7 @@ class NoNormalizer(Normalizer):
     """Leaves the colours as they were scanned."""
 
     name = "none"
+    long_name = "no normalisation"
     revision = 1
 
     def fit(self, tissue: Tissue) -> PixelFunction:

@@ -43,6 +43,7 @@ class Reinhard(TemplateNormalizer[Moments]):
     """Gives the tissue the template's mean and spread in each axis of l-alpha-beta colour space."""
 
     name = "reinhard"
+    long_name = "Reinhard colour normalisation"
     revision = 1
 
     def reference(self) -> Moments:

@@ -13,6 +13,7 @@ class Blur(Perturbation):
     """Blurs the scan with a Gaussian, as poorer focus or a thicker section would."""
 
     name = "blur"
+    long_name = "Gaussian blur"
     unit = "sigma, um"
     strengths: OneOrMore[Annotated[float, Field(ge=0, le=50)]] = Field(
         [0.5, 1, 2], min_length=1, description="The Gaussian's sigma, in um."

@@ -12,6 +12,7 @@ class DropGlands(Perturbation):
     """Removes random glands, as a segmenter that misses some would."""
 
     name = "drop_glands"
+    long_name = "random removal of glands"
     unit = "% of glands removed"
     strengths: OneOrMore[Annotated[float, Field(ge=0, le=100)]] = Field(
         list(range(21)), min_length=1, description="The shares of glands to remove, in %."

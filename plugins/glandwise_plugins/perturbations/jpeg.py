@@ -15,6 +15,7 @@ class Jpeg(Perturbation):
     """Compresses each level of the slide as JPEG, as a scanner does when it saves one."""
 
     name = "jpeg"
+    long_name = "JPEG compression"
     unit = "JPEG quality"
     strengths: OneOrMore[Annotated[float, Field(ge=1, le=100, multiple_of=1)]] = Field(
         [80, 50, 30], min_length=1, description="JPEG qualities: lower ones lose more."

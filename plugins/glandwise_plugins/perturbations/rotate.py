@@ -21,6 +21,7 @@ class Rotate(Movement):
     """
 
     name = "rotate"
+    long_name = "rotation"
     unit = "degrees"
     strengths: OneOrMore[Annotated[float, Field(ge=-360, le=360)]] = Field(
         [15, 45, 90], min_length=1, description="Angles in degrees, counter-clockwise as displayed."

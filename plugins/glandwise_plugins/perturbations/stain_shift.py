@@ -20,6 +20,7 @@ class StainShift(Perturbation):
     """
 
     name = "stain_shift"
+    long_name = "shifts of the stains"
     unit = "% change of each stain"
     strengths: OneOrMore[Annotated[float, Field(ge=0, le=200)]] = Field(
         [10, 20, 40],

@@ -20,6 +20,7 @@ class Capra(RiskScore):
     """The pre-operative CAPRA score, from 0 to 10 points."""
 
     name = "capra"
+    long_name = "the CAPRA score"
 
     def score(self, cohort: Cohort) -> Risk:
         inputs = Inputs(cohort)

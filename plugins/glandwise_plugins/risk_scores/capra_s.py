@@ -18,6 +18,7 @@ class CapraS(RiskScore):
     """The post-operative CAPRA-S score, from 0 to 12 points."""
 
     name = "capra_s"
+    long_name = "the CAPRA-S score"
     unexamined_nodes: UnexaminedNodes = "missing"
 
     def score(self, cohort: Cohort) -> Risk:

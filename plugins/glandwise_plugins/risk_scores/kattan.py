@@ -28,6 +28,7 @@ class Kattan(RiskScore):
     """Kattan's post-operative nomogram: the chance of recurrence within 7 years."""
 
     name = "kattan"
+    long_name = "Kattan's post-operative nomogram"
     unexamined_nodes: UnexaminedNodes = "missing"
 
     def score(self, cohort: Cohort) -> Risk:

@@ -22,6 +22,7 @@ class Mskcc(RiskScore):
     recurrence within `years`."""
 
     name = "mskcc"
+    long_name = "MSKCC's post-operative model of June 2022"
     years: float = Field(5, gt=0, description="The time after surgery that the risk is for.")
     unexamined_nodes: UnexaminedNodes = "missing"
 

@@ -22,6 +22,7 @@ class Stephenson(RiskScore):
     """Stephenson's post-operative nomogram: the chance of recurrence within 10 years."""
 
     name = "stephenson"
+    long_name = "Stephenson's nomogram"
     unexamined_nodes: UnexaminedNodes = "missing"
 
     def score(self, cohort: Cohort) -> Risk:

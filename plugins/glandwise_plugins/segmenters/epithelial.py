@@ -28,6 +28,8 @@ class Epithelial(LumenSegmenter):
     """
 
     name = "epithelial"
+    long_name = "detection of lumens that are lined by epithelium"
+    revision = 1
     mpp: float = Field(1.5, ge=0.5, le=3, description="The scale to work at, in um per pixel.")
     max_density: MaxDensity = 0.4
     empty_density: float = Field(

@@ -16,6 +16,7 @@ class Imported(Segmenter):
     """
 
     name = "imported"
+    long_name = "import of existing outlines"
     revision = 1
     column: str = Field(
         description="The manifest column that names each image's file.", examples=["truth"]

@@ -12,6 +12,7 @@ class KMeans(LumenSegmenter):
     """Lumens: connected pixels of the brightest of four colour clusters, filled and smoothed."""
 
     name = "kmeans"
+    long_name = "k-means clustering of colours into lumens, as in Leo et al. 2018"
     revision = 1
     mpp: float = Field(2, ge=0.5, le=8, description="The scale to work at, in um per pixel.")
     clusters: int = Field(4, ge=2, le=16, description="Colour clusters.")

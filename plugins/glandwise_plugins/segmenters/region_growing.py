@@ -17,6 +17,8 @@ class RegionGrowing(LumenSegmenter):
     """Lumens: regions grown from peaks of lightness, to where their boundary is strongest."""
 
     name = "region_growing"
+    long_name = "region growing of lumens, as in Lee et al. 2014"
+    revision = 1
     mpp: float = Field(8, ge=2, le=16, description="The scale to work at, in um per pixel.")
     sigmas_um: OneOrMore[Annotated[float, Field(ge=2, le=1000)]] = Field(
         [200, 100, 50, 25],

@@ -22,6 +22,7 @@ class Mrmr(Selector):
     """
 
     name = "mrmr"
+    long_name = "minimum redundancy maximum relevance"
     criterion: Criterion = "mid"
 
     def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:

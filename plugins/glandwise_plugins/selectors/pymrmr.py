@@ -27,6 +27,7 @@ class PyMrmr(Selector):
     """The same method as `mrmr`, run by the optional package pymrmr."""
 
     name = "pymrmr"
+    long_name = "minimum redundancy maximum relevance, in pymrmr"
     criterion: Criterion = "mid"
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ class Roc(Selector):
     """
 
     name = "roc"
+    long_name = "single-feature AUC"
     handles_missing = True
 
     def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:

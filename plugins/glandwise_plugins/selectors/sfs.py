@@ -13,6 +13,7 @@ class ForwardSelection(Selector):
     """Adds, one at a time, the feature that gives QDA the highest cross-validated AUC."""
 
     name = "sfs"
+    long_name = "sequential forward selection"
     folds: int = Field(3, ge=2, le=100, description="Folds of the inner cross-validation.")
     repeats: int = Field(10, ge=1, le=1000, description="Repeats of the inner cross-validation.")
     regularization: Regularization = LIGHT

@@ -14,6 +14,7 @@ class Wilcoxon(Selector):
     """
 
     name = "wilcoxon"
+    long_name = "the Wilcoxon rank-sum statistic"
     handles_missing = True
 
     def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:

@@ -21,6 +21,7 @@ class LatentInstability(StabilityMetric):
     """
 
     name = "li"
+    long_name = "latent instability (LI)"
     draws: int = Field(1000, ge=1, le=100_000, description="Random splits of each site.")
     alpha: Alpha = 0.05
 

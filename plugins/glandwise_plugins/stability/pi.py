@@ -26,6 +26,7 @@ class PreparationInstability(StabilityMetric):
     """
 
     name = "pi"
+    long_name = "preparation-induced instability (PI; Leo et al. 2018)"
     draws: int = Field(1000, ge=1, le=100_000, description="Tests for each pair of sites.")
     share: float = Field(0.75, gt=0, le=1, description="The share of a site that a draw takes.")
     alpha: Alpha = 0.05

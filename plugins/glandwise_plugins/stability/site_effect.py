@@ -18,6 +18,7 @@ class SiteEffect(StabilityMetric):
     """
 
     name = "site_effect"
+    long_name = "the chance-corrected rank effect size between sites"
     aggregate: Aggregate = "mean"
     min_patients: int = Field(5, ge=FEWEST_VALUES, description="Smaller sites are left out.")
 

@@ -11,6 +11,7 @@ from glandwise import (
     Analysis,
     Classes,
     Classifier,
+    Namer,
     Problems,
     References,
     Result,
@@ -101,6 +102,11 @@ class Classification(Analysis):
     @property
     def holdout(self) -> Holdout | None:
         return self.validation.holdout if isinstance(self.validation, Validation) else None
+
+    def methods(self, named: Namer) -> str:
+        from glandwise_plugins.analyses.classification.methods import sentences
+
+        return " ".join(sentences(self, named))
 
     def columns(self) -> list[str]:
         return [self.holdout.column] if self.holdout else []

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 import glandwise
-from glandwise import Analysis, InputError, Result
+from glandwise import Analysis, InputError, Namer, Result
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -30,6 +30,12 @@ class CompareSegmenters(Analysis):
     overlays: int = Field(
         6, ge=0, le=50, description="Regions shown side by side: the worst, and a random sample."
     )
+
+    def methods(self, named: Namer) -> str:
+        return (
+            "Segmenters were compared by the overlap of their objects, with each other and with "
+            "any reference masks, and by the intraclass correlation of their features."
+        )
 
     def check(self, cohort: Cohort) -> None:
         if not cohort.regions:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 import glandwise
-from glandwise import Analysis, Result
+from glandwise import Analysis, Namer, Result
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Study
@@ -28,6 +28,12 @@ class Confounding(Analysis):
     strong: float = Field(
         0.3, gt=0, le=1, description="A significant Cramer's V from this up gives a warning."
     )
+
+    def methods(self, named: Namer) -> str:
+        return (
+            "Confounding was assessed by Cramer's V between class and site, and by how well the "
+            f"features predicted the site in {self.folds}-fold cross-validation by patient."
+        )
 
     def check(self, cohort: Cohort) -> None:
         if self.classes:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 import glandwise
-from glandwise import Analysis, Classes, Result
+from glandwise import Analysis, Classes, Namer, Result
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,6 +23,13 @@ class Discriminability(Analysis):
     classes: Classes
     folds: int = Field(3, ge=2, description="Folds of the stratified cross-validation.")
     repeats: int = Field(100, ge=1, le=10_000, description="How often it is repeated.")
+
+    def methods(self, named: Namer) -> str:
+        return (
+            f"Each feature's power to tell {self.classes[1]} from {self.classes[0]} was its mean "
+            f"AUC under linear discriminant analysis in {self.repeats} x {self.folds}-fold "
+            "stratified cross-validation by patient within each site, averaged over sites."
+        )
 
     def check(self, cohort: Cohort) -> None:
         glandwise.check_classes(cohort, self, self.classes)

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from glandwise import Analysis, Exhibit, InputError, OneOrMore, Picture, Result, included
+from glandwise import (
+    Analysis,
+    Exhibit,
+    InputError,
+    Namer,
+    OneOrMore,
+    Picture,
+    Result,
+    included,
+)
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
 if TYPE_CHECKING:
@@ -26,6 +35,10 @@ class Pictures(Analysis):
     regions: OneOrMore[str] = Field([], description="The regions to draw. By default, a sample.")
     per_group: int = Field(1, ge=1, description="Random regions from each site and label.")
     side: int = Field(1200, ge=400, le=8000, description="The most pixels a side in the files.")
+
+    def methods(self, named: Namer) -> str:
+        which = "chosen" if self.regions else "random"
+        return f"Gland angles and graphs were drawn on {which} regions."
 
     def check(self, cohort: Cohort) -> None:
         require_images(cohort, self)

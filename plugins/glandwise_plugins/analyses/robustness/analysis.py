@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import Field
 
-from glandwise import Analysis, InputError, Perturbation, References, Result
+from glandwise import Analysis, InputError, Namer, Perturbation, References, Result, in_words
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
 if TYPE_CHECKING:
@@ -33,6 +33,13 @@ class Robustness(Analysis):
         description="How many random regions to use, spread over sites and labels.",
     )
     below: float = Field(0.25, gt=0, description="The report counts features under this as robust.")
+
+    def methods(self, named: Namer) -> str:
+        return (
+            f"Up to {self.sample} random regions were measured again after "
+            f"{in_words(map(named, self.perturbations))}, and each feature's change and intraclass "
+            "correlation with its undisturbed value were recorded."
+        )
 
     def check(self, cohort: Cohort) -> None:
         require_images(cohort, self)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic import Field
 
 import glandwise
-from glandwise import Analysis, References, Result, StabilityMetric
+from glandwise import Analysis, Namer, References, Result, StabilityMetric, in_words
 from glandwise_plugins.stability.pi import PreparationInstability
 from glandwise_plugins.stability.pi_limits import size_warnings
 
@@ -28,6 +28,13 @@ class Stability(Analysis):
         cast(Any, ["pi", "li"]), min_length=1, description="The report's figures show the first."
     )
     below: float = Field(0.25, gt=0, description="The report counts features under this as stable.")
+
+    def methods(self, named: Namer) -> str:
+        rows = f"on {self.reference} regions" if self.reference else "within each class"
+        return (
+            f"The stability of each feature across sites was measured {rows}, one for each "
+            f"patient, by {in_words(map(named, self.metrics))}."
+        )
 
     def check(self, cohort: Cohort) -> None:
         glandwise.check_reference(cohort, self, self.reference)

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field, model_validator
 
-from glandwise import Analysis, EventColumn, OneOrMore, References, Result, RiskScore, suggestion
+from glandwise import (
+    Analysis,
+    EventColumn,
+    Namer,
+    OneOrMore,
+    References,
+    Result,
+    RiskScore,
+    in_words,
+    suggestion,
+)
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Study
@@ -16,7 +26,9 @@ class Survival(Analysis):
     """How well models and published risk scores order patients by their time to an event."""
 
     name = "survival"
-    time: str = Field(description="The column with the time to the event or to censoring.")
+    time: str = Field(
+        description="The column with the time to the event or to censoring.", examples=["months"]
+    )
     event: EventColumn
     models: OneOrMore[str] = Field(
         [], description="Names of `classification` analyses. Each of their models is a predictor."
@@ -46,6 +58,15 @@ class Survival(Analysis):
 
     def needs(self) -> list[str]:
         return self.models
+
+    def methods(self, named: Namer) -> str:
+        models = [f"the out-of-fold scores of '{name}'" for name in self.models]
+        predictors = in_words([*models, *map(named, self.risk_scores)])
+        return (
+            f"Time to the event ({in_words(self.columns())}) was related to {predictors} by "
+            "Kaplan-Meier curves, the log-rank test, Cox regression and Harrell's C-index, on "
+            "the same patients and with cut-offs that were not derived from their outcomes."
+        )
 
     def check(self, cohort: Cohort) -> None:
         from glandwise_plugins.analyses.survival.patients import follow_up_by_patient

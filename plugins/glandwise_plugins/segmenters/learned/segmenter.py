@@ -18,6 +18,7 @@ class Learned(TrainableSegmenter):
     """
 
     name = "learned"
+    long_name = "a U-Net trained on gland masks"
     revision = 1
     outlines = "glands"
     min_area_um2: float = Field(300, ge=0, description="Smaller glands are dropped.")

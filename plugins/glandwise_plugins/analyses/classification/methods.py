@@ -1,0 +1,60 @@
+"""A classification in the words of a manuscript."""
+
+from collections.abc import Iterator
+
+from glandwise import Namer, in_words
+from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.settings import ChooseFrom, StabilityFilter
+
+
+def sentences(settings: Classification, named: Namer) -> Iterator[str]:
+    negative, positive = settings.classes
+    features = "the features" if settings.feature_sets else "all features"
+    if settings.selectors:
+        selectors = in_words(map(named, settings.selectors), "or")
+        features = f"the top {settings.top} features by {selectors}"
+    if settings.feature_sets:
+        features += (
+            f", from the set{'s' * (len(settings.set_names) > 1)} {in_words(settings.set_names)}"
+        )
+    classifiers = in_words(map(named, settings.classifiers))
+    yield f"To tell class {positive} from {negative}, we trained {classifiers} on {features}."
+    if any(isinstance(each, ChooseFrom) for each in settings.feature_sets.values()):
+        yield "Where a set had alternatives, an inner validation chose among them."
+    if settings.stable:
+        yield _filter(settings.stable, named)
+    if settings.harmonize:
+        yield "Sites were aligned by ComBat, which used a held-out site's features without labels."
+    yield (
+        f"Models were validated {_validation(settings)}; imputation, scaling and all selection "
+        "were fitted on training patients only, and AUCs were computed within each test fold."
+    )
+    if settings.risk_scores:
+        yield f"They were compared with {in_words(map(named, settings.risk_scores))}, as published."
+
+
+def _filter(stable: StabilityFilter, named: Namer) -> str:
+    source = f"the analysis '{stable.analysis}'" if stable.analysis else named(stable.metric)
+    thresholds = sorted({below for below, _ in stable.options()} - {float("inf")})
+    uses = []
+    if thresholds:
+        uses.append(f"keeping features under {in_words((f'{t:g}' for t in thresholds), 'or')}")
+    if stable.weight:
+        powers = in_words((f"{weight:g}" for weight in stable.weight), "or")
+        uses.append(f"weighting features by (1 - instability) to the power {powers}")
+    rows = f" on {stable.reference} regions" if stable.reference else ""
+    tuned = ", as an inner validation chose" * (len(stable.options()) > 1)
+    return (
+        f"Each model ran with and without a stability filter by {source}{rows}, "
+        f"{in_words(uses)}{tuned}."
+    )
+
+
+def _validation(settings: Classification) -> str:
+    if repeated := settings.repeated:
+        return (
+            f"by {repeated.repeats} x {repeated.folds}-fold stratified cross-validation by patient"
+        )
+    if holdout := settings.holdout:
+        return f"on the patients with {holdout.column} {in_words(holdout.test, 'or')}"
+    return "by holding out each site in turn"
