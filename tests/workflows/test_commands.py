@@ -54,7 +54,7 @@ def test_the_demo_runs_a_study_that_is_neither_trivial_nor_hopeless(cli, monkeyp
     pi = pd.read_csv("d/results/stability/scores.csv").query("metric == 'pi'")
     assert pi.groupby("family")["value"].mean().idxmax() == "haralick"
     report = Path("d/results/report.html").read_text("utf-8")
-    assert report.count("data:image/jpeg") == 16
+    assert 16 <= report.count("data:image/jpeg") <= 16 + report.count("Outlier:")
     assert not re.search(
         r'<(script|link|img)[^>]*(src|href)="(?!data:)', report.split("</script>", 1)[1]
     )

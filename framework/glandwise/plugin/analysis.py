@@ -130,7 +130,7 @@ class Analysis(Plugin):
         return []
 
     def methods(self, named: Namer) -> str:
-        """Sentences for the methods paragraph. `named` puts a plugin and its parameters in words."""
+        """Sentences for the methods paragraph. `named` puts a plugin in words."""
         return f"The analysis '{self.name}' was run. {self.summary()}"
 
     def check(self, cohort: Cohort) -> None:

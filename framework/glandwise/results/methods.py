@@ -35,7 +35,7 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort) -> str:
         families = [f"{counts.get(each.alias, 0)} of {named(each)}" for each in spec.features]
         if families:
             sentences.append(
-                f"Of each region, {len(cohort.features)} features were measured: {in_words(families)}."
+                f"Each region gave {len(cohort.features)} features: {in_words(families)}."
             )
     for reference in spec.analyses:
         analysis = registry.build(reference)
