@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from glandwise import Samples, auc, bootstrap_weights, holm, stratified_folds, weighted_auc
+from glandwise import Samples, auc, bootstrap_weights, delong, holm, stratified_folds, weighted_auc
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -17,6 +17,19 @@ def test_auc_agrees_with_scikit_learn_with_ties_and_weights(seed):
 
 def test_one_class_has_no_auc():
     assert np.isnan([auc(np.full(3, label), np.arange(3.0)) for label in (True, False)]).all()
+
+
+def test_labels_may_be_zeros_and_ones():
+    labels, scores = np.array([0, 0, 1, 0, 1]), np.arange(5.0)
+    assert auc(labels, scores) == pytest.approx(5 / 6)
+    assert delong(labels, scores, -scores) == delong(labels == 1, scores, -scores)
+    with pytest.raises(ValueError, match="0 and 1"):
+        auc(labels + 3, scores)
+
+
+def test_a_missing_score_gives_no_auc():
+    labels, scores = np.arange(4) > 1, np.array([2, 1, 0, np.nan])
+    assert np.isnan([auc(labels, scores), delong(labels, scores, np.arange(4.0)).value]).all()
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -34,11 +47,11 @@ def test_the_bootstrap_has_the_spread_of_delong_and_knows_patients():
     labels = np.arange(200) < 80
     scores = labels + rng.normal(size=200)
     wins = scores[labels, None] > scores[~labels]
-    delong = np.sqrt(wins.mean(1).var(ddof=1) / 80 + wins.mean(0).var(ddof=1) / 120)
+    expected = np.sqrt(wins.mean(1).var(ddof=1) / 80 + wins.mean(0).var(ddof=1) / 120)
     for copies in (1, 4):  # more regions of the same patients tell nothing new
         rows = np.repeat(np.arange(200), copies)
         draws = weighted_auc(labels[rows], scores[rows], bootstrap_weights(labels[rows], rows, rng))
-        assert draws.std() == pytest.approx(delong, rel=0.07)
+        assert draws.std() == pytest.approx(expected, rel=0.07)
 
 
 def test_holm():

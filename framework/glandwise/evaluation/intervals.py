@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glandwise.arrays import Bools, Floats, Ints
+from glandwise.evaluation.auc import as_flags
 from glandwise.evaluation.folds import class_mix
 
 DRAWS = 2_000
@@ -57,6 +58,9 @@ def resampled(values: Floats, folds: int) -> Estimate:
 
 def delong(labels: Bools, first: Floats, second: Floats) -> Estimate:
     """The difference of two AUCs on the same independent cases."""
+    labels = as_flags(labels)
+    if np.isnan([first, second]).any():
+        return Estimate(math.nan, math.nan)
 
     def beaten(own: Floats, others: Floats) -> Floats:
         others = np.sort(others)
