@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 import glandwise
 from glandwise import Estimate, KeepStable, SelectTop, auc, delong
 from glandwise.evaluation.ranking import weakened
+from glandwise_plugins.analyses.classification.combat import ComBat
+from glandwise_plugins.stability.site_effect import SiteEffect
 from studies import QUIET, feature_table, problems, write
 
 CV = {"cross_validation": {"folds": 3, "repeats": 4}}
@@ -52,7 +56,7 @@ def test_cross_validation_tests_each_patient_once_a_repeat(here):
         index=["repeat", "fold"], columns="feature_set", values="auc"
     )
     change = areas["noise"] - areas["signal"]
-    t = change.mean() / np.sqrt((1 / 12 + 1 / 2) * change.var())
+    t = change.mean() / np.sqrt(1.6 * (1 / 12 + 1 / 2) * change.var())
     [comparison] = found["comparisons"].itertuples()
     assert comparison.p == pytest.approx(2 * stats.t.sf(abs(t), 11))
     repeats = areas.groupby("repeat").mean()
@@ -127,16 +131,17 @@ STABLE = {"reference": "benign", "metric": {"pi": {"draws": 50}}}
     "options",
     [
         {"feature_sets": {"tuned": {"choose_from": ["noise0", "noise1", "noise2"]}}},
-        {"stable": STABLE | {"below": [0.05, 0.3, 2]}},
-        {"stable": STABLE | {"weight": [0, 1, 4]}},
+        {"stable": STABLE | {"below": [0.05, 0.3, 0.45]}},
+        {"stable": STABLE | {"weight": [1, 2, 4]}},
         {"stable": {"metric": "site_effect"}},
+        {"stable": {"metric": "site_effect", "weight": 2}},
         {"harmonize": "combat"},
     ],
-    ids=["choose_from", "thresholds", "weights", "site_effect", "combat"],
+    ids=["choose_from", "thresholds", "weights", "site_effect", "site_effect_weight", "combat"],
 )
 def test_test_rows_change_nothing_that_is_learnt(here, validation, options):
     """Test patients but one get other values. That one's scores must stay as they were."""
-    options = options | {"selectors": "wilcoxon", "top": 2, "validation": validation}
+    options = options | {"selectors": "wilcoxon", "top": 6, "validation": validation}
     if validation == CV:
         options["validation"] = {"cross_validation": {"repeats": 1}}
     table = feature_table(effect=0.5)
@@ -144,16 +149,57 @@ def test_test_rows_change_nothing_that_is_learnt(here, validation, options):
     fold = before["predictions"]["fold"][0]
     tested = before["predictions"].query("fold == @fold")["patient"].unique()
     changed = table["patient"].isin(tested[1:])
-    if "harmonize" in options and validation != CV:  # it may use their features, not their labels
-        table.loc[changed, "label"] = table.loc[changed, "label"].to_numpy()[::-1]
-    else:
-        table.loc[changed, "signal":] = np.random.default_rng(0).normal(0, 9, (changed.sum(), 8))
+    table.loc[changed, "label"] = table.loc[changed, "label"].to_numpy()[::-1]
+    if "harmonize" not in options or validation == CV:  # it may use a new site's features
+        # Rank tests see shifts between sites, and are blind to a wider spread alone.
+        shifts = 30 * (-1) ** table.loc[changed, "site"].map("abcd".index).to_numpy()[:, None]
+        noise = np.random.default_rng(0).normal(0, 9, (changed.sum(), 8))
+        table.loc[changed, "signal":] = shifts + noise
     after = classify(table, **options)
     for name in {"selected", "tuning"} & set(before):
         pd.testing.assert_frame_equal(*(t[name][t[name]["fold"] == fold] for t in (before, after)))
     scores = [t["predictions"].set_index("patient")["score"][tested[0]] for t in (before, after)]
     pd.testing.assert_series_equal(*scores)
     assert not before["performance"].equals(after["performance"])
+
+
+@pytest.mark.parametrize(
+    ("step", "method"), [(SiteEffect, "score"), (ComBat, "fit")], ids=["metric", "combat"]
+)
+def test_a_step_sees_no_site_that_an_outer_or_inner_fold_holds_out(here, monkeypatch, step, method):
+    seen, original = [], getattr(step, method)
+
+    def spy(*arguments):
+        sites = next(a for a in arguments if isinstance(a, np.ndarray) and a.ndim == 1)
+        seen.append("".join(np.unique(sites)))
+        return original(*arguments)
+
+    monkeypatch.setattr(step, method, spy)
+    stable = {"metric": "site_effect", "reference": "benign", "weight": [0, 2]}
+    classify(feature_table(), stable=stable, harmonize="combat", selectors="roc")
+    outer = list(combinations("abcd", 3))
+    inner = [pair for sites in outer for pair in combinations(sites, 2)]
+    assert sorted(seen) == sorted(map("".join, outer + inner))
+
+
+TUNED = {"tuned": {"choose_from": ["of_site", "signal"]}}
+
+
+def test_an_inner_fold_of_several_sites_never_pools_them(here):
+    """Pooled, a feature that only knows each site's share of cancer would win."""
+    table = feature_table(sites="abcdefghijk", patients=20, effect=0.7)
+    mostly_cancer = table["site"] > "e"
+    table = table.assign(of_site=9 * mostly_cancer + table["noise0"])
+    table = table[(table["label"] == "cancer").eq(mostly_cancer) | (table.index % 40 < 6)]
+    assert set(classify(table, feature_sets=TUNED)["tuning"]["patterns"]) == {"signal"}
+
+
+def test_the_inner_choice_splits_patients_if_no_site_has_both_classes(here):
+    table = feature_table(patients=30).rename(columns={"noise0": "of_site"})
+    table = table[(table["label"] == "cancer").eq(table["site"] > "b")]
+    stable = {"metric": "site_effect", "below": [2, 3]}
+    found = classify(table, validation=CV, feature_sets=TUNED, stable=stable)
+    assert set(found["tuning"]["patterns"]) == {"signal"}
 
 
 def test_a_weight_shrinks_the_signal_and_keeps_the_values():

@@ -64,6 +64,14 @@ class Option(NamedTuple):
     weight: float
 
 
+class InnerFold(NamedTuple):
+    learner: Learner
+    matrix: Floats
+    labels: Bools
+    parts: list[Bools]
+    """The test rows of each AUC: held-out sites are never pooled."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """What is the same in each fold."""
@@ -222,28 +230,33 @@ class Learner:
         tunes_filter = choice.stable and settings.stable and len(settings.stable.options()) > 1
         by_site = tunes_filter or not (settings.repeated or settings.holdout)
         areas = []
-        for learner, matrix, labels in (by_site and self._site_folds) or self._patient_folds:
+        for learner, matrix, labels, parts in (by_site and self._site_folds) or self._patient_folds:
             columns = learner._select(choice, option)
             for classifier in settings.classifiers:
                 found = learner.predict(classifier, columns, matrix)
-                areas.append(auc(labels, found.scores) if found else np.nan)
+                areas += [auc(labels[own], found.scores[own]) if found else np.nan for own in parts]
         return areas
 
     @cached_property
-    def _site_folds(self) -> list[tuple[Learner, Floats, Bools]]:
-        splits = hold_out_sites(self.train.sites, self.train.patients, INNER_SITE_FOLDS)
-        return self._folds(splits) if len(splits) > 1 else []
+    def _site_folds(self) -> list[InnerFold]:
+        """Empty if they could give no AUC."""
+        sites = self.train.sites
+        splits = hold_out_sites(sites, self.train.patients, INNER_SITE_FOLDS)
+        has_both = set(sites[self.labels]) & set(sites[~self.labels])
+        return self._folds(splits) if len(splits) > 1 and has_both else []
 
     @cached_property
-    def _patient_folds(self) -> list[tuple[Learner, Floats, Bools]]:
+    def _patient_folds(self) -> list[InnerFold]:
         patients, seed = self.train.patients, self.plan.seed
         return self._folds(cross_validation(self.labels, patients, INNER_PATIENT_FOLDS, 1, seed))
 
-    def _folds(self, splits: list[Split]) -> list[tuple[Learner, Floats, Bools]]:
+    def _folds(self, splits: list[Split]) -> list[InnerFold]:
         folds = []
         for split in splits:
             learner, test = self.without(split, inner=True), self.train.take(split.test)
-            folds.append(
-                (learner, learner.prepared(test.matrix, test.sites), self.labels[split.test])
-            )
+            parts = [test.sites == site for site in sorted(split.sites)] or [
+                np.ones(len(test), bool)
+            ]
+            matrix = learner.prepared(test.matrix, test.sites)
+            folds.append(InnerFold(learner, matrix, self.labels[split.test], parts))
         return folds

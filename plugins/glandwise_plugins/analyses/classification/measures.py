@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,16 @@ from glandwise import (
     Texts,
     bootstrap_weights,
     delong,
-    resampled,
     weighted_auc,
 )
 from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.learner import ModelName
+from glandwise_plugins.analyses.classification.learner import NONE, ModelName
 from glandwise_plugins.analyses.classification.trials import Outcome
+from glandwise_plugins.analyses.classification.uncertainty import (
+    of_cross_validation,
+    of_held_out,
+    unbiased,
+)
 
 MEASURES = ("auc", "accuracy", "sensitivity", "specificity")
 
@@ -39,19 +43,19 @@ class Measures:
                 rng = np.random.default_rng([seed, fold])
                 drawn = bootstrap_weights(labels, outcome.rows.groups, rng)
                 weights = np.asfortranarray(np.vstack([weights, drawn]))
+            patients = min(len(set(outcome.rows.patients[side])) for side in (labels, ~labels))
             for model, found in outcome.predictions.items():
                 if found:
-                    self._values[model][fold] = _measured(labels, found, weights)
-        self._patients = [
-            len(
-                {
-                    p
-                    for o, own in zip(outcomes, self.labels, strict=True)
-                    for p in o.rows.patients[own == side]
-                }
-            )
-            for side in (False, True)
-        ]
+                    values = _measured(labels, found, weights)
+                    self._values[model][fold] = unbiased(values, patients or len(labels))
+        negatives: set[str] = set()
+        positives: set[str] = set()
+        for outcome, labels in zip(outcomes, self.labels, strict=True):
+            negatives.update(outcome.rows.patients[~labels])
+            positives.update(outcome.rows.patients[labels])
+        fewer = min(len(negatives), len(positives))
+        self._patients = fewer, len(negatives | positives), len(positives), len(negatives)
+        """How many each measure rests on."""
 
     def of_fold(self, model: ModelName, fold: int) -> Floats:
         values = self._values[model].get(fold)
@@ -64,36 +68,37 @@ class Measures:
     def interval(self, model: ModelName, measure: int) -> tuple[float, float]:
         if not (folds := self.folds(model, measure)):
             return math.nan, math.nan
-        negatives, positives = self._patients
-        cases = min(negatives, positives), negatives + positives, positives, negatives
-        estimate = self._estimate(self._stacked(model, folds, measure), cases[measure])
-        return estimate.interval(cases[measure])
+        estimate = self._estimate(self._stacked(model, folds, measure), measure, model)
+        return estimate.interval(self._patients[measure])
 
-    def compare(self, model: ModelName, versus: ModelName) -> "Comparison | None":
+    def compare(self, model: ModelName, versus: ModelName, measure: int = 0) -> "Comparison | None":
         """On the folds that both have."""
-        folds = sorted(set(self.folds(model)) & set(self.folds(versus)))
+        folds = sorted(set(self.folds(model, measure)) & set(self.folds(versus, measure)))
         if not folds:
             return None
-        own, other = (self._stacked(each, folds, 0) for each in (model, versus))
+        own, other = (self._stacked(each, folds, measure) for each in (model, versus))
         rows, test = self.outcomes[folds[0]].rows, "paired patient bootstrap"
-        difference = self._estimate(own - other, min(self._patients))
+        difference = self._estimate(own - other, measure, model, versus)
         if self.settings.repeated:
             test = "corrected resampled t-test"
-        elif len(folds) == 1 and len(set(rows.patients)) == len(rows):
+        elif len(folds) > 1:
+            test = "paired t-test over held-out sites"
+        elif MEASURES[measure] == "auc" and len(set(rows.patients)) == len(rows):
             found = (self.outcomes[folds[0]].predictions[each] for each in (model, versus))
             scores = [each.scores for each in found if each]
-            difference, test = delong(self.labels[folds[0]], *scores), "DeLong"
+            exact = delong(self.labels[folds[0]], *scores)
+            difference, test = replace(exact, freedom=difference.freedom), "DeLong"
         repeats = [self.outcomes[fold].split.repeat for fold in folds]
         return Comparison(difference, test, _by_repeat(own, repeats), _by_repeat(other, repeats))
 
     def _stacked(self, model: ModelName, folds: Iterable[int], measure: int) -> Floats:
         return np.array([self._values[model][fold][measure] for fold in folds])
 
-    def _estimate(self, values: Floats, patients: int) -> Estimate:
+    def _estimate(self, values: Floats, measure: int, *models: ModelName) -> Estimate:
+        patients, fitted = self._patients[measure], any(m.classifier != NONE for m in models)
         if repeated := self.settings.repeated:
-            return resampled(values[:, 0], repeated.folds)
-        means = values.mean(axis=0)
-        return Estimate(means[0], float(np.std(means[1:], ddof=1)), patients - 1)
+            return of_cross_validation(values[:, 0], repeated.folds, patients, fitted)
+        return of_held_out(values, patients, fitted)
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,7 @@ class Comparison:
     test: str
     own: Floats
     other: Floats
-    """The mean AUC of each repeat."""
+    """The mean of each repeat."""
 
 
 def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:

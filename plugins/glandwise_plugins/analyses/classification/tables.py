@@ -95,6 +95,9 @@ def _comparisons(measures: Measures, settings: Classification) -> pd.DataFrame:
     )
     table["p"] = holm(table["p_unadjusted"].to_numpy(float))
     table["test"] = [f"{each.test}, Holm-adjusted" for each in found.values()]
+    accuracies = [measures.compare(*pair, MEASURES.index("accuracy")) for pair in found]
+    table["accuracy_difference"] = [c.difference.value if c else np.nan for c in accuracies]
+    table["accuracy_p"] = holm(np.array([c.difference.p() if c else np.nan for c in accuracies]))
     if settings.rank_sum_test:
         from scipy.stats import mannwhitneyu
 
