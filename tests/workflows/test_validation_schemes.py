@@ -116,6 +116,36 @@ def test_the_interval_of_a_plain_share_is_wilsons(hits):
     )
 
 
+def test_a_model_of_a_few_folds_is_flagged_and_gets_no_interval_or_test(here):
+    table = feature_table(patients=6, sites="ab")
+    large = feature_table(1, "c", 12).assign(patient="large", noise0=np.nan)
+    sets = {"signal": "signal", "patchy": "noise0"}
+    found = classify(pd.concat([table, large]), validation=CV, feature_sets=sets)
+    summary = found["summary"]
+    assert summary["folds"].tolist() == [12, 4]  # fitted only when the large patient is tested
+    assert summary["auc_low"].isna().tolist() == [False, True]
+    assert found["comparisons"]["p"].isna().tolist() == [True]
+    assert "only some of the 12 folds: patchy (4)" in found["all"].warnings[-1]
+
+
+def test_accuracies_are_compared_as_aucs_are(here):
+    found = classify(feature_table(), validation=CV, feature_sets=SETS)
+    by_set = found["performance"].groupby("feature_set")["accuracy"].agg(list)
+    change = np.subtract(by_set["noise"], by_set["signal"])
+    t = change.mean() / np.sqrt(1.6 * (1 / 12 + 1 / 2) * change.var(ddof=1))
+    [comparison] = found["comparisons"].itertuples()
+    assert comparison.accuracy_difference == pytest.approx(change.mean())
+    assert comparison.accuracy_p == pytest.approx(2 * stats.t.sf(abs(t), 11))
+
+
+def test_a_difference_at_one_site_alone_is_no_finding(here):
+    table = feature_table(patients=100, effect=1)
+    table["better"] = table["signal"] + 9 * table.eval("site == 'a' and label == 'cancer'")
+    found = classify(table, feature_sets={"signal": "signal", "better": "better"})
+    [comparison] = found["comparisons"].itertuples()
+    assert comparison.auc_difference > 0.04 and comparison.p > 0.2
+
+
 def test_choose_from_picks_inside_each_fold(here):
     sets = {"tuned": {"choose_from": [["noise*"], ["signal"]]}, "signal": "signal"}
     found = classify(feature_table(), validation=CV, feature_sets=sets)

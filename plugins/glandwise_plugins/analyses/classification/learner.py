@@ -199,9 +199,9 @@ class Learner:
         candidates: Ints = members[pool[members]]
         if pool.any() and len(candidates) < (settings.top if settings.selectors else 1):
             kind = "stable" if choice.stable else "usable"
-            self.notes.append(
-                f"the set '{choice.feature_set}' has only {len(candidates)} {kind} features."
-            )
+            count = f"only {len(candidates)}" if len(candidates) else "no"
+            why = "" if choice.stable else " A constant or mostly missing feature is not usable."
+            self.notes.append(f"the set '{choice.feature_set}' has {count} {kind} features.{why}")
         return candidates
 
     def _select(self, choice: Choice, option: Option) -> Ints:

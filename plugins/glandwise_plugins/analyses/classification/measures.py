@@ -97,6 +97,8 @@ class Measures:
     def _estimate(self, values: Floats, measure: int, *models: ModelName) -> Estimate:
         patients, fitted = self._patients[measure], any(m.classifier != NONE for m in models)
         if repeated := self.settings.repeated:
+            if 2 * len(values) < len(self.outcomes):  # they may all test the same few patients
+                return Estimate(values[:, 0].mean(), math.nan)
             return of_cross_validation(values[:, 0], repeated.folds, patients, fitted)
         return of_held_out(values, patients, fitted)
 

@@ -7,22 +7,16 @@ import pandas as pd
 
 from glandwise import Result, Study, listing
 from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.figures import exhibits, model_names
-from glandwise_plugins.analyses.classification.tables import WITHIN
+from glandwise_plugins.analyses.classification.figures import exhibits
+from glandwise_plugins.analyses.classification.report_tables import model_names
+from glandwise_plugins.analyses.classification.tables import MODEL, WITHIN
 
 SITE_GAP = 0.1
 
 
 def describe(result: Result, study: Study, settings: Classification) -> None:
     if settings.harmonize:
-        for name in ("summary", "performance"):
-            result.tables[name]["harmonize"] = (
-                "combat, with the held-out site's unlabelled features"
-            )
-        result.warnings.append(
-            "ComBat aligned each held-out site by that site's own features, without their labels. "
-            "The AUCs hold for a new site only if a like batch of its cases is at hand."
-        )
+        _declare_combat(result, settings)
     if settings.rank_sum_test:
         result.warnings.append(
             "`p_rank_sum` treats repeats as independent, which they are not: it is far too small."
@@ -41,11 +35,29 @@ def describe(result: Result, study: Study, settings: Classification) -> None:
             *_set_effect(summary, comparisons[~twins]),
         ]
         result.findings.append(study.about(variant, " ".join(findings)))
-        result.warnings += [study.about(variant, text) for text in _site_warning(summary)]
+        warnings = *_site_warning(summary), *_folds_warning(tables["performance"], summary)
+        result.warnings += [study.about(variant, text) for text in warnings]
         result.exhibits += [
             replace(each, title=study.about(variant, each.title))
             for each in exhibits(tables, settings)
         ]
+
+
+def _declare_combat(result: Result, settings: Classification) -> None:
+    how = "combat, with the held-out site's unlabelled features"
+    warning = (
+        "ComBat aligned each held-out site by that site's own features, without their labels. "
+        "The AUCs hold for a new site only if a like batch of its cases is at hand."
+    )
+    if settings.repeated or settings.holdout:
+        how = "combat, with the unlabelled features of any site that has no training rows"
+        warning = (
+            "ComBat aligned each site by its training rows, or if it has none by its test rows, "
+            "without their labels. The AUCs hold only for sites that are aligned likewise."
+        )
+    for name in ("summary", "performance"):
+        result.tables[name]["harmonize"] = how
+    result.warnings.append(warning)
 
 
 def _headline(summary: pd.DataFrame, settings: Classification) -> str:
@@ -60,7 +72,8 @@ def _headline(summary: pd.DataFrame, settings: Classification) -> str:
     else:
         where = f"mean AUC on {'one held-out site' if folds == 1 else f'{folds} held-out sites'}"
     start = f"For {positive} against {negative}, the {where}"
-    value = f"{best['auc']:.2f} (95% interval {best['auc_low']:.2f} to {best['auc_high']:.2f})"
+    interval = f"95% interval {best['auc_low']:.2f} to {best['auc_high']:.2f}"
+    value = f"{best['auc']:.2f} ({interval if pd.notna(best['auc_low']) else 'no interval'})"
     if len(scored) == 1:
         return f"{start} is {value}."
     return (
@@ -77,12 +90,12 @@ def _filter_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> list[str
     return [
         f"The stability filter raises the AUC of {(change > 0).sum()} of {len(change)} models and "
         f"lowers it for {(change < 0).sum()} (mean change {change.mean():+.3f}); "
-        f"{(comparisons['p'] < 0.05).sum()} of the differences have an adjusted p under 0.05."
+        f"the adjusted p is under 0.05 for {(comparisons['p'] < 0.05).sum() or 'none'} of them."
     ]
 
 
 def _set_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:
-    if len(comparisons):
+    if len(comparisons := comparisons.dropna(subset="p")):
         clear = comparisons[comparisons["p"] < 0.05]
         named = (
             f"{name} ({change:+.2f})"
@@ -91,9 +104,22 @@ def _set_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[st
             )
         )
         yield (
-            f"Of {len(comparisons)} comparisons with {comparisons['versus_feature_set'].iloc[0]}, "
-            f"{len(clear) or 'none'} have an adjusted p under 0.05"
+            f"Against {comparisons['versus_feature_set'].iloc[0]}, the adjusted p is under 0.05 "
+            f"for {len(clear) or 'none'} of the {len(comparisons)} differences in AUC"
             + (f": {listing(named, 5)}." if len(clear) else ".")
+        )
+
+
+def _folds_warning(performance: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+    """A fitted model has an accuracy even in a fold of one class."""
+    folds = performance.groupby(MODEL, sort=False)["accuracy"].agg(["count", "size"]).reset_index()
+    partial = folds[folds["count"].between(0, folds["size"], inclusive="neither")]
+    if len(partial):
+        counts = zip(model_names(partial, summary), partial["count"], strict=True)
+        yield (
+            f"Some models could be fitted in only some of the {folds['size'].max()} folds: "
+            f"{listing((f'{name} ({count})' for name, count in counts), 4)}. Those folds are no "
+            "fair sample, so their means can mislead."
         )
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from glandwise import Exhibit, Result, Study, Variant, chart, plain
+from glandwise_plugins.analyses.discriminability.corners import corner_table
 
 BEST = 10
 
@@ -30,6 +31,9 @@ def describe(result: Result, study: Study, classes: list[str]) -> None:
             )
             title = study.about(variant, f"AUC against {metric}")
             result.exhibits.append(Exhibit(title, caption, _scatter(scores, metric)))
+            caption = "The features in the outer thirds of both axes, the highest AUC first."
+            title = study.about(variant, "The plot's corners")
+            result.exhibits.append(Exhibit(title, caption, corner_table(scores, metric)))
         caption = "The highest of many AUCs is optimistic. 'sites' counts the sites that gave one."
         best = best.rename(columns={"instability": metric})
         result.exhibits.append(Exhibit(study.about(variant, "Best single features"), caption, best))

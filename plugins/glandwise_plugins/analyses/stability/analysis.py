@@ -8,11 +8,15 @@ from pydantic import Field
 
 import glandwise
 from glandwise import Analysis, Namer, References, Result, StabilityMetric, in_words
+from glandwise_plugins.stability.li import LatentInstability
 from glandwise_plugins.stability.pi import PreparationInstability
 from glandwise_plugins.stability.pi_limits import size_warnings
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Instability, Study, Variant
+
+
+NO_EVIDENCE = "never compares two sites, so it passes any feature as stable."
 
 
 class Stability(Analysis):
@@ -67,7 +71,9 @@ class Stability(Analysis):
 
     def _warnings(self, study: Study) -> list[str]:
         samples = study.reference(self, study.variants[0], self.reference)
-        return [
+        first = self.metrics[0]
+        blind = isinstance(study.registry.build(first), LatentInstability)
+        return [f"{first.alias} {NO_EVIDENCE} List pi or site_effect first."] * blind + [
             warning
             for metric in self.metrics
             if isinstance(plugin := study.registry.build(metric), PreparationInstability)

@@ -47,7 +47,9 @@ def describe(result: Result, study: Study, metric: str, below: float) -> None:
         Exhibit(
             "Stability by family",
             f"'stable' counts features under {below:g}. A constant or mostly missing feature is "
-            "not scored. 'change' is the mean over features that both variants score.",
+            "not scored."
+            + " Any feature passes li, which is only a baseline." * ("li" in set(scores["metric"]))
+            + " 'change' is the mean over features that both variants score." * (len(parts) > 1),
             families
             if len(parts) > 1
             else families.drop(columns=[*study.variants[0].names, "change"]),
