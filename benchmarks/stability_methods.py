@@ -1,6 +1,6 @@
 """What each way to handle site effects gains in AUC on held-out sites, over using all features.
 
-Usage: python benchmarks/stability_methods.py [DATA_FOLDER] [--studies N]
+Usage: python benchmarks/stability_methods.py [DATA_FOLDER] [--studies N] [--selectors NAME ...]
 
 The data folder holds prostate/manifest.csv and tables/abide.csv.
 """
@@ -17,7 +17,6 @@ import glandwise
 from site_simulation import simulate
 
 SIZES = 25, 100, 400
-MODELS = {"selectors": ["sfs", "wilcoxon", "mrmr"], "top": 5, "classifiers": ["lda"]}
 FILTERS = {
     "pi_cut": {"metric": "pi", "below": 0.25},
     "effect_cut": {"metric": "site_effect", "below": 0.25},
@@ -28,14 +27,12 @@ FILTERS = {
 }
 
 
-def site_aucs(cohort, classes):
+def site_aucs(cohort, classes, selectors):
     """Sites by methods, averaged over the models. NaN where a method left no feature."""
     options = {name: {"stable": f | {"reference": classes[0]}} for name, f in FILTERS.items()}
     options["combat"] = {"harmonize": "combat"}
-    analyses = [
-        {"classification": {"as": name, "classes": classes} | MODELS | own}
-        for name, own in options.items()
-    ]
+    models = {"classes": classes, "selectors": selectors, "top": 5, "classifiers": "lda"}
+    analyses = [{"classification": {"as": name} | models | own} for name, own in options.items()]
     results = glandwise.run({"cohort": cohort, "analyses": analyses}, jobs=1, progress=False)
     folds = {name: results[f"{name}/performance"] for name in options}
     arms = {"none": folds["pi_cut"].query("not stable")}
@@ -43,13 +40,13 @@ def site_aucs(cohort, classes):
     return pd.DataFrame({name: t.groupby("fold")["auc"].mean() for name, t in arms.items()})
 
 
-def simulated(patients, distorts, studies):
+def simulated(patients, distorts, studies, selectors):
     with TemporaryDirectory() as folder:
         file = Path(folder, "table.csv")
         for study in range(studies):
             rng = np.random.default_rng([study, patients, distorts])
             simulate(patients, distorts, rng).to_csv(file, index=False, float_format="%.5f")
-            yield site_aucs({"table": file}, ["benign", "cancer"])
+            yield site_aucs({"table": file}, ["benign", "cancer"], selectors)
 
 
 def over_studies(values):
@@ -88,16 +85,19 @@ def show(title, studies):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", type=Path)
-    parser.add_argument("--studies", type=int, default=20, help="of each simulated kind and size")
+    parser.add_argument("--studies", type=int, default=10, help="of each simulated kind and size")
+    parser.add_argument("--selectors", nargs="+", default=["wilcoxon", "mrmr"])
     arguments = parser.parse_args()
+    selectors = arguments.selectors
     for distorts in (False, True) if arguments.studies else ():
         for patients in SIZES:
             title = f"Simulated, sites {'distort' if distorts else 'shift'}, {patients} a site"
-            show(title, list(simulated(patients, distorts, arguments.studies)))
+            show(title, list(simulated(patients, distorts, arguments.studies, selectors)))
     if data := arguments.data:
         prostate = {"manifest": data / "prostate" / "manifest.csv"}
-        show("prostate", [site_aucs(prostate, ["benign", "cancer"])])
-        show("abide", [site_aucs({"table": data / "tables" / "abide.csv"}, ["control", "autism"])])
+        show("prostate", [site_aucs(prostate, ["benign", "cancer"], selectors)])
+        abide = {"table": data / "tables" / "abide.csv"}
+        show("abide", [site_aucs(abide, ["control", "autism"], selectors)])
 
 
 if __name__ == "__main__":
