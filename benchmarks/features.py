@@ -5,6 +5,7 @@ HistomicsTK must be on the path, but needs none of its dependencies beyond sciki
 
 import sys
 import warnings
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 
@@ -74,7 +75,7 @@ def shape(count):
     finding = seconds(lambda: regionprops(labels))
     peer = finding + (seconds(measure, 1) - finding) * count / part
     work = f"`shape`, {count:,} glands, from labels"
-    return Race(work, "HistomicsTK", peer, seconds(own), 30, part < count)
+    return Race(work, "HistomicsTK", peer, own, 30, part < count)
 
 
 def graph(count):
@@ -96,7 +97,7 @@ def graph(count):
     np.testing.assert_allclose(ours["mst_edge_mean"], theirs["mst_branches_mean"])
     within = theirs["density_neighbors_in_distance_4_mean"]
     np.testing.assert_allclose(ours["density_within_100um_mean"], within)
-    return Race(f"`graph`, {count:,} glands", "HistomicsTK", seconds(peer), seconds(own), 5)
+    return Race(f"`graph`, {count:,} glands", "HistomicsTK", seconds(peer), own, 5)
 
 
 def subgraph(count, spacing_um):
@@ -108,7 +109,10 @@ def subgraph(count, spacing_um):
     longest = shortest_paths(links, component, glands.centroids, 90).longest
     np.testing.assert_allclose(longest[:part], lengths.max(1, where=lengths < np.inf, initial=0))
     peer = seconds(lambda: dijkstra(links, indices=range(part)), 2) * count / part
-    own = seconds(lambda: Subgraph().extract(tissue, glands_at(points)), 2)
+
+    def own():
+        return Subgraph().extract(tissue, glands_at(points))
+
     work = f"`subgraph`, {count:,} glands, {links.nnz / count:.0f} links each"
     return Race(work, "scipy `dijkstra`", peer, own, 2, part < count)
 
@@ -131,8 +135,8 @@ def haralick(side):
     expected = window_by_window(grey[:24, :24])
     np.testing.assert_allclose([ours["contrast_energy_mean"], ours["entropy_mean"]], expected)
     peer = seconds(lambda: window_by_window(grey[:24, :24])) * (side / 24) ** 2
-    own = seconds(lambda: Haralick().extract(tissue, none))
-    return Race(f"`haralick`, {side}^2", "mahotas, window by window", peer, own, 1000, True)
+    own = partial(Haralick().extract, tissue, none)
+    return Race(f"`haralick`, {side}²", "mahotas, window by window", peer, own, 1000, True)
 
 
 if __name__ == "__main__":
@@ -145,7 +149,6 @@ if __name__ == "__main__":
         (subgraph, 200, SPACING_UM),
         (subgraph, 10_000, SPACING_UM),
         (subgraph, 10_000, SPACING_UM / 2),
-        (subgraph, 20_000, SPACING_UM),
         (haralick, 128),
         (haralick, 2048),
     ]:

@@ -1,10 +1,12 @@
-"""Macenko, fitted and applied to a simulated image, against torchstain's numpy backend."""
+"""The normalizers, fitted and applied to a simulated image, against torchstain's numpy backend."""
 
+import cv2
 import numpy as np
-from torchstain.numpy.normalizers import NumpyMacenkoNormalizer
+from torchstain.numpy.normalizers import NumpyMacenkoNormalizer, NumpyReinhardNormalizer
 
 from glandwise import Tissue
 from glandwise_plugins.normalizers.macenko import Macenko
+from glandwise_plugins.normalizers.reinhard import Reinhard
 from timing import Race, seconds
 
 STAINS = np.array([[0.65, 0.70, 0.29], [0.20, 0.93, 0.30]], np.float32)
@@ -30,12 +32,23 @@ def race(side):
     def own():
         results["own"] = Macenko().fit(Tissue.from_array(rgb, mpp=2.0))(rgb)
 
-    times = seconds(peer, repeats=2), seconds(own, repeats=5)
+    peer_seconds, _ = seconds(peer, repeats=2), own()
     difference = np.abs(results["own"].astype(np.int16) - results["peer"])
     assert difference.mean() < 1.5 and difference.max() <= 6, (difference.mean(), difference.max())
-    return Race(f"Macenko, {side}^2", "torchstain", *times, goal=20 if side == 4096 else 2)
+    return Race(f"`macenko`, {side}²", "torchstain", peer_seconds, own, 20)
+
+
+def race_reinhard(side):
+    """torchstain works in CIELAB, so its colours cannot be compared with ours."""
+    rgb, peer = simulated(side), NumpyReinhardNormalizer()
+    peer.fit(simulated(64))
+
+    def own():
+        return Reinhard().fit(Tissue.from_array(rgb, mpp=2.0))(rgb)
+
+    return Race(f"`reinhard`, {side}²", "torchstain", seconds(lambda: peer.normalize(rgb)), own, 2)
 
 
 if __name__ == "__main__":
-    for side in (512, 4096):
-        print(race(side))
+    cv2.setNumThreads(1)
+    print(race(1296), race(4096), race_reinhard(4096), sep="\n")

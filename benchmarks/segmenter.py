@@ -1,5 +1,7 @@
 """`kmeans` from pixels to outlines, beside scikit-learn with OpenCV."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 from sklearn.cluster import KMeans as PeerKMeans
@@ -29,8 +31,8 @@ def own(rgb):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for side in (512, 4096):
+    for side in (1296, 4096):
         rgb = simulated_tissue(side, severity=1)
         assert abs(len(own(rgb)) / len(peer(rgb)) - 1) < 0.15
-        times = (seconds(lambda: method(rgb), 5) for method in (peer, own))  # noqa: B023
-        print(Race(f"`kmeans` to outlines, {side}²", "scikit-learn + OpenCV", *times, goal=2))
+        theirs, work = seconds(partial(peer, rgb), 5), f"`kmeans` to outlines, {side}²"
+        print(Race(work, "scikit-learn + OpenCV", theirs, partial(own, rgb), goal=2))

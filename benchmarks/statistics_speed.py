@@ -1,14 +1,20 @@
 """PI, discriminability, sfs and mrmr beside scipy, scikit-learn and pymrmr, on simulated tables."""
 
 import sys
+from functools import partial
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from scipy.stats import mannwhitneyu
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.model_selection import cross_val_score
 
+import glandwise
 from glandwise import stratified_folds
 from glandwise_plugins.analyses.discriminability.single_feature_auc import cross_validated_auc
 from glandwise_plugins.classifiers.qda import Qda
@@ -52,7 +58,7 @@ def race_pi(sizes, peer_draws, ties=False, missing=False):
         matrix[rng.random(matrix.shape) < 0.1] = np.nan
         expected = scipy_pi(matrix[:, ::40], part.samples(sites, 0))
         np.testing.assert_allclose(part.score(matrix[:, ::40], sites, 0).values, expected)
-    own = seconds(lambda: PreparationInstability().score(matrix, sites, 0))
+    own = partial(PreparationInstability().score, matrix, sites, 0)
     work = (
         f"`pi`, {len(sites)} x {FEATURES}, {len(sizes)} sites{', ties' * ties}{', NaN' * missing}"
     )
@@ -67,7 +73,10 @@ def race_discriminability(rows):
     ]
     peer, expected = timed_once(lambda: [lda_auc(x[:, 0], y, folds) for x, y, folds in sites])
     np.testing.assert_allclose([cross_validated_auc(*site)[0] for site in sites], expected)
-    own = seconds(lambda: [cross_validated_auc(*site) for site in sites])
+
+    def own():
+        return [cross_validated_auc(*site) for site in sites]
+
     work = f"Discriminability, {rows} x {FEATURES}, 4 sites"
     return Race(work, "scikit-learn", peer * FEATURES, own, 1000, extrapolated=True)
 
@@ -82,7 +91,7 @@ def race_sfs(rows, peer_features=8, top=5):
     peer = seconds(lambda: selector.fit(part, labels), repeats=1)
     picked = ForwardSelection().rank(part, labels, groups, top, 0)
     assert sorted(picked) == selector.get_support(indices=True).tolist()
-    own = seconds(lambda: ForwardSelection().rank(matrix, labels, groups, top, 0))
+    own = partial(ForwardSelection().rank, matrix, labels, groups, top, 0)
     peer *= np.sum(FEATURES - np.arange(top)) / np.sum(peer_features - np.arange(top))
     work = f"`sfs`, {top} of {FEATURES}, {rows} rows"
     return Race(work, "scikit-learn", peer, own, 500, extrapolated=True)
@@ -91,20 +100,35 @@ def race_sfs(rows, peer_features=8, top=5):
 def race_mrmr(rows):
     task = (*simulated_table(rows, FEATURES), np.arange(rows), 5, 0)
     assert Mrmr().rank(*task) == PyMrmr().rank(*task)
-    peer, own = seconds(lambda: PyMrmr().rank(*task)), seconds(lambda: Mrmr().rank(*task), 10)
+    peer, own = seconds(lambda: PyMrmr().rank(*task)), partial(Mrmr().rank, *task)
     return Race(f"`mrmr`, 5 of {FEATURES}, {rows} rows", "pymrmr", peer, own, 20)
 
 
+def race_forest(folder):
+    """Both on two cores. Ours is the whole analysis, from the file to its intervals."""
+    matrix, labels = simulated_table(80, 39)
+    file = Path(folder, "table.csv")
+    pd.DataFrame(matrix).add_prefix("f").assign(label=labels.astype(int)).to_csv(file, index=False)
+    analysis = {"classes": [0, 1], "validation": "cross_validation", "classifiers": "random_forest"}
+    spec = {"cohort": {"table": file}, "analyses": [{"classification": analysis}]}
+    own = partial(glandwise.run, spec, jobs=2, progress=False)
+    folds = splits(stratified_folds(labels, np.arange(80), 3, 100, 0))
+    forest, aucs = RandomForestClassifier(50, random_state=0), []
+
+    def peer():
+        aucs[:] = cross_val_score(forest, matrix, labels, cv=folds, scoring="roc_auc", n_jobs=2)
+
+    theirs = seconds(peer, 2)
+    assert abs(own()["classification/summary"]["auc"][0] - np.mean(aucs)) < 0.02
+    return Race("Forest, 100 x 3 folds, 80 x 39, two cores", "scikit-learn", theirs, own, 2)
+
+
 if __name__ == "__main__":
-    uneven = np.geomspace(12, 90, 20).astype(int)
-    print(race_pi([20] * 4, 100))
     print(race_pi([100] * 4, 50))
-    print(race_pi([100] * 4, 50, ties=True))
     print(race_pi([100] * 4, 50, ties=True, missing=True))
     print(race_pi([1000] * 4, 5))
-    print(race_pi(uneven, 5))
-    print(race_pi(uneven, 5, ties=True, missing=True))
-    for rows in (80, 400, 4000):
-        print(race_discriminability(rows))
-        print(race_sfs(rows))
-        print(race_mrmr(rows) if find_spec("pymrmr") else "pymrmr is not installed")
+    print(race_pi(np.geomspace(12, 90, 20).astype(int), 5, ties=True, missing=True))
+    for race in (race_discriminability, race_sfs, *[race_mrmr] * bool(find_spec("pymrmr"))):
+        print(race(400), race(4000), sep="\n", flush=True)
+    with TemporaryDirectory() as folder:
+        print(race_forest(folder))

@@ -1,9 +1,19 @@
-"""Side-by-side timing, shared by all benchmarks."""
+"""Time and memory, shared by all benchmarks."""
 
+import os
+import subprocess
+import sys
 import time
+import tracemalloc
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+import psutil
 from threadpoolctl import threadpool_limits
+
+COMMAND = Path(sys.executable).with_name("glandwise")
 
 
 def seconds(work, repeats=3):
@@ -17,20 +27,45 @@ def seconds(work, repeats=3):
     return min(times)
 
 
+def watched(arguments, quiet=True, **environment):
+    """A program's seconds, and the peak GB of all its processes together."""
+    output = subprocess.DEVNULL if quiet else None
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(arguments, env=os.environ | environment, stdout=output, stderr=output) as run:
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in (run, *run.children(True))))
+                run.wait(0.1)
+    assert not run.returncode, arguments
+    return time.perf_counter() - start, peak / 1e9
+
+
+def command(line, **environment):
+    return watched([COMMAND, *line.split()], **environment)
+
+
 @dataclass
 class Race:
     work: str
     peer: str
     peer_seconds: float
-    own_seconds: float
+    own: Callable[[], object]
     goal: float
     extrapolated: bool = False  # the peer ran on a part of the work
 
     def __str__(self):
-        ratio = self.peer_seconds / self.own_seconds
-        about = "~" if self.extrapolated else ""
-        verdict = "met" if ratio >= self.goal else "missed"
+        own = seconds(self.own, 5 if seconds(self.own, 1) < 1 else 2)
+        tracemalloc.start()
+        self.own()
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        ratio, about = self.peer_seconds / own, "~" * self.extrapolated
         return (
-            f"| {self.work} | {self.peer} | {about}{self.peer_seconds:.3g} | "
-            f"{self.own_seconds:.3g} | {about}{ratio:,.1f}x | {self.goal:,g}x, {verdict} |"
+            f"| {self.work} | {self.peer} | {about}{_rounded(self.peer_seconds)} | {_rounded(own)} "
+            f"| {about}{_rounded(ratio)}x | {self.goal:,g}x{', **missed**' * (ratio < self.goal)} "
+            f"| {peak:,.0f} |"
         )
+
+
+def _rounded(number):
+    return f"{float(f'{number:.2g}'):,g}"

@@ -1,15 +1,13 @@
 """Whole jobs through the command line and the Python API, on simulated inputs and all cores.
 
-With `--whole-mount`, it also measures a slide of 50 x 40 mm, which takes minutes and 10 GB.
+With `--whole-mount`, it also measures a slide of 50 x 40 mm, which takes minutes and 5 GB.
 """
 
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -19,29 +17,8 @@ import shapely
 
 import glandwise
 from slides import write_pyramid
-from timing import seconds
-
-COMMAND = str(Path(sys.executable).with_name("glandwise"))
-LEO = """
-analyses:
-  - stability: {reference: benign}
-  - discriminability: {classes: [benign, cancer]}
-  - classification:
-      classes: [benign, cancer]
-      stable: {reference: benign}
-      selectors: [sfs, wilcoxon, mrmr, roc]
-      classifiers: [lda, qda, svm, random_forest]
-"""
-
-
-def command(line, **environment):
-    """The seconds that a command takes, and its main process's peak memory in GB."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([COMMAND, *line.split()], env=os.environ | environment, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, line
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+from tables import LEO_STUDY, write_table
+from timing import command, seconds
 
 
 def best(line, repeats=3):
@@ -53,7 +30,8 @@ def row(job, result, goal):
 
 
 def start_up():
-    first = command("demo", NUMBA_CACHE_DIR=str(Path("compiled").absolute()))[0]
+    fresh = {name: str(Path(name).absolute()) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+    first = command("demo", **fresh)[0]
     row("`demo`, first run, compiling included", f"{first:.0f} s", "90 s")
     row("`--help`", f"{best('--help'):.2f} s", "0.3 s")
     row("`validate`, 240 images", f"{best('validate demo/study.yaml'):.2f} s", "1.5 s")
@@ -62,7 +40,12 @@ def start_up():
 def workers():
     manifest = pd.read_csv("demo/regions.csv")
     copies = [
-        manifest.assign(image=manifest["image"].str.replace("images", f"images{n}"))
+        manifest.assign(
+            image=manifest["image"].str.replace("images", f"images{n}"),
+            patient=manifest["patient"] + f"-{n}",
+            site=manifest["site"] + f"-{n % 3}",
+            mpp=manifest["mpp"] * (1 + n / 1000),  # so that no two share a cache entry
+        )
         for n in range(10)
     ]
     for n in range(10):
@@ -83,21 +66,26 @@ def workers():
         f"{best('run regions.yaml -o out'):.1f} s",
         "nothing recomputed",
     )
+    Path("many.yaml").write_text(
+        json.dumps({"cohort": {"manifest": "demo/many.csv"}, "analyses": LEO_STUDY})
+    )
+    taken, memory = command("run many.yaml -o out --no-cache")
+    report = Path("out/report.html").stat().st_size / 1e6
+    result = f"{taken:.0f} s; {memory:.1f} GB; a report of {report:.1f} MB"
+    row("Leo's study on 2,400 regions from 12 sites", result, "a report under 15 MB")
 
 
 def tables():
-    rng = np.random.default_rng(0)
-    for rows in (400, 4000):
-        site, sick = np.arange(rows) // 2 % 4, np.arange(rows) % 2
-        effects = np.outer(sick, rng.normal(0, 0.3, 242)) + rng.normal(0, 0.15, (4, 242))[site]
-        table = pd.DataFrame(effects + rng.normal(size=(rows, 242))).add_prefix("f")
-        roles = pd.DataFrame({"site": site, "label": np.take(["benign", "cancer"], sick)})
-        roles.join(table).to_csv("table.csv", index=False)
-        Path("table.yaml").write_text("cohort: {table: table.csv}" + LEO)
-        by_command = best("run table.yaml -o out", 2)
-        by_api = seconds(lambda: glandwise.run("table.yaml", progress=False), 2)
-        result = f"{by_command:.1f} s; {by_api:.1f} s in a running Python"
-        row(f"Leo's study on a {rows:,} x 242 table", result, "10 s" if rows == 400 else "12x that")
+    Path("table.yaml").write_text(json.dumps({"cohort": {"table": "t.csv"}, "analyses": LEO_STUDY}))
+    for size, goal in {
+        (400, 242, 4): "10 s",
+        (4000, 242, 4): "12x that",
+        (3000, 1500, 12): "",
+    }.items():
+        write_table("t.csv", *size)
+        taken, memory = min(command("run table.yaml -o out") for _ in range(1 + (size[0] == 400)))
+        title = "Leo's study on a {:,} x {:,} table from {} sites".format(*size)
+        row(title, f"{taken:.1f} s; {memory:.1f} GB", goal)
 
 
 def region(downsamples, level):
@@ -135,6 +123,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["GLANDWISE_CACHE_DIR"] = str(Path("cache").absolute())
+        print("| Job | Result | Goal |\n|---|---|---|")
         start_up()
         workers()
         tables()

@@ -53,7 +53,9 @@ def demo(tmp_path_factory, monkeypatch):
             for n in range(2):
                 save_pyramid(folder / f"slides/{n}.svs", picture(n), 2, "aperio")
                 boxes = shapely.box(0, 0, 120, 250), shapely.box(130, 0, 250, 250)
-                save_geojson(folder / f"slides/{n}.geojson", *zip(["Tumor", "Normal"], boxes, strict=True))
+                save_geojson(
+                    folder / f"slides/{n}.geojson", *zip(["Tumor", "Normal"], boxes, strict=True)
+                )
     return folder
 
 

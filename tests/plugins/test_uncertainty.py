@@ -11,7 +11,7 @@ from glandwise_plugins.analyses.classification.uncertainty import (
 
 def margins(values, folds):
     """A mean-difference classifier's mean margin in each test fold, from label x features."""
-    tested = np.hstack([folds.T == fold for fold in np.unique(folds)]).T
+    tested = np.hstack([fold == folds.T for fold in np.unique(folds)]).T
     test, train = (rows @ values / rows.sum(axis=1, keepdims=True) for rows in (tested, ~tested))
     return np.sum(test * train, axis=1)
 

@@ -1,6 +1,13 @@
 """For analyses that go back to the images of some regions."""
 
-from glandwise import Analysis, Cohort, InputError, Study
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from glandwise import Analysis, InputError
+
+if TYPE_CHECKING:
+    from glandwise import Cohort, Study
 
 
 def require_images(cohort: Cohort, analysis: Analysis) -> None:
