@@ -37,11 +37,11 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 @pytest.fixture
 def demo(tmp_path_factory, monkeypatch):
-    """A smaller demo with a few of a user's own files. All test processes share it and its cache."""
+    """A smaller demo with a few of a user's own files. Test processes share it and its cache."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     monkeypatch.setenv("GLANDWISE_CACHE_DIR", str(shared / "manual-cache"))
-    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    monkeypatch.setattr("joblib.cpu_count", lambda **_: 1)
     monkeypatch.setattr("glandwise.simulation.cohort.PATIENTS", 7)
     monkeypatch.setattr("glandwise_plugins.segmenters.learned.training.STEPS", 150)
     folder = shared / "manual-demo"

@@ -58,10 +58,11 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
 
     plot = below(browser, "AUC against pi")
     dot = plot.find_element(By.CSS_SELECTOR, ".scatterlayer .point")
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", dot)
     ActionChains(browser).move_to_element(dot).perform()
     hover = wait.until(lambda _: plot.find_element(By.CSS_SELECTOR, ".hovertext"))
     assert "<i>signal</i>" in hover.text
-    drag = ActionChains(browser).move_to_element_with_offset(dot, 15, 15).click_and_hold()
+    drag = ActionChains(browser).move_by_offset(15, 15).click_and_hold()
     drag.move_by_offset(-15, -15).move_by_offset(-15, -15).release().perform()
     picked = browser.find_element(By.CSS_SELECTOR, ".picked")
     wait.until(lambda _: picked.text == "1 picked: <i>signal</i>")

@@ -69,7 +69,9 @@ def parse_document(text: str, name: str) -> Document:
         root = yaml.compose(text)
     except MarkedYAMLError as error:
         raise InputError(_syntax_problem(error, text, name)) from None
-    except (YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{name} is over the limit of {limits.SPEC_DEPTH} levels") from None
+    except YAMLError as error:
         raise InputError(f"{name} is not valid YAML: {error}") from None
     document = Document(name)
     if root is not None:
