@@ -121,6 +121,14 @@ def test_a_score_that_only_knows_the_site_gives_a_warning():
     assert not run_table(unrelated, models, survival(models="model", risk_scores=[])).warnings
 
 
+def test_a_gap_between_sites_that_chance_explains_gives_no_warning():
+    table = patients(36).assign(site=np.resize(list("abcdefgh"), 36))
+    results = run_table(table, survival())
+    row = results["survival/summary"].iloc[0]
+    assert abs(row["c_index"] - row["c_index_within_site"]) > 0.05
+    assert not results.warnings
+
+
 def test_scores_that_lack_the_same_inputs_share_a_note():
     table = patients(20)
     table.loc[0, "psa"] = np.nan

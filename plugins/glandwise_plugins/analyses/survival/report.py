@@ -10,7 +10,7 @@ from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.tables import Comparison
 
 MOST_MODELS_DRAWN = 8
-SITE_GAP = 0.05
+SITE_GAP, ALPHA = 0.05, 0.05
 DESCRIPTIVE = (
     "The models' scores are cross-validated, so each patient's outcome shaped the others' scores. "
     "Their p values and intervals are only descriptive: a test needs a holdout."
@@ -88,7 +88,7 @@ def _site_gaps(summary: pd.DataFrame) -> list[str]:
     gaps = (summary["c_index"] - summary["c_index_within_site"]).astype(float).abs()
     apart = listing(
         f"{row['c_index']:.2f} against {row['c_index_within_site']:.2f} for {row['predictor']}"
-        for row in summary[gaps > SITE_GAP].to_dict("records")
+        for row in summary[(gaps > SITE_GAP) & (summary["p_pooling"] < ALPHA)].to_dict("records")
     )
     text = (
         f"The C-index over all patients differs from that within sites: {apart}. The curves, "

@@ -30,7 +30,7 @@ SUMMARY = [
     *("contrast", "cut_off"),
     *_interval("hazard_ratio_per_sd"),
     *_interval("c_index"),
-    *("c_index_within_site", "n_scored", "c_index_all_scored"),
+    *("c_index_within_site", "p_pooling", "n_scored", "c_index_all_scored"),
 ]
 ADDED_VALUE = [
     *("predictor", "added_to", "n", "events", "descriptive", "chi_square", "p_unadjusted"),
@@ -92,6 +92,7 @@ class Comparison:
         if len(set(self.sites)) > 1:
             within = Concordance.of(self.follow_up, predictor.risk, self.sites)
             row["c_index_within_site"] = within.value
+            row["p_pooling"] = self.concordance[predictor.name].minus(within)[1]
         return (
             row
             | self.size
