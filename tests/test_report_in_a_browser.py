@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -33,6 +34,11 @@ def browser(tmp_path):
         yield driver
 
 
+def centre(element):
+    box = element.rect
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
 def below(browser, title):
     heading = browser.find_element(By.XPATH, f"//h3[text()='{title}']")
     part = heading.find_element(By.XPATH, "following-sibling::div")
@@ -58,8 +64,8 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
 
     plot = below(browser, "AUC against pi")
     dot = plot.find_element(By.CSS_SELECTOR, ".scatterlayer .point")
-    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", dot)
-    ActionChains(browser).move_to_element(dot).perform()
+    offset = np.subtract(centre(dot), centre(plot)).round().tolist()
+    ActionChains(browser).move_to_element_with_offset(plot, *offset).perform()
     hover = wait.until(lambda _: plot.find_element(By.CSS_SELECTOR, ".hovertext"))
     assert "<i>signal</i>" in hover.text
     drag = ActionChains(browser).move_by_offset(15, 15).click_and_hold()
