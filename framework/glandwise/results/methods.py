@@ -91,10 +91,10 @@ def _rows_used(analysis: Analysis) -> list[str]:
     if isinstance(target := analysis.target, Outcome):
         parts.append(
             f"class 1 was an event ({target.event_column}) by {target.horizon:g} ({target.time}), "
-            "patients censored earlier being left out"
+            "and patients censored earlier were left out"
         )
     elif target != "label":
         parts.append(f"the classes were the values of {target}")
     if analysis.per_patient != "all":
         parts.append(PER_PATIENT[analysis.per_patient])
-    return [f"In this analysis, {in_words(parts)}."] if parts else []
+    return [f"In this analysis, {'; '.join(parts)}."] if parts else []

@@ -48,6 +48,10 @@ def as_svg(chart: Any) -> bytes:
             handle = panels[place].draw(trace, colour)
             if handle is not None and trace.get("name") and trace.get("showlegend", True):
                 legend.append((handle, text(trace["name"])))
+        by_axis = {y: panel for (_, y), panel in panels.items()}
+        for panel in panels.values():
+            if leader := by_axis.get(panel.looks["y"].get("matches", "")):
+                panel.axes.sharey(leader.axes)
         for panel in panels.values():
             panel.finish()
         if legend and layout.get("showlegend", len(legend) > 1):

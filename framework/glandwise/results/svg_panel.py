@@ -184,6 +184,7 @@ class Panel:
             axis.set_ticks(range(len(labels)), labels, **slant)
         elif "tickvals" in look:
             axis.set_ticks(look["tickvals"])
+        axis.set_tick_params(label1On=look.get("showticklabels", True))
         if look.get("autorange") == "reversed":
             axis.set_inverted(True)
 

@@ -15,10 +15,10 @@ def sentences(settings: Classification, named: Namer) -> Iterator[str]:
         features = f"the top {settings.top} features by {selectors}"
     if settings.feature_sets:
         features += (
-            f", from the set{'s' * (len(settings.set_names) > 1)} {in_words(settings.set_names)}"
+            f" of the set{'s' * (len(settings.set_names) > 1)} {in_words(settings.set_names)}"
         )
     classifiers = in_words(map(named, settings.classifiers))
-    yield f"To tell class {positive} from {negative}, we trained {classifiers} on {features}."
+    yield f"To tell {positive} from {negative}, we trained {classifiers} on {features}."
     if any(isinstance(each, ChooseFrom) for each in settings.feature_sets.values()):
         yield "Where a set had alternatives, an inner validation chose among them."
     if settings.stable:

@@ -36,7 +36,7 @@ class Stability(Analysis):
     def methods(self, named: Namer) -> str:
         rows = f"on {self.reference} regions" if self.reference else "within each class"
         return (
-            f"The stability of each feature across sites was measured {rows}, one for each "
+            f"The stability of each feature across sites was measured {rows}, with one region a "
             f"patient, by {in_words(map(named, self.metrics))}."
         )
 
