@@ -107,5 +107,5 @@ def most_selected(frequency: pd.DataFrame, selectors: int) -> pd.DataFrame:
     sets = frequency["feature_set"].unique()
     if len(sets) == 1:
         return shares.drop(columns="feature_set").head(MOST_SELECTED)
-    parts = (shares[shares["feature_set"] == name] for name in sets)
+    parts: list[pd.DataFrame] = [shares[shares["feature_set"] == name] for name in sets]
     return pd.concat(part.head(MOST_SELECTED // 2) for part in parts)
