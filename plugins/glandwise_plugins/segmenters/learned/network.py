@@ -61,6 +61,6 @@ class Network:
 
 def signal(rgb: Bytes | Singles, mask: Bools) -> Singles:
     """Colours, centred on those of H&E. Outside the mask it is 0, as it is beyond the image."""
-    centred: Singles = (rgb - np.array([190, 140, 190], np.float32)) / np.float32(50)
+    centred = np.asarray((rgb - np.array([190, 140, 190], np.float32)) / 50, np.float32)
     centred[~mask] = 0
     return centred

@@ -33,7 +33,7 @@ def fit_network(patches: list[Patch], seed: int, progress: bool) -> Network:
         for layer, velocity in zip(network.convolutions, velocities, strict=True):
             velocity[:] = MOMENTUM * velocity + layer.gradient
             direction = orthogonalised(MOMENTUM * velocity + layer.gradient)
-            layer.weights[:] -= rate * (direction + DECAY * layer.weights)
+            layer.weights[:] = layer.weights - rate * (direction + DECAY * layer.weights)
 
     # The order of a sum, and so the file, would change with the number of threads.
     with threadpool_limits(1):
