@@ -123,7 +123,7 @@ def _colour_boxes(colours: pd.DataFrame) -> Any:
     figure = chart("", "mean intensity")
     for normalizer, part in colours.groupby("normalizer", sort=False):
         long = part.sort_values("site").melt(["site", "region"], list(CHANNELS), "channel")
-        groups = long["channel"] + ", " + long["site"]
+        groups = (long["channel"] + ", " + long["site"]).str.removesuffix(", ")
         add_boxes(figure, str(normalizer), groups, long["value"].round(1), long["region"])
     return figure.update_traces(boxpoints="outliers").update_layout(showlegend=True)
 

@@ -58,7 +58,9 @@ def predict(
     shift = feature_shifts(saved.features, matrix)
     tables = {"predictions": predictions, "shift": shift, "excluded": excluded_table(cohort)}
     counts = predictions["prediction"].value_counts()
-    findings = ["Predicted: " + listing(f"{counts.get(c, 0)} {c}" for c in saved.classes) + "."]
+    findings = [
+        "Predicted: " + listing(f"{counts.get(c, 0)} as '{c}'" for c in saved.classes) + "."
+    ]
     notes = cohort.notes + _missing_notes(predictions, len(names))
     if not (warnings := _shift_warnings(shift)):
         findings.append("None of the model's features has shifted clearly from training.")
