@@ -33,7 +33,7 @@ def fit_network(patches: list[Patch], seed: int, progress: bool) -> Network:
         for layer, velocity in zip(network.convolutions, velocities, strict=True):
             velocity[:] = MOMENTUM * velocity + layer.gradient
             direction = orthogonalised(MOMENTUM * velocity + layer.gradient)
-            layer.weights[:] = layer.weights - rate * (direction + DECAY * layer.weights)
+            layer.weights -= rate * (direction + DECAY * layer.weights)
 
     # The order of a sum, and so the file, would change with the number of threads.
     with threadpool_limits(1):
@@ -43,8 +43,8 @@ def fit_network(patches: list[Patch], seed: int, progress: bool) -> Network:
 
 def _cross_entropy_slope(logits: Singles, truth: Singles) -> Singles:
     # The clip keeps out subnormal numbers, on which processors are very slow.
-    slope: Singles = expit(np.clip(logits, -15, 15)) * truth[..., 2:] - truth[..., :2]
-    return slope
+    slope = expit(np.clip(logits, -15, 15)) * truth[..., 2:] - truth[..., :2]
+    return np.asarray(slope, np.float32)
 
 
 def orthogonalised(matrix: Singles) -> Singles:
