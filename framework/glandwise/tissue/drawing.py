@@ -26,7 +26,7 @@ class Canvas:
         self.rgb, self._grid = pixels.rgb.copy(), pixels.grid
 
     def draw(self, lines: Iterable[Floats], colour: Colour, closed: bool = True) -> None:
-        width = 1 + (max(self.rgb.shape) > 400)
+        width = 1 + (max(self.rgb.shape) > 200)
         points = self._fixed_point(lines)
         cv2.polylines(self.rgb, points, closed, colour, width, cv2.LINE_AA, SUBPIXEL_BITS)
 
