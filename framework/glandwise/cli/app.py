@@ -14,12 +14,14 @@ from glandwise.cli.options import (
     Choice,
     Csv,
     Folder,
+    Headers,
     Images,
     Jobs,
     Mpp,
     NoCache,
     Plugins,
     Spec,
+    pairs,
 )
 from glandwise.cli.output import BAD_INPUT, finish, say, show_table
 from glandwise.errors import GlandwiseError, InputError
@@ -190,6 +192,8 @@ def predict(
     clinical: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Patients' columns, if the model uses any.")
     ] = None,
+    column: Headers = None,
+    clinical_column: Headers = None,
     plugins: Plugins = None,
     jobs: Jobs = None,
     cache_dir: CacheDir = None,
@@ -201,6 +205,8 @@ def predict(
         manifest,
         out,
         clinical=clinical,
+        columns=pairs(column),
+        clinical_columns=pairs(clinical_column),
         plugins=plugins or [],
         jobs=jobs,
         cache_dir=cache_dir,

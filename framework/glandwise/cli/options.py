@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from glandwise.errors import InputError
+
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="A YAML spec.")]
 Images = Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Images or slides.")]
 Folder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")]
@@ -22,3 +24,13 @@ Plugins = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", help="A file with plugins of your own."),
 ]
+Headers = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=HEADER", help="Where the file has another header than our name."),
+]
+
+
+def pairs(options: list[str] | None) -> dict[str, str]:
+    if wrong := [option for option in options or [] if "=" not in option]:
+        raise InputError(f"write '{wrong[0]}' as NAME=VALUE")
+    return dict(option.split("=", 1) for option in options or [])

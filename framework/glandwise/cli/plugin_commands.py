@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 import glandwise
-from glandwise.cli.options import Folder, Plugins
+from glandwise.cli.options import Folder, Plugins, pairs
 from glandwise.cli.output import BAD_INPUT, finish, say, show_table
-from glandwise.errors import InputError
 
 app = typer.Typer(help="Find, read, start and test plugins.", no_args_is_help=True)
 
@@ -71,11 +70,8 @@ def check(
     ] = None,
 ) -> None:
     """Test plugins against the contract of their kind, on simulated data."""
-    if wrong := [cell for cell in row or [] if "=" not in cell]:
-        raise InputError(f"write --row as COLUMN=VALUE, not '{wrong[0]}'")
-    cells = dict(cell.split("=", 1) for cell in row or [])
     results = glandwise.check_plugins(
-        target, kind=kind, plugins=plugins or [], row=cells, annotation=annotation
+        target, kind=kind, plugins=plugins or [], row=pairs(row), annotation=annotation
     )
     for name, checks in results["checks"].groupby("plugin", sort=False):
         remarks = checks["why"].where(checks["outcome"] == "skipped", "")

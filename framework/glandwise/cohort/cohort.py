@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -79,6 +79,8 @@ class Cohort:
     """The features that a table brought along."""
     excluded: list[Exclusion] = field(default_factory=list)
     annotation_classes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    annotation_rules: dict[str, Any] = field(default_factory=dict)
+    """The keys of `cohort.annotations` that shape a region. A saved model repeats them."""
     images: pd.DataFrame = field(default_factory=pd.DataFrame)
     """What each image's header says."""
     files: list[Path] = field(default_factory=list)
@@ -91,6 +93,11 @@ class Cohort:
     def failures(self) -> list[str]:
         """Why inputs were excluded, where that was not the spec's choice."""
         return [exclusion.reason for exclusion in sorted(self.excluded) if exclusion.failed]
+
+    @property
+    def lacks_areas(self) -> bool:
+        """A table may, and then no region of a patient is the largest."""
+        return any(variant.values["area_um2"].isna().any() for variant in self.ready)
 
     def refuse_if_empty(self) -> None:
         if self.rows.empty:

@@ -7,7 +7,7 @@ import zlib
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 import numpy as np
 import skops.io
@@ -24,7 +24,7 @@ from glandwise.plugin.base import Plugin
 from glandwise.plugin.learning import Classifier
 from glandwise.plugin.registry import Registry
 
-FORMAT = 1
+FORMAT: Final = 1
 DESCRIPTION, ESTIMATOR = "model.json", "estimator.skops"
 PERCENTILES = np.arange(2.5, 100, 5)
 
@@ -58,6 +58,9 @@ class SavedModel(BaseModel):
     versions: dict[str, str]
     seed: int
     classes: tuple[str, str]
+    annotations: dict[str, Any]
+    """The `exclude` and `reader` of the training cohort's `annotations`."""
+    per_patient: str
     steps: list[SavedStep]
     """Empty if no feature comes from an image."""
     features: list[SavedFeature]
@@ -86,8 +89,9 @@ def pack_model(
     model: Model,
     names: list[str],
     matrix: Floats,
-    classes: list[str],
+    about: dict[str, Any],
 ) -> bytes:
+    """`about` holds the `classes`, `annotations` and `per_patient` of the `SavedModel`."""
     features = [
         SavedFeature(
             name=names[column],
@@ -104,10 +108,10 @@ def pack_model(
     files = dict.fromkeys(file for step in steps for file in Plugin.files(step.plugin, {}))
     stored = {str(file): f"files/{index}/{file.name}" for index, file in enumerate(files)}
     saved = SavedModel(
-        format=1,
+        format=FORMAT,
         versions={name: version(name) for name in ("glandwise", "scikit-learn")},
         seed=recipe.seed if recipe else 0,
-        classes=(classes[0], classes[1]),
+        **about,
         steps=[_saved_step(step, registry, stored) for step in steps],
         features=features,
         classifier=model.classifier,

@@ -139,13 +139,24 @@ class Study:
         return f"[{variant}] {text}" if len(self.variants) > 1 else text
 
     def saved_model(
-        self, variant: Variant, model: Model, names: list[str], matrix: Floats, classes: list[str]
+        self,
+        analysis: Analysis,
+        variant: Variant,
+        model: Model,
+        names: list[str],
+        matrix: Floats,
+        classes: list[str],
     ) -> bytes:
         """A file for `glandwise predict`. `names` are the columns of the training `matrix`."""
         from glandwise.evaluation.model_file import pack_model
 
         recipe = next(iter(self.sources.values())).recipe if self.sources else None
-        return pack_model(self.registry, recipe, variant, model, names, matrix, classes)
+        about = {
+            "classes": classes,
+            "annotations": self.cohort.annotation_rules,
+            "per_patient": analysis.per_patient,
+        }
+        return pack_model(self.registry, recipe, variant, model, names, matrix, about)
 
     def all_samples(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
         """Every row of the cohort."""

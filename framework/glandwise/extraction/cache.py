@@ -14,6 +14,8 @@ from typing import Self
 
 import platformdirs
 
+from glandwise.errors import InputError
+
 FORMAT = "v1"
 LOCATION_VARIABLE = "GLANDWISE_CACHE_DIR"
 BIG_FILE_BYTES = 8_000_000
@@ -42,6 +44,8 @@ class Cache:
         chosen = (
             folder or os.environ.get(LOCATION_VARIABLE) or platformdirs.user_cache_dir("glandwise")
         )
+        if enabled and Path(chosen).is_file():
+            raise InputError(f"the cache's folder {chosen} is a file")
         return cls(Path(chosen).absolute() / FORMAT if enabled else None)
 
     def __contains__(self, key: str) -> bool:

@@ -1,12 +1,16 @@
 """Glands as files."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import shapely
 import tifffile
 
+from glandwise.extraction.cache import digest
+from glandwise.extraction.recipe import VariantName
 from glandwise.tissue.drawing import CUT, WHOLE
 from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import WORKING_MPP, Grid
@@ -14,6 +18,33 @@ from glandwise.tissue.outlines import areal
 from glandwise.tissue.slide import Slide, SlideInfo
 
 PRECISION = 0.01  # of a pixel
+
+
+def outline_files(
+    regions: list[str], variants: list[VariantName], outlines: Path | None
+) -> dict[str, dict[VariantName, Path]]:
+    """Where each region's GeoJSON goes, under each variant. Without a folder, nowhere."""
+    folders = {
+        v: outlines.joinpath(*v) if len(variants) > 1 else outlines for v in variants if outlines
+    }
+    for folder in folders.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    return {
+        id: {v: folder / f"{stem}.geojson" for v, folder in folders.items()}
+        for id, stem in _file_stems(regions).items()
+    }
+
+
+def _file_stems(names: list[str]) -> dict[str, str]:
+    """A distinct file name for each text, which cannot lead out of its folder."""
+    stems = {name: re.sub(r"[^\w.-]+", "_", name).strip(".") or "_" for name in names}
+    count = Counter(stem.casefold() for stem in stems.values())
+    return {
+        name: stem
+        if count[stem.casefold()] == 1 and len(stem.encode()) < 200
+        else f"{stem[-50:]}-{digest(name)[:10]}"
+        for name, stem in stems.items()
+    }
 
 
 def write_geojson(path: Path, glands: Glands, slide: SlideInfo) -> None:

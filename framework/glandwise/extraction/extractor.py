@@ -1,8 +1,6 @@
 """Measures a whole cohort."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Region, Variant
+from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Variant
 from glandwise.errors import RegionError, listing
-from glandwise.extraction.cache import Cache, digest
+from glandwise.extraction.cache import Cache
+from glandwise.extraction.exports import outline_files
 from glandwise.extraction.job import Job, Measured
-from glandwise.extraction.overlays import Overlay, drawn, outliers, overlay_keys, sampled
-from glandwise.extraction.recipe import Recipe, VariantName
+from glandwise.extraction.overlays import Overlay, gathered, sampled
+from glandwise.extraction.recipe import Recipe
 from glandwise.extraction.specimen import Source
 from glandwise.workers import Workers
 
@@ -58,15 +57,21 @@ def without_missing_files(cohort: Cohort, recipe: Recipe) -> Cohort:
     return cohort.without(reasons)
 
 
+def files_read(cohort: Cohort, recipe: Recipe) -> list[Path]:
+    """The images, and the files that plugins declare."""
+    rows, folder = plugin_rows(cohort, recipe), cohort.folder
+    declared = (
+        f for r in cohort.regions for s in recipe.steps for f in s.files(rows[r.id], folder)
+    )
+    return list(dict.fromkeys([*(file for r in cohort.regions for file in r.files), *declared]))
+
+
 def sources_of(
     cohort: Cohort, recipe: Recipe, cache: Cache
 ) -> tuple[list[Source], dict[Path, str]]:
     """What opens each region, and the digest of every file that is read."""
     rows, folder = plugin_rows(cohort, recipe), cohort.folder
-    declared = (
-        f for r in cohort.regions for s in recipe.steps for f in s.files(rows[r.id], folder)
-    )
-    files = list(dict.fromkeys([*(file for r in cohort.regions for file in r.files), *declared]))
+    files = files_read(cohort, recipe)
     with ThreadPoolExecutor(4) as threads:
         digests = dict(zip(files, threads.map(cache.file_digest, files), strict=True))
     keys = partial(recipe.keys, folder=folder, content=digests.__getitem__)
@@ -88,8 +93,8 @@ def extract_cohort(
     """`overlays` is a number for each site and label."""
     sources, digests = sources_of(cohort, recipe, cache)
     shown = set(sampled(cohort, overlays, recipe.seed))
-    outline_files = _outline_files(cohort.regions, recipe, outlines)
-    jobs = [Job(s, s.region.id in shown, outline_files[s.region.id]) for s in sources]
+    files = outline_files([r.id for r in cohort.regions], list(recipe.variants()), outlines)
+    jobs = [Job(s, s.region.id in shown, files[s.region.id]) for s in sources]
     cached = {job.region: job.run() for job in jobs if job.is_cached}
     pending = [job for job in jobs if job.region not in cached]
     work = partial(Job.run, threads=workers.threads_each(len(pending)))
@@ -103,36 +108,9 @@ def extract_cohort(
     found.digests, found.reused = digests, len(cached)
     found.sources = {source.region.id: source for source in sources}
     if overlays:
-        found.overlays = _overlays(found, measured, workers)
+        pictures = {id: region.overlays for id, region in measured.items() if region.overlays}
+        found.overlays = gathered(cohort, found.variants[0], found.sources, pictures, workers)
     return found
-
-
-def file_stems(names: Iterable[str]) -> dict[str, str]:
-    """A distinct file name for each text, which cannot lead out of its folder."""
-    stems = {name: re.sub(r"[^\w.-]+", "_", name).strip(".") or "_" for name in names}
-    count = Counter(stem.casefold() for stem in stems.values())
-    return {
-        name: stem
-        if count[stem.casefold()] == 1 and len(stem.encode()) < 200
-        else f"{stem[-50:]}-{digest(name)[:10]}"
-        for name, stem in stems.items()
-    }
-
-
-def _outline_files(
-    regions: list[Region], recipe: Recipe, outlines: Path | None
-) -> dict[str, dict[VariantName, Path]]:
-    variants = list(recipe.variants())
-    folders = {
-        v: outlines.joinpath(*v) if len(variants) > 1 else outlines for v in variants if outlines
-    }
-    for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
-    stems = file_stems(region.id for region in regions)
-    return {
-        id: {v: folder / f"{stem}.geojson" for v, folder in folders.items()}
-        for id, stem in stems.items()
-    }
 
 
 def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) -> Extraction:
@@ -152,27 +130,6 @@ def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) ->
         columns=["normalizer", "region", "red", "green", "blue"],
     )
     return Extraction(cohort, variants, colours)
-
-
-def _overlays(found: Extraction, measured: dict[str, Measured], workers: Workers) -> list[Overlay]:
-    """The outliers, which are known only now, then the sample by site and label."""
-    odd, rows = outliers(found.cohort, found.variants[0]), found.cohort.rows
-    pictures = {id: region.overlays for id, region in measured.items() if region.overlays}
-    sources = [found.sources[id] for id in odd if id not in pictures]
-    for source in sources:
-        if all(key in source.cache for key in overlay_keys(source).values()):
-            pictures[source.region.id] = drawn(source)
-    sources = [source for source in sources if source.region.id not in pictures]
-    fresh = workers.map(drawn, sources, "Drawing outliers", [s.region.memory for s in sources])
-    pictures |= {source.region.id: each for source, each in zip(sources, fresh, strict=True)}
-    others = sorted(
-        set(pictures) - set(odd), key=lambda id: (rows["site"][id], rows["label"][id], id)
-    )
-    return [
-        Overlay(id, " + ".join(variant), jpeg, odd.get(id, ""))
-        for id in (*odd, *others)
-        for variant, jpeg in pictures[id].items()
-    ]
 
 
 def _copies(sources: list[Source], cohort: Cohort) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from glandwise.arrays import Floats
 from glandwise.errors import RegionError
 from glandwise.extraction.exports import write_geojson
-from glandwise.extraction.overlays import drawn, overlay_keys
+from glandwise.extraction.overlays import drawn, is_drawn
 from glandwise.extraction.recipe import VariantName
 from glandwise.extraction.specimen import Source, Specimen
 
@@ -38,10 +38,9 @@ class Job:
     @property
     def is_cached(self) -> bool:
         source = self.source
-        overlays = [*overlay_keys(source).values()] if self.overlay else []
-        return not self.outline_files and all(
-            key in source.cache for key in (*source.keys.values(), *overlays)
-        )
+        if self.outline_files or (self.overlay and not is_drawn(source)):
+            return False
+        return all(key in source.cache for key in source.keys.values())
 
     def run(self, threads: int = 1) -> Measured | RegionError:
         """A bad slide is an answer. A plugin's bug or a full disk is raised."""

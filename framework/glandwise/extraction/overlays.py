@@ -1,5 +1,6 @@
 """Which regions the report shows, and their pictures."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +12,7 @@ from glandwise.extraction.cache import digest
 from glandwise.extraction.recipe import VariantName
 from glandwise.extraction.specimen import Source, Specimen
 from glandwise.tissue.drawing import overlay
+from glandwise.workers import Workers
 
 MOST_PICTURES = 36  # of the sample, and a third as many outliers: the report stays under 15 MB
 OUTLYING_SD = 2.5
@@ -50,7 +52,32 @@ def outliers(cohort: Cohort, baseline: Variant) -> dict[str, str]:
     }
 
 
-def overlay_keys(source: Source) -> dict[VariantName, str]:
+def gathered(
+    cohort: Cohort,
+    baseline: Variant,
+    sources: Mapping[str, Source],
+    sample: Mapping[str, dict[VariantName, bytes]],
+    workers: Workers,
+) -> list[Overlay]:
+    """The outliers, which are known only after measuring, then the sample by site and label."""
+    odd, pictures = outliers(cohort, baseline), dict(sample)
+    pictures |= {id: drawn(sources[id]) for id in odd if is_drawn(sources[id])}
+    pending = [sources[id] for id in odd if id not in pictures]
+    fresh = workers.map(drawn, pending, "Drawing outliers", [s.region.memory for s in pending])
+    pictures |= {source.region.id: each for source, each in zip(pending, fresh, strict=True)}
+    others = cohort.rows.loc[sorted(set(pictures) - set(odd))].sort_values(["site", "label"]).index
+    return [
+        Overlay(id, " + ".join(variant), jpeg, odd.get(id, ""))
+        for id in (*odd, *others)
+        for variant, jpeg in pictures[id].items()
+    ]
+
+
+def is_drawn(source: Source) -> bool:
+    return all(key in source.cache for key in _keys(source).values())
+
+
+def _keys(source: Source) -> dict[VariantName, str]:
     return {name: digest(source.keys[name], "overlay") for name in source.recipe.variants()}
 
 
@@ -58,7 +85,7 @@ def drawn(source: Source, specimen: Specimen | None = None) -> dict[VariantName,
     if specimen is None:
         with source.open() as opened:
             return drawn(source, opened)
-    keys = overlay_keys(source).items()
+    keys = _keys(source).items()
     return {name: source.cache.fetch(key, partial(_jpeg, specimen, name)) for name, key in keys}
 
 

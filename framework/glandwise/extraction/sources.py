@@ -11,16 +11,31 @@ from glandwise.errors import CORE
 from glandwise.extraction.cache import digest, sha256
 from glandwise.plugin.base import Plugin
 
-PIXEL_CODE = ("tissue/*.py", "cohort/slides/*.py", "cohort/detection.py", "extraction/*.py")
-PIXEL_LIBRARIES = ("imagecodecs", "numpy", "openslide-bin", "pillow", "scipy", "shapely")
+CACHED_CODE = (
+    "tissue/*.py",
+    "cohort/slides/*.py",
+    "cohort/detection.py",
+    "extraction/*.py",
+    "evaluation/overlap.py",
+)
+LIBRARIES = (
+    "imagecodecs",
+    "networkx",
+    "numpy",
+    "openslide-bin",
+    "pillow",
+    "scipy",
+    "shapely",
+    "tifffile",
+)
 
 
 @cache
 def core_digest() -> str:
     import cv2
 
-    files = [file for pattern in PIXEL_CODE for file in sorted(CORE.glob(pattern))]
-    return digest([*map(sha256, files), *map(version, PIXEL_LIBRARIES), cv2.__version__])
+    files = [file for pattern in CACHED_CODE for file in sorted(CORE.glob(pattern))]
+    return digest([*map(sha256, files), *map(version, LIBRARIES), cv2.__version__])
 
 
 @cache  # as a process goes on running the code that it loaded first

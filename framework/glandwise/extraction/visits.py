@@ -13,9 +13,9 @@ from glandwise.errors import RegionError, blame
 from glandwise.extraction.cache import digest
 from glandwise.extraction.recipe import Step
 from glandwise.extraction.sources import plugin_digest
-from glandwise.extraction.specimen import TRUTH, Source, Specimen
+from glandwise.extraction.specimen import TRUTH, TRUTH_READER, Source, Specimen
 from glandwise.plugin.analysis import Analysis
-from glandwise.plugin.reference import references_in
+from glandwise.plugin.reference import reference_to, references_in
 from glandwise.workers import Workers
 
 Arrays = dict[str, NDArray[Any]]
@@ -76,7 +76,9 @@ def _tasks(sources: list[Source], cohort: Cohort, analysis: Analysis, work: Work
         return []
     registry, content = sources[0].recipe.registry, sources[0].cache.file_digest
     inner = [Step(each, registry.build(each)) for each in references_in(analysis, registry)]
+    truths, reader = cohort.paths(TRUTH), reference_to("segmenter", TRUTH_READER, registry)
     code = digest(
+        Step(reader, registry.build(reader)).fingerprint,
         plugin_digest(type(analysis)),
         work.__name__,
         analysis.model_dump(exclude=set(Analysis.model_fields)),
@@ -84,7 +86,7 @@ def _tasks(sources: list[Source], cohort: Cohort, analysis: Analysis, work: Work
     )
     names = {*analysis.columns(), *(name for step in inner for name in step.plugin.columns())}
     cells = {name: cohort.rows[cohort.column(name)] for name in sorted(names)}
-    truths, tasks = cohort.paths(TRUTH), []
+    tasks = []
     for source in sources:
         id = source.region.id
         row = {name: column[id] for name, column in cells.items()}

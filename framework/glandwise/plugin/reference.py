@@ -88,7 +88,7 @@ def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin
     context = {"folder": Path.cwd(), **context}
     if "registry" not in context:
         context["registry"] = Registry()
-    name, given = _name_and_parameters(value)
+    name, given = name_and_parameters(value)
     try:
         plugin = context["registry"].find(kind, name).plugin
     except InputError as error:
@@ -100,7 +100,7 @@ def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin
     return Reference(built, alias, given, context["folder"])
 
 
-def _name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:
+def name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:
     if isinstance(value, str):
         return value, {}
     if isinstance(value, dict) and len(value) == 1:

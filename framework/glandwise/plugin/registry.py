@@ -21,6 +21,7 @@ import pluggy
 from glandwise.errors import GlandwiseError, InputError, suggestion
 from glandwise.plugin import hooks
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.packages import loaded_digest, was_edited
 
 if TYPE_CHECKING:
     from glandwise.plugin.reference import Reference
@@ -47,13 +48,14 @@ class Registry:
         self.failures: dict[str, str] = {}
         self._sources = dict(sources)
         self._entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        self._versions: dict[str, str] = {}
+        self._packages: dict[str, str] = {}
+        self._edited: set[str] = set()
         for point in entry_points(group=hooks.PROJECT):
-            package = point.module
-            if point.dist:
-                name, version = point.dist.name, point.dist.version
-                package, self._versions[name] = f"{name} {version}", version
-            self._add(package, point.load, f"{package} (entry point '{point.name}')")
+            name = point.dist.name if point.dist else point.module
+            origin = f"{name} {point.dist.version}" if point.dist else name
+            if self._add(origin, point.load, f"{origin} (entry point '{point.name}')"):
+                self._edited |= {origin} if was_edited(point.module) else set()
+                self._packages[name] = f"{origin}, source {loaded_digest(point.module)[:12]}"
         for file in self.files:
             self._add(file.name, partial(self._import, file), str(file))
 
@@ -70,11 +72,11 @@ class Registry:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A class that was loaded from a path does not unpickle, so a worker is sent its source.
-        return _worker_registry, (tuple(self._sources.items()), tuple(self._versions.items()))
+        return _worker_registry, (tuple(self._sources.items()), tuple(self._packages.items()))
 
     def digest(self) -> str:
-        """It changes with the installed packages' versions and with the files' content."""
-        return hashlib.sha256(repr((self._versions, self._sources)).encode()).hexdigest()
+        """It changes with the installed packages and with the files."""
+        return hashlib.sha256(repr((self._packages, self._sources)).encode()).hexdigest()
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         found = (entry for entries in self._entries.values() for entry in entries)
@@ -92,6 +94,8 @@ class Registry:
         if not entries:
             hint = suggestion(name, (entry.plugin.name for entry in self.entries(kind)))
             raise InputError(" ".join([f"there is no {what} '{name}'.", hint, *self.complaints()]))
+        if (origin := entries[0].origin) in self._edited:
+            raise InputError(f"{origin} has changed since this Python loaded it. Restart Python.")
         return entries[0]
 
     def build(self, reference: Reference[Kind]) -> Kind:
@@ -105,16 +109,17 @@ class Registry:
             self._sources[file] = file.read_bytes()
         return _module_of(file, self._sources[file])
 
-    def _add(self, origin: str, load: Callable[[], object], source: str) -> None:
+    def _add(self, origin: str, load: Callable[[], object], source: str) -> bool:
         try:
             plugins = _plugins_of(load())
         except (Exception, SystemExit) as error:
             self.failures[source] = _cause(error)
-            return
+            return False
         for plugin in plugins:
             entries = self._entries[plugin.kind, plugin.name]
             if all(entry.plugin is not plugin for entry in entries):
                 entries.append(Entry(plugin, origin))
+        return True
 
 
 def _plugins_of(module: object) -> list[type[Plugin]]:
@@ -163,10 +168,10 @@ def _cause(error: BaseException) -> str:
 
 @cache
 def _worker_registry(
-    sources: tuple[tuple[Path, bytes], ...], versions: tuple[tuple[str, str], ...]
+    sources: tuple[tuple[Path, bytes], ...], packages: tuple[tuple[str, str], ...]
 ) -> Registry:
     registry = Registry(dict(sources), dict(sources))
-    for package, version in versions:
-        if (own := registry._versions.get(package, version)) != version:
-            raise GlandwiseError(f"a worker has {package} {own}, but the run has {version}")
+    for name, package in packages:
+        if (own := registry._packages.get(name, package)) != package:
+            raise GlandwiseError(f"a worker has {own}, but the run has {package}")
     return registry

@@ -70,7 +70,9 @@ def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
     if file.is_dir():
         raise InputError(f"{file} is a folder: name a file")
     if file.is_file() and file.stat().st_size and not is_ours(file):
-        raise InputError(f"{file} exists and is no {what} of ours. Choose another name.")
+        raise InputError(
+            f"{file} exists and is no {what} of ours, or was edited. Choose another name."
+        )
     if file.exists() and not file.is_file():  # such as standard output
         yield file
         return
@@ -88,7 +90,10 @@ def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
 
 
 def _read_ledger(file: Path, folder: Path) -> Ledger:
-    ledger: Ledger = json.loads(file.read_bytes())["files"] if file.exists() else {}
+    try:
+        ledger: Ledger = json.loads(file.read_bytes())["files"]
+    except (FileNotFoundError, ValueError):
+        return {}  # without it no file counts as ours, so none is replaced
     inside = folder.resolve()
     return {
         name: d for name, d in ledger.items() if (folder / name).resolve().is_relative_to(inside)
@@ -96,9 +101,8 @@ def _read_ledger(file: Path, folder: Path) -> Ledger:
 
 
 def _write_ledger(file: Path, ledger: Ledger) -> None:
-    partial = file.with_suffix(".partial")
-    partial.write_text(json.dumps({"format": 1, "files": ledger}))
-    partial.replace(file)
+    with replacing(file, lambda _: True, "ledger") as fresh:
+        fresh.write_text(json.dumps({"format": 1, "files": ledger}))
 
 
 def _refuse_clashes(folder: Path, names: Iterable[str], ledger: Ledger) -> None:

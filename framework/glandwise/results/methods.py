@@ -18,11 +18,11 @@ PER_PATIENT = {
 }
 
 
-def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort) -> str:
+def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: bool) -> str:
     def named(reference: Reference[Plugin]) -> str:
         return _named(reference, registry)
 
-    sentences = [_cohort(spec, cohort)]
+    sentences = ["THIS IS A TRIAL ON A SAMPLE."] * trial + [_cohort(spec, cohort)]
     if spec.cohort.manifest:
         if [each.name for each in spec.normalizers] != ["none"]:
             sentences.append(
@@ -40,7 +40,7 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort) -> str:
     for reference in spec.analyses:
         analysis = registry.build(reference)
         with blame(str(reference)):
-            sentences += [analysis.methods(named), *_rows_used(analysis)]
+            sentences += [analysis.methods(named), *_rows_used(analysis, cohort)]
     sentences.append(
         f"All steps ran in glandwise {version('glandwise')} with seed {spec.seed}; parameters that "
         "are not stated had their default values."
@@ -83,7 +83,7 @@ def _value(value: Any) -> str:
     return json.dumps(value, default=str, ensure_ascii=False).replace('"', "")
 
 
-def _rows_used(analysis: Analysis) -> list[str]:
+def _rows_used(analysis: Analysis, cohort: Cohort) -> list[str]:
     parts = [
         f"only regions with {column} {in_words(values, 'or')} were used"
         for column, values in analysis.where.items()
@@ -96,5 +96,5 @@ def _rows_used(analysis: Analysis) -> list[str]:
     elif target != "label":
         parts.append(f"the classes were the values of {target}")
     if analysis.per_patient != "all":
-        parts.append(PER_PATIENT[analysis.per_patient])
+        parts.append(PER_PATIENT["mean" if cohort.lacks_areas else analysis.per_patient])
     return [f"In this analysis, {'; '.join(parts)}."] if parts else []

@@ -62,15 +62,15 @@ def _save_figures(
     for section, (name, exhibits) in enumerate(sections):
         for place, exhibit in enumerate(exhibits):
             if exhibit_kind(exhibit) == "figure":
-                from glandwise.results.svg import as_svg, can_draw
+                from glandwise.results.svg import as_svg
 
-                if can_draw(exhibit.content):
+                if svg := as_svg(exhibit.content):
                     words = re.findall(r"[a-z0-9]+", f"{name} {exhibit.title}".casefold())
                     file = files[section, place] = (
                         f"figures/{len(files) + 1:02}-{'-'.join(words)[:80]}.svg"
                     )
                     (folder / "figures").mkdir(exist_ok=True)
-                    (folder / file).write_bytes(as_svg(exhibit.content))
+                    (folder / file).write_bytes(svg)
     return files
 
 

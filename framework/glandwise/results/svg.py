@@ -24,11 +24,18 @@ STYLE: Any = {
 }
 
 
-def can_draw(chart: Any) -> bool:
-    return {trace.type for trace in chart.data} <= TRACES
+def as_svg(chart: Any) -> bytes | None:
+    """None for a figure that uses more of plotly than the built-in ones do."""
+    traces = [trace.to_plotly_json() for trace in chart.data]
+    if not all(t["type"] in TRACES and {"x", "y"} <= set(t) <= DRAWN | COSMETIC for t in traces):
+        return None
+    try:
+        return _redrawn(chart)
+    except (LookupError, TypeError, ValueError):
+        return None
 
 
-def as_svg(chart: Any) -> bytes:
+def _redrawn(chart: Any) -> bytes:
     file, layout = io.BytesIO(), chart.layout.to_plotly_json()
     # A glyph that the measuring font lacks is still written as text.
     with (

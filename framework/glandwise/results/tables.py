@@ -45,15 +45,20 @@ def gland_counts(features: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 @contextmanager
-def csv_output(out: str | Path | None, header: str) -> Iterator[Callable[[pd.DataFrame], None]]:
+def csv_output(
+    out: str | Path | None, is_unedited: Callable[[pd.DataFrame], bool]
+) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Gives the function that writes a table to `out`, if there is one.
 
-    Before any work is done, it refuses to replace a file that does not start with `header`.
+    Before any work is done, it refuses to replace any file but a table as the command wrote it.
     """
 
     def is_ours(path: Path) -> bool:
-        with path.open("rb") as file:
-            return file.read(len(header)) == header.encode()
+        try:
+            old = pd.read_csv(path, dtype=str, keep_default_na=False)
+        except ValueError:
+            return False
+        return is_unedited(old)
 
     if out is None:
         yield lambda _: None

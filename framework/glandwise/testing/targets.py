@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from glandwise.errors import GlandwiseError, InputError, blame, listing
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.reference import name_and_parameters
 from glandwise.plugin.registry import Entry, Registry
 from glandwise.results.results import Results
 from glandwise.spec.document import parse_document
@@ -57,8 +58,11 @@ def _chosen(
 ) -> list[tuple[Entry, dict[str, Any]]]:
     if files:
         return [(entry, {}) for entry in registry.entries() if entry.origin == files[0].name]
-    written = parse_document(target, "the target").data if ": " in target else {target: {}}
-    name, given = next(iter(written.items()))
+    written = parse_document(target, "the target").data if ": " in target else target
+    try:
+        name, given = name_and_parameters(written)
+    except ValueError as error:
+        raise InputError(str(error)) from None
     package = canonicalize_name(_package_in(Path(target)) or target)
     if entries := [
         e for e in registry.entries() if canonicalize_name(e.origin.split()[0]) == package
@@ -67,7 +71,7 @@ def _chosen(
     if all(entry.plugin.name != name for entry in registry.entries()) and _package_in(Path(target)):
         hint = f"{package} is not installed, or does not load. First: pip install -e ./{target}"
         raise InputError(hint, *registry.complaints())
-    return [(entry_named(name, kind, registry), given or {})]
+    return [(entry_named(name, kind, registry), given)]
 
 
 def _package_in(folder: Path) -> str | None:

@@ -13,10 +13,12 @@ from glandwise.cohort.manifest import Survey
 from glandwise.cohort.table import Table
 from glandwise.cohort.table_reading import read_table
 from glandwise.cohort.targets import check_rows
-from glandwise.errors import PluginError, Problems, blame, suggestion
-from glandwise.extraction.extractor import without_missing_files
+from glandwise.errors import InputError, PluginError, Problems, blame, listing, suggestion
+from glandwise.extraction.extractor import files_read, without_missing_files
 from glandwise.extraction.recipe import Recipe, Step
+from glandwise.extraction.specimen import TRUTH
 from glandwise.plugin.analysis import Analysis
+from glandwise.plugin.base import Plugin
 from glandwise.plugin.learning import RiskScore
 from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
@@ -34,6 +36,16 @@ class Plan:
     """None for a table of ready features."""
     analyses: list[Step[Analysis]]
     """In the order in which they run."""
+
+    def inputs(self) -> list[Path]:
+        """Every file that a run reads."""
+        cohort = self.cohort
+        images = (
+            [*files_read(cohort, self.recipe), *cohort.paths(TRUTH).values()] if self.recipe else []
+        )
+        declared = (file for step in self.analyses for file in Plugin.files(step.plugin, {}))
+        files = (*cohort.files, *self.spec.plugins, *images, *declared)
+        return [file for file in dict.fromkeys(files) if file.exists()]
 
 
 def plan_study(source: SpecSource) -> Plan:
@@ -75,6 +87,10 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
             with problems.gather(f"{place}{inner}: "), blame(str(inner)):
                 if isinstance(plugin := registry.build(inner), RiskScore):
                     plugin.score(cohort)
+        if analysis.plugin.per_patient == "largest" and cohort.lacks_areas:
+            cohort.notes.append(
+                f"{analysis.alias}: without `area_um2`, a patient's rows are averaged."
+            )
     if problems.found:
         problems.add(*cohort.failures)  # they may be why a label is missing
     problems.raise_any()
@@ -113,6 +129,12 @@ def survey(
     coarsest = {step.alias: step.plugin.coarsest_mpp() for step in recipe.segmenters}
     cohort = Survey(table, folder, Annotator(annotations, registry), coarsest).cohort()
     cohort.features = recipe.features()
+    if taken := [name for name in cohort.rows.columns if name in cohort.features.index]:
+        raise InputError(
+            f"{table.name} already has features that would be measured: {listing(taken, 3)}. To "
+            "use them as they are, give it as `table` in place of `manifest`."
+        )
+    cohort.annotation_rules = annotations.model_dump(mode="json", include={"exclude", "reader"})
     cohort.variants = [dict(zip(VARIANT, names, strict=True)) for names in recipe.variants()]
     cohort.refuse_if_empty()
     return cohort

@@ -1,6 +1,6 @@
 """Score new regions with a saved model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +25,7 @@ from glandwise.spec.model import Spec
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_loaded
 
+COLUMNS = ["region", "score", "prediction", "probability", "image", "patient", "missing_features"]
 SPEC_KEYS = {"normalizer": "normalizers", "segmenter": "segmenters", "feature_family": "features"}
 
 
@@ -34,6 +35,8 @@ def predict(
     out: str | Path | None = None,
     *,
     clinical: str | Path | None = None,
+    columns: Mapping[str, str] = {},
+    clinical_columns: Mapping[str, str] = {},
     plugins: Sequence[str | Path] = (),
     jobs: int | None = None,
     cache_dir: str | Path | None = None,
@@ -43,13 +46,19 @@ def predict(
     """The tables `predictions`, `shift` and `excluded`. With `out`, the first is written there.
 
     For a model that needs no images, `manifest` is a table with the model's columns.
+    `columns` and `clinical_columns` map our names to the two files' headers, as in a spec.
     """
     registry = Registry.with_files(plugins)
-    with TemporaryDirectory() as folder, csv_output(out, "region,score,prediction,") as write:
+    with TemporaryDirectory() as folder, csv_output(out, _is_unedited) as write:
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
         _check_plugins(saved, registry)
-        cohort_spec = {"manifest" if saved.steps else "table": Path(manifest).absolute()}
-        cohort_spec |= {"clinical": Path(clinical).absolute()} if clinical else {}
+        file = Path(manifest).absolute()
+        cohort_spec: dict[str, Any] = {"columns": dict(columns)} | (
+            {"manifest": file, "annotations": saved.annotations} if saved.steps else {"table": file}
+        )
+        if clinical:
+            patients = Path(clinical).absolute()
+            cohort_spec["clinical"] = {"file": patients, "columns": dict(clinical_columns)}
         spec = {"cohort": cohort_spec, "plugins": list(registry.files), **_methods(saved)}
         plan = plan_loaded(load(Spec, data_document(spec, Path(model).name), Path(folder)))
         names = [feature.name for feature in saved.features]
@@ -62,9 +71,15 @@ def predict(
         "Predicted: " + listing(f"{counts.get(c, 0)} as '{c}'" for c in saved.classes) + "."
     ]
     notes = cohort.notes + _missing_notes(predictions, len(names))
+    if saved.per_patient == "mean":
+        notes.append("The model was trained on patients' means, but each region is scored alone.")
     if not (warnings := _shift_warnings(shift)):
         findings.append("None of the model's features has shifted clearly from training.")
     return Results(tables, findings, notes, cohort.failures, warnings=warnings)
+
+
+def _is_unedited(table: pd.DataFrame) -> bool:
+    return list(table.columns) == COLUMNS
 
 
 def _check_plugins(saved: SavedModel, registry: Registry) -> None:
@@ -124,9 +139,8 @@ def _predictions(
     }
     table = pd.DataFrame(said, cohort.rows.index)
     table.loc[missing == matrix.shape[1]] = np.nan  # it would be the score of the medians
-    rows = cohort.rows
-    table = pd.concat([rows[["region"]], table, rows[["image", "patient"]]], axis=1)
-    return table.assign(missing_features=missing).reset_index(drop=True)
+    table = table.join(cohort.rows[["region", "image", "patient"]]).assign(missing_features=missing)
+    return table[COLUMNS].reset_index(drop=True)
 
 
 def _missing_notes(predictions: pd.DataFrame, features: int) -> list[str]:

@@ -51,7 +51,7 @@ def run(
         connect(scheduler).close()  # a wrong address shows before the slides are hashed
     if out is None:
         return job.compute(None)
-    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.cohort.files) as staging:
+    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs()) as staging:
         results = job.compute(staging / "glands" if job.plan.spec.output.outlines else None)
         job.write(results, staging)
     results.folder = Path(out)
@@ -96,13 +96,16 @@ class _Run:
                 for name, content in result.files.items():
                     (folder / alias).mkdir(exist_ok=True)
                     (folder / alias / name).write_bytes(content)
-            methods = methods_paragraph(spec, self.plan.registry, self.extraction.cohort)
+            methods = methods_paragraph(
+                spec, self.plan.registry, self.extraction.cohort, bool(self.sample)
+            )
             write_report(folder, spec, methods, results, self.analyses, self.extraction)
-        files = [*self.plan.cohort.files, *spec.plugins]
+        known, tables = self.extraction.digests, [*self.plan.cohort.files, *spec.plugins]
+        files = set(tables if self.sample else self.plan.inputs())  # a trial hashes no other slide
         record = run_record(
             spec,
             self.plan.registry,
-            {file: self.cache.file_digest(file) for file in files} | self.extraction.digests,
+            {file: self.cache.file_digest(file) for file in files - set(known)} | known,
             self.seconds,
             sample=self.sample,
             regions=len(self.extraction.cohort.rows),

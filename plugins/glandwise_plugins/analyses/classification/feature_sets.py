@@ -7,6 +7,8 @@ from glandwise_plugins.analyses.classification.settings import ChooseFrom
 
 def resolve_sets(settings: Classification, cohort: Cohort) -> dict[str, dict[str, list[str]]]:
     """For each set, the columns of each of its alternatives. Most sets have one."""
+    if cohort.features.empty and not settings.feature_sets:
+        raise InputError("there are no features. List a family, or name columns in `feature_sets`.")
     sets: dict[str, dict[str, list[str]]] = {}
     for title, written in (settings.feature_sets or {"all": ["*"]}).items():
         alternatives = written.choose_from if isinstance(written, ChooseFrom) else [written]

@@ -54,7 +54,7 @@ def save_final(result: Result, study: Study, trials: list[Trials], final: Final)
     names, variant = learner.plan.names, study.variants[index]
     try:
         result.files[FILE] = study.saved_model(
-            variant, model, names, learner.matrix, settings.classes
+            settings, variant, model, names, learner.matrix, settings.classes
         )
     except InputError as error:
         result.failures.append(f"The final model cannot be saved: {error}")

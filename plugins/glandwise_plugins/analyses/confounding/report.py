@@ -13,6 +13,11 @@ def describe_tie(result: Result, target: str, strong: float) -> None:
     if tie["classes"] < 2:
         result.notes.append(f"'{target}' has under two classes, so it cannot be tied to the site.")
         return
+    if pd.isna(tie["cramers_v"]):
+        result.findings.append(
+            f"There are too few patients to measure a tie of '{target}' to the site."
+        )
+        return
     measures = f"Cramer's V {tie['cramers_v']:.2f}, p = {tie['p']:.2g}"
     if pd.notna(tie["site_auc"]):
         measures += f"; the site alone predicts it with AUC {tie['site_auc']:.2f}"

@@ -60,7 +60,7 @@ def site_tables(
         samples = study.samples(analysis, variant, classes, list(names[len(features) :]))
         parts = _by_class(samples, analysis.folds, study.seed, notes)
         of_sets.append(pd.DataFrame([_row(each, names, parts) for each in sets], columns=SETS))
-        aucs = np.reshape([part.one_by_one() for part in parts], (-1, len(names)))
+        aucs = np.reshape([part.one_by_one() for part in parts], (len(parts), len(names)))
         single = features[["family"]].assign(auc=known_mean(aucs)[: len(features)])
         of_features.append(single.reset_index(names="feature"))
     return {"sets": study.tidy(of_sets), "features": study.tidy(of_features)}
