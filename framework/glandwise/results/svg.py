@@ -12,6 +12,23 @@ from glandwise.results.figures import COLOURS
 from glandwise.results.svg_panel import Panel, text
 
 TRACES = {"scatter", "box", "bar", "heatmap"}
+DRAWN = {
+    "type",
+    "x",
+    "y",
+    "z",
+    "name",
+    "mode",
+    "line",
+    "marker",
+    "fill",
+    "fillcolor",
+    "xaxis",
+    "yaxis",
+}
+DRAWN |= {"showlegend", "orientation", "colorscale", "colorbar", "zmin", "zmax", "texttemplate"}
+COSMETIC = {"text", "hoverinfo", "hovertemplate", "hoveron", "hoverongaps", "legendgroup", "jitter"}
+COSMETIC |= {"boxpoints", "pointpos", "xgap", "ygap"}
 WIDTH_INCHES, PIXELS_AN_INCH = 7, 110
 STYLE: Any = {
     "svg.fonttype": "none",  # text stays editable

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
+import glandwise
 from glandwise import (
     Analysis,
     Exhibit,
@@ -16,7 +17,6 @@ from glandwise import (
     OneOrMore,
     Picture,
     Result,
-    included,
 )
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
@@ -43,7 +43,7 @@ class Pictures(Analysis):
     def check(self, cohort: Cohort) -> None:
         require_images(cohort, self)
         cohort.require("region", self.regions)
-        outside = cohort.matching("region", self.regions) & ~included(cohort, self)
+        outside = cohort.matching("region", self.regions) & ~glandwise.included(cohort, self)
         if outside.any():
             raise InputError(f"the region '{cohort.rows.index[outside][0]}' does not meet `where`")
 
