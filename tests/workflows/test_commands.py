@@ -161,6 +161,9 @@ def test_old_and_new_results_never_mix_and_other_files_stay():
         "old/mine.txt",
         "stability/scores.csv",
         "stability/families.csv",
+        "stability/pairs.csv",
+        "figures/01-stability-pi-by-family.svg",
+        "figures/02-stability-which-sites-disagree.svg",
     }
     assert not Path("out/gone").exists()
 

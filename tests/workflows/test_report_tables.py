@@ -16,7 +16,8 @@ CV = {"cross_validation": {"repeats": 4}}
 def shown(title):
     """The report's table under this title, as text."""
     section = Path("out/report.html").read_text("utf-8").split(f"<h3>{title}</h3>")[1]
-    rows = re.findall("<tr>(.*?)</tr>", section.split("</table>")[0], re.S)
+    table = re.sub("</?button>", "", section.split("</table>")[0])
+    rows = re.findall("<tr>(.*?)</tr>", table, re.S)
     lines = ("\t".join(re.findall("<t[dh]>(.*?)</t[dh]>", row)) for row in rows)
     return pd.read_csv(StringIO("\n".join(lines)), sep="\t", dtype=str, index_col=0)
 
