@@ -1,6 +1,7 @@
 # From the project's folder, after `glandwise demo`:
 #   glandwise train-segmenter demo/regions.csv -o demo/glands.learned
 #   glandwise run examples/compare_segmenters.yaml -o demo/segmenters
+# Training takes about five minutes: it trains once for a held-out score, and again on all images.
 # `learned` is scored here on images that it trained on. For your own comparison, train on others.
 name: Five segmenters side by side
 

@@ -23,7 +23,7 @@ from glandwise.cli.options import (
     Spec,
     pairs,
 )
-from glandwise.cli.output import BAD_INPUT, finish, say, show_table
+from glandwise.cli.output import BAD_INPUT, finish, grouped, say, show_table
 from glandwise.errors import GlandwiseError, InputError
 
 app = typer.Typer(
@@ -225,7 +225,7 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        say("error", error.problems)
+        say("error", grouped(error.problems))
         sys.exit(BAD_INPUT)
     except (GlandwiseError, OSError) as error:
         say("error", [str(error)])

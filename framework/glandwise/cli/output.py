@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
+
+from glandwise.errors import listing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
     from glandwise.results.results import Results
 
 BAD_INPUT, SOME_FAILED = 2, 3
-MOST_NOTES = 6
+MOST_NOTES = MANY = 6
 PIPE_WIDTH = 400  # a row stays on one line, for grep
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -28,11 +31,26 @@ def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) ->
     if results.folder and (results.folder / "report.html").exists() and len(notes) > MOST_NOTES + 1:
         notes = [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES} more notes are in the report."]
     say("note", notes)
-    say("failed", results.failures)
+    say("failed", grouped(results.failures))
     say("warning", results.warnings)
     say("", [*results.findings, last] if last else results.findings)
     if results.failures:
         sys.exit(failure_code)
+
+
+def grouped(messages: Sequence[str]) -> list[str]:
+    """One message for many files that have the same fault."""
+    by_fault = defaultdict(list)
+    for message in messages:
+        parts = re.fullmatch(r"(.+?\.\w+) (.*)", message)
+        by_fault[parts[2] if parts else message].append((parts[1] if parts else "", message))
+    lines: list[str] = []
+    for fault, alike in by_fault.items():
+        files, whole = zip(*alike, strict=True)
+        lines += (
+            [f"each of {listing(files, 3)} {fault}"] if len(files) > MANY and all(files) else whole
+        )
+    return lines
 
 
 def show_table(title: str, table: DataFrame) -> None:

@@ -1,6 +1,5 @@
 """Calls one plugin on one region, and holds it to its contract."""
 
-import math
 from collections.abc import Mapping
 from functools import cache
 
@@ -35,6 +34,8 @@ def normalise(step: Step[Normalizer], tissue: Tissue, row: Mapping[str, str]) ->
 
 
 def segment(step: Step[Segmenter], tissue: Tissue, row: Mapping[str, str]) -> Glands:
+    if step.plugin.outlines not in ("lumens", "glands"):
+        raise PluginError(f"{step.reference} must set `outlines` to 'lumens' or 'glands'")
     with blame(str(step.reference)):
         glands = step.plugin.segment(tissue.with_row(step.row(row)))
     if not isinstance(glands, Glands):
@@ -54,11 +55,20 @@ def measure(
     names = [feature.name for feature in declared]
     with blame(str(step.reference)):
         values = step.plugin.extract(tissue.with_row(step.row(row)), glands)
-        if set(values) != set(names):
+        if not hasattr(values, "keys"):
+            raise PluginError(f"{step.reference} must give a dict, not {type(values).__name__}")
+        if set(values.keys()) != set(names):
             raise PluginError(
                 f"{step.reference} must give exactly the features that it declares. "
-                f"Missing: {listing(sorted(set(names) - set(values))) or 'none'}. "
-                f"Not declared: {listing(sorted(set(values) - set(names))) or 'none'}."
+                f"Missing: {listing(sorted(set(names) - set(values.keys()))) or 'none'}. "
+                f"Not declared: {listing(sorted(set(values.keys()) - set(names))) or 'none'}."
             )
-        numbers = [float(values[name]) for name in names]
-    return np.array([number if math.isfinite(number) else math.nan for number in numbers])
+    numbers = np.empty(len(names))
+    for place, name in enumerate(names):
+        try:
+            numbers[place] = float(values[name])
+        except (TypeError, ValueError) as error:
+            raise PluginError(
+                f"{step.reference} must give a number for '{name}': {error}"
+            ) from None
+    return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -109,6 +109,8 @@ class Analysis(Plugin):
     kind = "analysis"
     builds_on: ClassVar[tuple[str, ...]] = ()
     """Analyses that run first if the spec lists them: see `Study.results_of`."""
+    leads: ClassVar[bool] = False
+    """Whether it sums up the others, and so stands before them in the report."""
 
     where: dict[str, OneOrMore[str]] = Field(
         {}, description="Use only rows with one of these values in each of these columns."

@@ -24,6 +24,7 @@ from glandwise.spec.loading import load
 from glandwise.spec.model import Spec
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_loaded
+from glandwise.workflows.starting import PICTURES, SLIDES
 
 COLUMNS = ["region", "score", "prediction", "probability", "image", "patient", "missing_features"]
 SPEC_KEYS = {"normalizer": "normalizers", "segmenter": "segmenters", "feature_family": "features"}
@@ -48,6 +49,13 @@ def predict(
     For a model that needs no images, `manifest` is a table with the model's columns.
     `columns` and `clinical_columns` map our names to the two files' headers, as in a spec.
     """
+    if Path(model).is_dir():
+        saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
+        raise InputError(f"{model} is a folder. Name a model file; those in it: {saved_there}")
+    if Path(manifest).suffix.lower() in PICTURES | SLIDES:
+        raise InputError(
+            f"{manifest} is an image. Give a manifest: a table with an `image` column."
+        )
     registry = Registry.with_files(plugins)
     with TemporaryDirectory() as folder, csv_output(out, _is_unedited) as write:
         saved, fitted = unpack_model(Path(model), registry, Path(folder))

@@ -83,9 +83,19 @@ class _Run:
         def said(what: str) -> list[str]:
             return [f"{name}: {text}" for name, result in named for text in getattr(result, what)]
 
-        notes = list(dict.fromkeys(cohort.notes + said("notes")))
-        failures = cohort.failures + said("failures")
-        return Results(tables, said("findings"), notes, failures, warnings=said("warnings"))
+        notes, failures = cohort.notes + said("notes"), cohort.failures
+        warnings = self._warnings() + said("warnings")
+        # In a trial, what an analysis cannot do is most likely for lack of rows.
+        (notes if self.sample else failures).extend(said("failures"))
+        return Results(tables, said("findings"), [*dict.fromkeys(notes)], failures, None, warnings)
+
+    def _warnings(self) -> list[str]:
+        trial = "This trial only shows that the spec runs: draw no conclusion from its numbers."
+        return [trial] * bool(self.sample and self.analyses) + [
+            f"[{variant}] {empty.sum()} of {len(empty)} regions have no glands. See the overlays."
+            for variant in self.extraction.variants
+            if (empty := variant.values["glands"] == 0).mean() > 0.5
+        ]
 
     def write(self, results: Results, folder: Path) -> None:
         spec = self.plan.spec
@@ -140,7 +150,10 @@ class _Run:
         for step in plan.analyses:
             with self._timed(f"analysis {step.alias}"):
                 study.finished[step.alias] = step.plugin, result_of(step, study)
-        self.analyses = {listed.alias: study.result(listed.alias) for listed in plan.spec.analyses}
+        listed = sorted(
+            plan.spec.analyses, key=lambda each: not study.finished[each.alias][0].leads
+        )
+        self.analyses = {each.alias: study.result(each.alias) for each in listed}
 
     def _cohort_tables(self) -> dict[str, pd.DataFrame]:
         cohort, colours = self.extraction.cohort, self.extraction.colours

@@ -17,7 +17,7 @@ from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.slide import Pyramid, Slide
 
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-GIVE_MPP = "Give its um per pixel in the manifest's `mpp` column, or with --mpp."
+GIVE_MPP = "Give its um per pixel in the manifest's `mpp` column (`segment` and `extract`: --mpp)."
 TEMPLATE_SIDE = 4096
 
 

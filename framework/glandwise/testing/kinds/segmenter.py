@@ -6,6 +6,7 @@ import shapely
 
 from glandwise.errors import RegionError
 from glandwise.extraction import steps
+from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import Segmenter
 from glandwise.testing.bench import SIDE_UM, Bench, glass, speck, tissue
 from glandwise.testing.verdicts import Outputs, require, skip
@@ -20,15 +21,16 @@ def outputs(segmenter: Segmenter, bench: Bench) -> Outputs:
     return {"the outlines": found.points, "the glands": found.offsets}
 
 
-def check_says_what_it_outlines(segmenter: Segmenter, bench: Bench) -> None:
-    require(segmenter.outlines in ("lumens", "glands"), "`outlines` is 'lumens' or 'glands'.")
+def check_finds_glands(segmenter: Segmenter, bench: Bench) -> None:
+    if not len(_segmented(segmenter, bench, tissue())):
+        if Plugin.files(segmenter, {}):
+            skip("its model file may be for other tissue than the simulated")
+        require(False, "It finds no gland in simulated tissue. `rgb` runs from 0 to 255.")
 
 
 def check_glands_lie_in_the_region(segmenter: Segmenter, bench: Bench) -> None:
     disc = shapely.Point(0.6 * SIDE_UM, 0.6 * SIDE_UM).buffer(0.35 * SIDE_UM)
     found = _segmented(segmenter, bench, tissue(within=disc))
-    if not len(found):
-        skip("it finds no glands in simulated tissue")
     require(
         shapely.contains_xy(disc.buffer(OVERHANG_UM), found.points).all(),
         "Some glands lie outside the region. Keep to `pixels.mask`, and give positions in um on "

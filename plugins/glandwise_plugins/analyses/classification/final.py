@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from glandwise import Cohort, InputError, Result, Study, listing, suggestion
+from glandwise import (
+    Cohort,
+    InputError,
+    Problems,
+    Result,
+    Study,
+    listing,
+    suggestion,
+    with_intervals,
+)
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.classification.learner import NONE, ModelName
 from glandwise_plugins.analyses.classification.settings import Final
@@ -15,16 +24,21 @@ FILE = "model.glandwise"
 
 def final_choice(settings: Classification, final: Final, cohort: Cohort) -> tuple[ModelName, int]:
     """The model, and the number of its variant. It has to be one that is validated."""
+    choices = {
+        "feature_set": settings.set_names,
+        "selector": [each.alias for each in settings.selectors] or [NONE],
+        "classifier": [each.alias for each in settings.classifiers],
+    }
+    problems, parts = Problems(), {}
     if final.stable is None and settings.stable:
-        raise InputError("final: say whether the model is `stable: true` or `stable: false`")
+        problems.add("final: say whether the model is `stable: true` or `stable: false`")
     if final.stable and not settings.stable:
-        raise InputError("final: `stable: true` needs a `stable` filter in the analysis")
-    name = ModelName(
-        _one("feature_set", final.feature_set, settings.set_names),
-        bool(final.stable),
-        _one("selector", final.selector, [each.alias for each in settings.selectors] or [NONE]),
-        _one("classifier", final.classifier, [each.alias for each in settings.classifiers]),
-    )
+        problems.add("final: `stable: true` needs a `stable` filter in the analysis")
+    for key, names in choices.items():
+        with problems.gather():
+            parts[key] = _one(key, getattr(final, key), names)
+    problems.raise_any()
+    name = ModelName(stable=bool(final.stable), **parts)
     variant = dict(cohort.variants[0])
     for key, given in (("normalizer", final.normalizer), ("segmenter", final.segmenter)):
         if given is not None:
@@ -62,7 +76,11 @@ def save_final(result: Result, study: Study, trials: list[Trials], final: Final)
     features = [names[column] for column in model.columns]
     ranks = {"rank": range(1, len(features) + 1), "feature": features}
     result.tables["final"] = pd.DataFrame(variant.names | name._asdict() | ranks)
+    own = study.rows_of(variant, result.tables["summary"]).merge(pd.DataFrame([name]))
+    parts = [name.selector] * (name.selector != NONE) + [name.classifier]
+    parts += ["with filter"] * name.stable
     result.findings.append(
-        f"The final model ({name.classifier}, fitted to all {len(learner.train)} rows) is saved as "
-        f"{FILE}. It uses {listing(features, 6)}."
+        f"The final model ({listing(parts)}) has a validated AUC of "
+        f"{with_intervals(own, 'auc')[0] or 'no value'}. Fitted to all {len(learner.train)} rows, "
+        f"it is saved as {FILE}, and uses {listing(features, 6)}."
     )

@@ -37,8 +37,10 @@ class Validation(Settings):
 
 
 def _with_defaults(value: Any) -> Any:
-    bare = value in ("cross_validation", {"cross_validation": None})
-    return {"cross_validation": {}} if bare else value
+    for name in Validation.model_fields:
+        if value in (name, {name: None}):
+            return {name: {}}
+    return value
 
 
 AnyValidation = Annotated[

@@ -24,6 +24,7 @@ class CompareSegmenters(Analysis):
 
     name = "compare_segmenters"
     builds_on = ("stability", "classification")
+    leads = True
     truth_outlines: Literal["glands", "lumens"] = Field(
         "glands", description="Whether the `truth` files outline whole glands or lumens."
     )

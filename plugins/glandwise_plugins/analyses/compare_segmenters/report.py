@@ -16,8 +16,10 @@ TITLES = {
     "agreement": "agreement",
     "auc": "held-out AUC",
 }
+OF_OUTLINES = ("pixel_dice", "detection_f1", "object_dice", "object_hausdorff_um")
 RANKING = (
-    "Brackets hold 95% intervals. Precision is the share of objects that lie at least half inside "
+    "Brackets hold 95% intervals: where they overlap, the order may be chance. "
+    "Precision is the share of objects that lie at least half inside "
     "a true gland, recall the share of true glands of 1,000 um² or more that hold one, and "
     "location F1 their harmonic mean. Agreement is the share of objects that the other variants "
     "find too. The AUC is the median model's."
@@ -40,7 +42,13 @@ def describe(result: Result, study: Study, shown: dict[str, str], pictures: Foun
     tables = result.tables
     summary = tables["summary"].merge(tables["time"], how="left")
     result.findings.append(_headline(summary, study))
-    result.exhibits.append(Exhibit("Ranking", RANKING, _ranking(summary, study)))
+    ranking = _ranking(summary, study)
+    of_outlines = [title for title in ranking.columns if title in map(TITLES.get, OF_OUTLINES)]
+    result.exhibits.append(Exhibit("Ranking", RANKING, ranking.drop(columns=of_outlines)))
+    if of_outlines:
+        caption = "The GlaS challenge's scores, for variants that outline what the truth outlines."
+        scored = ranking[["variant", *of_outlines]].dropna(subset=of_outlines, how="all")
+        result.exhibits.append(Exhibit("Outlines against the truth", caption, scored))
     counts = tables["counts"].assign(variant=_names(tables["counts"], study))
     counts = counts.pivot_table("glands_per_mm2", "variant", "site", sort=False).round(1)
     result.exhibits.append(Exhibit("Glands per mm², by site", "", counts.reset_index()))

@@ -57,6 +57,8 @@ class Stability(Analysis):
         return result
 
     def _measure(self, study: Study, variant: Variant, notes: list[str]) -> dict[str, Instability]:
+        from glandwise_plugins.analyses.stability.report import mostly_one_value
+
         samples = study.reference(self, variant, self.reference)
         found = {
             metric.alias: glandwise.instability(study.registry.build(metric), samples, study.seed)
@@ -67,6 +69,11 @@ class Stability(Analysis):
             for alias, each in found.items()
             if each.notes
         ]
+        tied = mostly_one_value(samples.matrix) & (found[self.metrics[0].alias].values < self.below)
+        if tied.any():
+            names = glandwise.listing(study.cohort.features.index[tied], 3)
+            text = f"{tied.sum()} features are stable largely because most rows share one value"
+            notes.append(study.about(variant, f"{text}: {names}."))
         return found
 
     def _warnings(self, study: Study) -> list[str]:

@@ -30,12 +30,14 @@ def describe_pairs(result: Result, study: Study, below: float) -> None:
         pairs = pairs[pairs["metric"] == metric].sort_values("mean", kind="stable")
         if pairs["mean"].nunique() > 1:
             result.findings.append(study.about(variant, _extremes(pairs, metric)))
+        of_all = result.tables["pairs"]  # one colour scale serves all variants
+        highest = max(of_all["mean"][of_all["metric"] == metric].max(), below)
         caption = (
             f"The mean {metric} of all scored features, from two sites alone. A dark row is a site "
             f"that differs from all others. Point at a cell for the features at {below:g} or over."
         )
         title = study.about(variant, "Which sites disagree")
-        result.exhibits.append(Exhibit(title, caption, _heat_map(pairs, metric, below)))
+        result.exhibits.append(Exhibit(title, caption, _heat_map(pairs, metric, below, highest)))
 
 
 def _extremes(pairs: pd.DataFrame, metric: str) -> str:
@@ -47,7 +49,7 @@ def _extremes(pairs: pd.DataFrame, metric: str) -> str:
     )
 
 
-def _heat_map(pairs: pd.DataFrame, metric: str, below: float) -> object:
+def _heat_map(pairs: pd.DataFrame, metric: str, below: float, highest: float) -> object:
     both = pd.concat([pairs, pairs.rename(columns={"site_a": "site_b", "site_b": "site_a"})])
     both = both.sort_values(["site_a", "site_b"])
     sites = [plain(site) for site in both["site_a"].unique()]
@@ -62,7 +64,7 @@ def _heat_map(pairs: pd.DataFrame, metric: str, below: float) -> object:
         colorscale="Oranges",
         colorbar_title_text=plain(metric),
         zmin=0,
-        zmax=max(both["mean"].max(), below),
+        zmax=highest,
         xgap=1,
         ygap=1,
     )

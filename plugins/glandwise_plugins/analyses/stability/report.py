@@ -1,8 +1,9 @@
 """What the report says about stability."""
 
+import numpy as np
 import pandas as pd
 
-from glandwise import Exhibit, Instability, Result, Study, Variant, add_boxes, chart
+from glandwise import Bools, Exhibit, Floats, Instability, Result, Study, Variant, add_boxes, chart
 
 MOVERS = 10
 
@@ -21,6 +22,12 @@ def score_table(found: dict[str, Instability], features: pd.DataFrame) -> pd.Dat
         for metric, each in found.items()
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def mostly_one_value(matrix: Floats) -> Bools:
+    """The features that have one value in over two thirds of their rows: it is then the median."""
+    values = pd.DataFrame(matrix)
+    return np.asarray(3 * values.eq(values.median()).sum() > 2 * values.count(), bool)
 
 
 def with_change(scores: list[pd.DataFrame]) -> list[pd.DataFrame]:
