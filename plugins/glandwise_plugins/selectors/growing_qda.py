@@ -22,31 +22,34 @@ class Columns:
 
     values: Floats
     """Of shape (rows, features)."""
+    by_feature: Floats
+    """The same, transposed in memory."""
     offsets: Floats
 
     @classmethod
     def of(cls, matrix: Floats) -> Self:
         scaled = unit_scaled(matrix)
         offsets = np.median(scaled, axis=0)
-        return cls(scaled - offsets, offsets)
+        values = np.ascontiguousarray(scaled - offsets)
+        return cls(values, np.ascontiguousarray(values.T), offsets)
 
 
 class GrowingQda:
     """QDA in one fold, on features that are standardised on its training rows."""
 
     def __init__(self, columns: Columns, labels: Bools, test: Bools, regularization: float) -> None:
+        from glandwise_plugins.selectors.growing_qda_kernels import moments, standardised
+
         self._values, self._regularization = columns.values, regularization
         self._members = np.array([~labels & ~test, labels & ~test])
-        parts = [columns.values[rows] for rows in self._members]
-        self._means = np.array([part.mean(axis=0) for part in parts])
-        variances = np.array([part.var(axis=0) for part in parts])
+        by_class = [moments(columns.values, np.flatnonzero(rows)) for rows in self._members]
+        self._means, variances = map(np.array, zip(*by_class, strict=True))
         self._scales = self._inverse_sd(variances, columns.offsets)
 
         # The first axis is the class. Residuals and variances are given the picked features.
         negatives, positives = np.flatnonzero(test & ~labels), np.flatnonzero(test & labels)
-        tested = columns.values[np.concatenate([negatives, positives])]
-        self._residuals = np.subtract(tested.T, self._means[:, :, None], order="C")
-        self._residuals *= self._scales[:, None]
+        tested = np.concatenate([negatives, positives])
+        self._residuals = standardised(columns.by_feature, tested, self._means, self._scales)
         self._variances = (1 - regularization) * variances * self._scales**2 + regularization
         self._loadings: list[Floats] = []  # columns of each class's Cholesky factor
         self._scores, self._negatives = np.zeros(len(tested)), len(negatives)

@@ -2,7 +2,34 @@
 
 import numpy as np
 
-from glandwise import Floats, kernel
+from glandwise import Floats, Ints, kernel
+
+
+@kernel
+def moments(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
+    """Each feature's mean and variance over some rows, in two passes and without a copy."""
+    means, squares = np.zeros(values.shape[1]), np.zeros(values.shape[1])
+    for row in rows:
+        means += values[row]
+    means /= len(rows)
+    for row in rows:
+        line = values[row]
+        for feature in range(len(line)):
+            squares[feature] += (line[feature] - means[feature]) ** 2
+    return means, squares / len(rows)
+
+
+@kernel
+def standardised(by_feature: Floats, rows: Ints, means: Floats, scales: Floats) -> Floats:
+    """The residuals of some rows from each class's means."""
+    residuals = np.empty((2, len(by_feature), len(rows)))
+    for feature in range(len(by_feature)):
+        line, scale = by_feature[feature], scales[feature]
+        for label in range(2):
+            mean, out = means[label, feature], residuals[label, feature]
+            for place in range(len(rows)):
+                out[place] = (line[rows[place]] - mean) * scale
+    return residuals
 
 
 @kernel

@@ -20,12 +20,12 @@ class MannWhitney(NamedTuple):
 
 def mann_whitney(matrix: Floats, labels: Bools) -> MannWhitney:
     """Each feature is compared on the rows that have it."""
-    from scipy.stats import rankdata
+    from glandwise_plugins.selectors.mann_whitney_kernels import rank_sums
 
-    present = ~np.isnan(matrix)
-    rows, positives = present.sum(axis=0, dtype=float), present[labels].sum(axis=0)
-    ranks = rankdata(np.where(present, matrix, np.inf), axis=0)
-    centred = np.where(present, ranks - (rows + 1) / 2, 0)
+    present, by_feature = ~np.isnan(matrix), np.ascontiguousarray(matrix.T, float)
+    counts, positives = present.sum(axis=0), present[labels].sum(axis=0)
+    excess, squares = rank_sums(by_feature, by_feature.argsort(axis=1), counts, labels)
+    rows = counts.astype(float)
     pairs = positives * (rows - positives)
-    sd = np.sqrt(pairs * np.sum(centred**2, axis=0) / np.maximum(rows * (rows - 1), 1))
-    return MannWhitney(np.where(sd > 0, np.abs(centred[labels].sum(axis=0)), np.nan), pairs, sd)
+    sd = np.sqrt(pairs * squares / np.maximum(rows * (rows - 1), 1))
+    return MannWhitney(np.where(sd > 0, np.abs(excess), np.nan), pairs, sd)

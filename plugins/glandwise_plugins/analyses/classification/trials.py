@@ -33,6 +33,7 @@ from glandwise_plugins.analyses.classification.learner import (
     Plan,
 )
 
+COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
 BATCHES = 24  # of a variant's folds: each batch sends the matrix to a worker once
 
 
@@ -127,9 +128,9 @@ class Trials:
 def run_trials(trials: list[Trials], study: Study, notes: list[str]) -> list[list[Outcome]]:
     """Each variant's outcomes. The folds' notes are gathered."""
     tasks = [batch for each in trials for batch in each.batches()]
-    done = (
-        o for batch in study.workers.map(Trials.run, tasks, "Fitting classifiers") for o in batch
-    )
+    memory = [COPIES_IN_A_FOLD * task.learner.train.matrix.nbytes for task in tasks]
+    batches = study.workers.map(Trials.run, tasks, "Fitting classifiers", memory)
+    done = (outcome for batch in batches for outcome in batch)
     outcomes = [[next(done) for _ in each.splits] for each in trials]
     for variant, own in zip(study.variants, outcomes, strict=True):
         notes += [study.about(variant, note) for note in _gathered_notes(own)]
