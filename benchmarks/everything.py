@@ -8,10 +8,9 @@ The peers are no dependencies. In a scratch environment that has glandwise and s
     pip install cython setuptools wheel && pip install --no-build-isolation --no-deps pymrmr
 """
 
+import subprocess
 import sys
 from pathlib import Path
-
-from timing import watched
 
 GROUPS = {
     "peers": ["normalizers", "segmenter", "features", "statistics_speed"],
@@ -24,4 +23,4 @@ if __name__ == "__main__":
     for group in sys.argv[1:] or GROUPS:
         print(f"\n## {group}\n" + f"\n{RACES}" * (group == "peers"), flush=True)
         for script in GROUPS[group]:
-            watched([sys.executable, Path(__file__).with_name(f"{script}.py")], quiet=False)
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{script}.py")], check=True)

@@ -27,21 +27,17 @@ def seconds(work, repeats=3):
     return min(times)
 
 
-def watched(arguments, quiet=True, **environment):
-    """A program's seconds, and the peak GB of all its processes together."""
-    output = subprocess.DEVNULL if quiet else None
+def command(line, **environment):
+    """The seconds of a glandwise command, and the peak GB of all its processes together."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     start, peak = time.perf_counter(), 0
-    with psutil.Popen(arguments, env=os.environ | environment, stdout=output, stderr=output) as run:
+    with psutil.Popen([COMMAND, *line.split()], env=os.environ | environment, **quiet) as run:
         while run.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_info().rss for p in (run, *run.children(True))))
-                run.wait(0.1)
-    assert not run.returncode, arguments
+                run.wait(0.2)  # looking more often would take time from the workers
+    assert not run.returncode, line
     return time.perf_counter() - start, peak / 1e9
-
-
-def command(line, **environment):
-    return watched([COMMAND, *line.split()], **environment)
 
 
 @dataclass
@@ -59,7 +55,7 @@ class Race:
         self.own()
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        ratio, about = self.peer_seconds / own, "~" * self.extrapolated
+        ratio, about = float(self.peer_seconds / own), "~" * self.extrapolated
         return (
             f"| {self.work} | {self.peer} | {about}{_rounded(self.peer_seconds)} | {_rounded(own)} "
             f"| {about}{_rounded(ratio)}x | {self.goal:,g}x{', **missed**' * (ratio < self.goal)} "
