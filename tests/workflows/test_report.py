@@ -48,6 +48,26 @@ def test_each_figure_is_saved_and_the_methods_follow_the_spec():
     assert ("&lt;b&gt;North" in shown, "<b>North" in shown) == (True, False)
 
 
+def test_the_patients_are_described_once_each():
+    table = feature_table(sites="ab", patients=5)
+    clinical = pd.DataFrame({"patient": table["patient"].unique(), "age": range(50, 60)})
+    clinical.assign(name=list("qrstuvwxyz"), margin=["yes", "yes", "no", "no", None] * 2).to_csv(
+        "p.csv", index=False
+    )
+    run_table(table, cohort={"clinical": "p.csv"}, out="out")
+    section = (
+        Path("out/report.html").read_text("utf-8").split("<h3>Patients")[1].split("</table>")[0]
+    )
+    rows = [re.findall("<td>(.*?)</td>", row) for row in section.split("<tr>")[2:]]
+    assert rows == [
+        ["patients", "10", "5", "5"],
+        ["age", "54.5 (52.25 to 56.75)", "52 (51 to 53)", "57 (56 to 58)"],
+        ["margin: no", "4 (40%)", "2 (40%)", "2 (40%)"],
+        ["margin: yes", "4 (40%)", "2 (40%)", "2 (40%)"],
+        ["margin: missing", "2 (20%)", "1 (20%)", "1 (20%)"],
+    ]
+
+
 def test_a_saved_figure_puts_each_dot_where_its_value_is():
     values = np.array([0.1, 0.9, 0.4, np.nan, 0.25])
     figure = chart("", "value")

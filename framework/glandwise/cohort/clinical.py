@@ -68,6 +68,7 @@ def _add_columns(cohort: Cohort, table: Table, rows: "pd.Series[int]") -> None:
             cohort.origins[column] = table, rows
     problems.raise_any()
     cohort.rows = pd.concat([cohort.rows, pd.DataFrame(added, rows.index)], axis=1)
+    cohort.clinical_columns = list(added)
     sites = cohort.rows["site"]
     if sites.any() and not sites.all():
         lacking = listing(sorted(set(cohort.rows["patient"][sites == ""])))

@@ -78,6 +78,8 @@ class Cohort:
     ready: list[Variant] = field(default_factory=list)
     """The features that a table brought along."""
     excluded: list[Exclusion] = field(default_factory=list)
+    clinical_columns: list[str] = field(default_factory=list)
+    """Those that the clinical table added."""
     annotation_classes: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotation_rules: dict[str, Any] = field(default_factory=dict)
     """The keys of `cohort.annotations` that shape a region. A saved model repeats them."""

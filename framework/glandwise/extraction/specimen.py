@@ -1,12 +1,12 @@
 """One region while its slide is open. Each step comes from the cache if it can."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -19,7 +19,9 @@ from glandwise.cohort.slides.opening import open_slide
 from glandwise.errors import PluginError
 from glandwise.extraction import steps
 from glandwise.extraction.cache import Cache
+from glandwise.extraction.packing import Packed
 from glandwise.extraction.recipe import Keys, Recipe, Step, VariantName
+from glandwise.extraction.remeasuring import Remeasurer
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import FeatureFamily, Segmenter
 from glandwise.plugin.reference import reference_to
@@ -65,8 +67,8 @@ class Specimen:
         self.families = [step.plugin for step in source.recipe.families]
         self.row = source.row
         self._normalised: dict[str, Tissue] = {}
-        self._segmented: dict[VariantName, _Packed] = {}
-        self._remeasured: dict[tuple[VariantName, str], tuple[Glands | None, Floats]] = {}
+        self._segmented: dict[VariantName, Packed] = {}
+        self._remeasurers: dict[tuple[VariantName, str], Remeasurer] = defaultdict(Remeasurer)
 
     @cached_property
     def raw(self) -> Tissue:
@@ -145,19 +147,11 @@ class Specimen:
         return np.concatenate([[], *map(of, self._recipe.families)])
 
     def remeasure(self, variant: VariantName, glands: Glands) -> Floats:
-        """A variant's features with other glands.
-
-        A family does not run again if it never looked at the glands, or had the same last time.
-        """
+        """A variant's features with other glands."""
 
         def of(family: Step[FeatureFamily]) -> Floats:
-            seen, values = self._remeasured.get((variant, family.alias), (None, None))
-            if values is None or (seen is not None and not _same(seen, glands)):
-                watched = _Watched(glands) if values is None else glands
-                values = self._measure(family, self.tissue(variant), watched)
-                ignored = isinstance(watched, _Watched) and not watched.touched
-                self._remeasured[variant, family.alias] = None if ignored else glands, values
-            return values
+            measure = partial(self._measure, family, self.tissue(variant))
+            return self._remeasurers[variant, family.alias].values(measure, glands)
 
         return np.concatenate([[], *map(of, self._recipe.families)])
 
@@ -192,56 +186,16 @@ class Specimen:
         tissue.folder = self._source.folder
         return tissue
 
-    def _packed(self, variant: VariantName) -> "_Packed":
+    def _packed(self, variant: VariantName) -> Packed:
         def segment() -> bytes:
             tissue = self.tissue(variant)
             tissue.pixels()  # reading them is not the segmenter's time
             start = time.perf_counter()
-            return _Packed.pack(self.segment(variant, tissue), time.perf_counter() - start)
+            return Packed.pack(self.segment(variant, tissue), time.perf_counter() - start)
 
         if variant not in self._segmented:
-            self._segmented[variant] = _Packed(self._fetch(variant, segment))
+            self._segmented[variant] = Packed(self._fetch(variant, segment))
         return self._segmented[variant]
 
     def _fetch(self, step: tuple[str, ...], compute: Callable[[], bytes]) -> bytes:
         return self._source.cache.fetch(self._source.keys[step], compute)
-
-
-class _Watched(Glands):
-    """The same glands, which note whether anything has been asked of them."""
-
-    touched = False
-
-    def __init__(self, glands: Glands) -> None:
-        object.__getattribute__(self, "__dict__").update(vars(glands))
-
-    def __getattribute__(self, name: str) -> Any:
-        if name != "touched":
-            object.__setattr__(self, "touched", True)
-        return super().__getattribute__(name)
-
-
-def _same(first: Glands, second: Glands) -> bool:
-    arrays = ("offsets", "cut", "points")
-    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in arrays)
-
-
-class _Packed:
-    """Glands as the cache holds them. They are unpacked only if a step needs them."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        count, seconds = np.frombuffer(data, np.float64, 2)
-        self.count, self.seconds = int(count), float(seconds)
-
-    @staticmethod
-    def pack(glands: Glands, seconds: float) -> bytes:
-        arrays = np.array([len(glands), seconds]), glands.offsets, glands.points, glands.cut
-        return b"".join(array.tobytes() for array in arrays)
-
-    @cached_property
-    def glands(self) -> Glands:
-        offsets = np.frombuffer(self._data, np.int64, self.count + 1, 16)
-        points = np.frombuffer(self._data, np.float64, 2 * offsets[-1], 16 + offsets.nbytes)
-        cut = np.frombuffer(self._data, bool, offset=16 + offsets.nbytes + points.nbytes)
-        return Glands(points.reshape(-1, 2), offsets, cut)

@@ -18,6 +18,7 @@ from glandwise.errors import PluginError
 from glandwise.extraction.extractor import Extraction
 from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.results.figures import add_boxes, chart
+from glandwise.results.patients import patient_table
 from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
 from glandwise.spec.model import Spec
@@ -99,6 +100,9 @@ def exhibit_kind(exhibit: Exhibit) -> str:
 def _cohort_exhibits(results: Results, extraction: Extraction) -> list[Exhibit]:
     cohort, features = extraction.cohort, results["features"]
     exhibits = [Exhibit("Regions by site and label", "", cohort.counts())]
+    if cohort.clinical_columns:
+        caption = "Medians with their quartiles, or counts."
+        exhibits.append(Exhibit("Patients", caption, patient_table(cohort)))
     if features["glands"].notna().any():
         by = [name for name in VARIANT if name in features and features[name].nunique() > 1]
         caption = "A region with too few glands stays in the table, with NaN where it must."

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,37 +14,8 @@ from unittest import SkipTest
 from glandwise.errors import blame
 from glandwise.plugin.base import Plugin
 from glandwise.testing.bench import Bench
-from glandwise.testing.kinds import (
-    analysis,
-    annotation_reader,
-    classifier,
-    feature_family,
-    normalizer,
-    perturbation,
-    risk_score,
-    segmenter,
-    selector,
-    stability_metric,
-)
 from glandwise.testing.verdicts import Outputs, require, require_same
 from glandwise.workers import Workers
-
-KINDS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (
-        analysis,
-        annotation_reader,
-        classifier,
-        feature_family,
-        normalizer,
-        perturbation,
-        risk_score,
-        segmenter,
-        selector,
-        stability_metric,
-    )
-}
-"""Each module has `outputs`, which calls a plugin once, and functions named `check_...`."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +33,7 @@ class Check:
 
 
 def checks_for(plugin: Plugin, bench: Bench) -> list[Check]:
-    functions = [*_checks_in(KINDS[plugin.kind]), *SHARED]
+    functions = [*_checks_in(_module_for(plugin)), *SHARED]
     return [Check(each.__name__.removeprefix("check_"), each, bench) for each in functions]
 
 
@@ -131,8 +103,13 @@ SHARED = [
 
 def _outputs(task: tuple[Bench, Plugin]) -> Outputs:
     bench, plugin = task  # the bench first: its registry loads the plugin's file
-    outputs: Outputs = KINDS[plugin.kind].outputs(plugin, bench)
+    outputs: Outputs = _module_for(plugin).outputs(plugin, bench)
     return outputs
+
+
+def _module_for(plugin: Plugin) -> ModuleType:
+    """It has `outputs`, which calls a plugin once, and functions named `check_...`."""
+    return import_module(f"glandwise.testing.kinds.{plugin.kind}")
 
 
 def _checks_in(module: ModuleType) -> list[Callable[[Any, Bench], None]]:
