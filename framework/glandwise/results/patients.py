@@ -22,7 +22,8 @@ def patient_table(cohort: Cohort) -> pd.DataFrame:
         texts = cohort.texts(column)
         levels = sorted(set(texts) - {""})
         if len(levels) <= min(MOST_LEVELS, len(everyone) / 2):
-            flags = {f"{column}: {level}": texts == level for level in levels}
+            typed = dict(zip(texts, rows[column], strict=True))
+            flags = {f"{column}: {typed[level]}": texts == level for level in levels}
         else:
             flags = {}
             with suppress(InputError):

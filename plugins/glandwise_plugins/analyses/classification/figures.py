@@ -93,5 +93,7 @@ def _curves(table: pd.DataFrame, shown: pd.DataFrame, summary: pd.DataFrame, x: 
     figure, table = chart(x.replace("_", " "), y), table.merge(shown[MODEL])
     for name, part in table.groupby(pd.Series(model_names(table, summary)), sort=False):
         figure.add_scatter(x=part[x], y=part[y], name=plain(str(name)), mode="lines")
+        if len(figure.data) > len(figure.layout.colorway):  # the colours start again
+            figure.data[-1].line.dash = "dash"
     figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"dash": "dot", "width": 1})
     return figure.update_layout(showlegend=True, yaxis_scaleanchor="x", xaxis_constrain="domain")
