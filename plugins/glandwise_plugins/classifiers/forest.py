@@ -33,7 +33,7 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with config_context(skip_parameter_validation=True):
             for seed in rng.randint(np.iinfo(np.int32).max, size=self.trees):
                 rng.seed(seed)
-                drawn = np.bincount(rng.randint(0, rows, rows, np.int32), minlength=rows)
+                drawn = np.bincount(rng.randint(0, rows, rows), minlength=rows)
                 rng.seed(seed)
                 grown.append(
                     grower.fit(matrix, labels, drawn.astype(float), check_input=False).tree_

@@ -73,7 +73,7 @@ class Subgraph(FeatureFamily):
             "path_length_mean": ratio(paths.total.sum(), np.sum(sizes * (sizes - 1))),
             **clustering(starts, targets),
             "components": float(len(sizes)),
-            "giant_component_ratio": ratio(sizes.max(initial=0), len(glands)),
+            "giant_component_ratio": ratio(int(sizes.max(initial=0)), len(glands)),
             "component_size_mean": ratio(len(glands), len(sizes)),
             **tally("isolated", ~linked),
             **tally("end", degrees == 1),

@@ -116,5 +116,5 @@ def _join(beside: Ints, centres: Floats, radii: Floats) -> Ints:
     triangle, corner = np.nonzero(beside > np.arange(len(beside))[:, None])
     other = beside[triangle, corner]
     same = np.linalg.norm(centres[triangle] - centres[other], axis=1) <= TOLERANCE * radii[other]
-    joins = coo_array((same[same], (triangle[same], other[same])), shape=(len(beside),) * 2)
+    joins = coo_array((1.0 * same[same], (triangle[same], other[same])), shape=(len(beside),) * 2)
     return connected_components(joins, directed=False)[1].astype(np.int64)

@@ -93,12 +93,12 @@ def strongest_regions(
         if size >= least_size and flat_clear[work[0, :size]].sum() >= least_clear * size:
             sizes[index], strengths[index] = size, edge - border
     labels, shares = np.zeros(mask.size, np.int64), np.zeros(mask.size, np.uint8)
-    for index in np.argsort(-strengths, kind="mergesort"):
-        if sizes[index] and not labels[seeds[index, 0] * width + seeds[index, 1]]:
-            size, edge, border = grow(light, state, width, seeds[index], sizes[index], work)
+    for taken in np.argsort(-strengths, kind="mergesort"):
+        if sizes[taken] and not labels[seeds[taken, 0] * width + seeds[taken, 1]]:
+            size, edge, border = grow(light, state, width, seeds[taken], sizes[taken], work)
             region = work[0, :size]
             if not labels[region].any():
-                labels[region] = index + 1
+                labels[region] = taken + 1
                 shade(shares, labels, light, state, width, region, edge, border)
     return shares.reshape(mask.shape)
 

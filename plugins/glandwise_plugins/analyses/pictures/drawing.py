@@ -118,8 +118,8 @@ class Scene:
 def summed_cooccurrence(family: Cga, glands: Glands) -> Floats:
     """How many ordered pairs of glands in one component have each pair of angle bins."""
     component, bins = family.binned(glands)
-    count = max(int(np.ceil(180 / family.bin_degrees)), bins.max(initial=0) + 1)
-    histograms = np.zeros((component.max(initial=0) + 1, count))
+    count = max(int(np.ceil(180 / family.bin_degrees)), int(bins.max(initial=0)) + 1)
+    histograms = np.zeros((int(component.max(initial=0)) + 1, count))
     np.add.at(histograms, (component, bins), 1)
     matrix: Floats = histograms.T @ histograms - np.diag(histograms.sum(axis=0))
     return matrix

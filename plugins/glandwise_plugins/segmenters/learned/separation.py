@@ -44,7 +44,7 @@ def _grown(cores: Bools, patch: Bools, grid: Grid) -> Glands:
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8), connectivity=4)
     labels = np.asarray(numbered, np.int32)
     areas = stats[:, cv2.CC_STAT_AREA] * grid.mpp**2
-    labels *= (areas >= min(MIN_CORE_UM2, areas[1:].max(initial=0)))[labels]
+    labels *= (areas >= min(MIN_CORE_UM2, float(areas[1:].max(initial=0))))[labels]
     spread(labels, patch)
     return Glands.from_labels(labels.view(np.uint32), grid)  # the type that it takes uncopied
 
