@@ -39,6 +39,7 @@ from .evaluation.intervals import delong as delong
 from .evaluation.intervals import holm as holm
 from .evaluation.intervals import resampled as resampled
 from .evaluation.missing import informative as informative
+from .evaluation.missing import known_mean as known_mean
 from .evaluation.overlap import Overlap as Overlap
 from .evaluation.overlap import pooled_scores as pooled_scores
 from .evaluation.ranking import top_features as top_features

@@ -17,6 +17,13 @@ def informative(matrix: Floats) -> Bools:
     return usable
 
 
+def known_mean(values: Floats | list[Floats], axis: int | tuple[int, ...] = 0) -> Floats:
+    """The mean of what is not NaN. Unlike `nanmean`, it does not warn where nothing is."""
+    counts = np.sum(~np.isnan(values), axis=axis)
+    mean: Floats = np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
+    return mean
+
+
 def median_filled(matrix: Floats) -> Floats:
     missing = np.isnan(matrix)
     return np.where(missing, np.nanmedian(matrix, axis=0), matrix) if missing.any() else matrix

@@ -8,7 +8,7 @@ import numpy as np
 from glandwise.arrays import Floats
 from glandwise.errors import RegionError
 from glandwise.extraction.exports import write_geojson
-from glandwise.extraction.overlays import drawn, is_drawn
+from glandwise.extraction.overlays import is_drawn, picture
 from glandwise.extraction.recipe import VariantName
 from glandwise.extraction.specimen import Source, Specimen
 
@@ -60,6 +60,6 @@ class Job:
             measured.values[variant] = np.concatenate([sizes, specimen.features(variant)])
             if file := self.outline_files.get(variant):
                 write_geojson(file, specimen.glands(variant), specimen.raw.slide.info)
-        if self.overlay:
-            measured.overlays = drawn(self.source, specimen)
+            if self.overlay:  # now, while this normalizer's pixels are still held
+                measured.overlays[variant] = picture(self.source, specimen, variant)
         return measured

@@ -61,7 +61,7 @@ def gathered(
 ) -> list[Overlay]:
     """The outliers, which are known only after measuring, then the sample by site and label."""
     odd, pictures = outliers(cohort, baseline), dict(sample)
-    pictures |= {id: drawn(sources[id]) for id in odd if is_drawn(sources[id])}
+    pictures |= {id: drawn(sources[id]) for id in odd.keys() - sample if is_drawn(sources[id])}
     pending = [sources[id] for id in odd if id not in pictures]
     fresh = workers.map(drawn, pending, "Drawing outliers", [s.region.memory for s in pending])
     pictures |= {source.region.id: each for source, each in zip(pending, fresh, strict=True)}
@@ -74,19 +74,20 @@ def gathered(
 
 
 def is_drawn(source: Source) -> bool:
-    return all(key in source.cache for key in _keys(source).values())
+    return all(_key(source, variant) in source.cache for variant in source.recipe.variants())
 
 
-def _keys(source: Source) -> dict[VariantName, str]:
-    return {name: digest(source.keys[name], "overlay") for name in source.recipe.variants()}
+def drawn(source: Source) -> dict[VariantName, bytes]:
+    with source.open() as specimen:
+        return {variant: picture(source, specimen, variant) for variant in specimen.variants}
 
 
-def drawn(source: Source, specimen: Specimen | None = None) -> dict[VariantName, bytes]:
-    if specimen is None:
-        with source.open() as opened:
-            return drawn(source, opened)
-    keys = _keys(source).items()
-    return {name: source.cache.fetch(key, partial(_jpeg, specimen, name)) for name, key in keys}
+def picture(source: Source, specimen: Specimen, variant: VariantName) -> bytes:
+    return source.cache.fetch(_key(source, variant), partial(_jpeg, specimen, variant))
+
+
+def _key(source: Source, variant: VariantName) -> str:
+    return digest(source.keys[variant], "overlay")
 
 
 def _jpeg(specimen: Specimen, variant: VariantName) -> bytes:

@@ -9,26 +9,18 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from glandwise.results.figures import COLOURS
-from glandwise.results.svg_panel import Panel, text
+from glandwise.results.svg_panel import Panel, Part, text
 
 TRACES = {"scatter", "box", "bar", "heatmap"}
 DRAWN = {
-    "type",
-    "x",
-    "y",
-    "z",
-    "name",
-    "mode",
-    "line",
-    "marker",
-    "fill",
-    "fillcolor",
-    "xaxis",
-    "yaxis",
+    *("type", "x", "y", "z", "name", "xaxis", "yaxis", "showlegend", "orientation"),
+    *("mode", "line", "marker", "fill", "fillcolor"),
+    *("colorscale", "colorbar", "zmin", "zmax", "texttemplate"),
 }
-DRAWN |= {"showlegend", "orientation", "colorscale", "colorbar", "zmin", "zmax", "texttemplate"}
-COSMETIC = {"text", "hoverinfo", "hovertemplate", "hoveron", "hoverongaps", "legendgroup", "jitter"}
-COSMETIC |= {"boxpoints", "pointpos", "xgap", "ygap"}
+COSMETIC = {
+    *("text", "hoverinfo", "hovertemplate", "hoveron", "hoverongaps", "legendgroup"),
+    *("jitter", "boxpoints", "pointpos", "xgap", "ygap"),
+}
 WIDTH_INCHES, PIXELS_AN_INCH = 7, 110
 STYLE: Any = {
     "svg.fonttype": "none",  # text stays editable
@@ -47,13 +39,13 @@ def as_svg(chart: Any) -> bytes | None:
     if not all(t["type"] in TRACES and {"x", "y"} <= set(t) <= DRAWN | COSMETIC for t in traces):
         return None
     try:
-        return _redrawn(chart)
+        return _redrawn(traces, chart.layout.to_plotly_json())
     except (LookupError, TypeError, ValueError):
         return None
 
 
-def _redrawn(chart: Any) -> bytes:
-    file, layout = io.BytesIO(), chart.layout.to_plotly_json()
+def _redrawn(traces: list[Part], layout: Part) -> bytes:
+    file, bars = io.BytesIO(), sum(trace["type"] == "bar" for trace in traces)
     # A glyph that the measuring font lacks is still written as text.
     with (
         matplotlib.rc_context(STYLE),
@@ -62,13 +54,10 @@ def _redrawn(chart: Any) -> bytes:
         figure = Figure((WIDTH_INCHES, layout.get("height", 420) / PIXELS_AN_INCH))
         panels: dict[tuple[str, str], Panel] = {}
         legend = []
-        for each, colour in zip(chart.data, cycle(layout.get("colorway", COLOURS))):
-            trace = each.to_plotly_json()
+        for trace, colour in zip(traces, cycle(layout.get("colorway", COLOURS))):
             place = trace.get("xaxis", "x"), trace.get("yaxis", "y")
             if place not in panels:
-                panels[place] = Panel(
-                    figure, layout, *place, sum(t.type == "bar" for t in chart.data)
-                )
+                panels[place] = Panel(figure, layout, *place, bars)
             handle = panels[place].draw(trace, colour)
             if handle is not None and trace.get("name") and trace.get("showlegend", True):
                 legend.append((handle, text(trace["name"])))

@@ -4,12 +4,10 @@ import shutil
 from pathlib import Path
 
 from glandwise.paths import TEMPLATES
-from glandwise.plugin.registry import Registry
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
 from glandwise.simulation.cohort import write_cohort
 from glandwise.workers import Workers
-from glandwise.workflows.editing import write_editor_schema
 from glandwise.workflows.running import run
 
 SPEC = TEMPLATES / "demo.yaml"
@@ -21,5 +19,4 @@ def demo(out: str | Path = "demo", *, jobs: int | None = None, progress: bool = 
     with publishing(folder, "demo", ["study.yaml", "regions.csv", "patients.csv"]) as staging:
         write_cohort(staging, Workers(jobs, progress))
         shutil.copyfile(SPEC, staging / "study.yaml")
-    write_editor_schema(folder / "study.yaml", Registry())
     return run(folder / "study.yaml", folder / "results", jobs=jobs, progress=progress)

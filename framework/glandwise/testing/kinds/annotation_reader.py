@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import shapely
 
+from glandwise.cohort.annotations import HEAD_BYTES
 from glandwise.errors import RegionError, blame
 from glandwise.plugin.imaging import AnnotationReader, Shape
 from glandwise.testing.bench import Bench
@@ -36,7 +37,7 @@ def check_a_foreign_file_costs_one_slide(reader: AnnotationReader, bench: Bench)
 
 
 def check_reads_its_format(reader: AnnotationReader, bench: Bench) -> None:
-    require(reader.recognises(_sample(bench)[: 2**16]), "It does not recognise the file.")
+    require(reader.recognises(_sample(bench)[:HEAD_BYTES]), "It does not recognise the file.")
     shapes = _shapes(reader, _sample(bench))
     require(shapes and all(isinstance(each, Shape) for each in shapes), "It must give Shapes.")
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from glandwise import Floats, Ints, Samples, informative
+from glandwise import Floats, Ints, Samples, informative, known_mean
 from glandwise_plugins.analyses.confounding.kernels import single_feature_aucs
 from glandwise_plugins.analyses.discriminability.kernels import fold_aucs
 
@@ -107,10 +107,3 @@ def site_recalls(scores: Floats, sites: Ints) -> Floats:
     right = np.bincount(sites, np.nanargmax(scores, axis=1) == sites, count)
     recalls: Floats = right / np.where(sizes, sizes, np.nan)
     return recalls
-
-
-def known_mean(values: Floats | list[Floats]) -> Floats:
-    """Along the first axis, over what is not NaN."""
-    counts = np.sum(~np.isnan(values), axis=0)
-    mean: Floats = np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
-    return mean

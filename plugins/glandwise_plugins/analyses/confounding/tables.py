@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glandwise import Samples, Study, Variant, listing
+from glandwise import Samples, Study, Variant, known_mean, listing
 from glandwise_plugins.analyses.classification.learner import NONE
 from glandwise_plugins.analyses.confounding.analysis import Confounding
-from glandwise_plugins.analyses.confounding.sites import SitePrediction, known_mean
+from glandwise_plugins.analyses.confounding.sites import SitePrediction
 from glandwise_plugins.analyses.confounding.tie import (
     cramers_v,
     patient_shares,

@@ -6,7 +6,7 @@ mean to the positives'. So its AUC is the feature's own, or one minus that, and 
 
 import numpy as np
 
-from glandwise import Bools, Floats, Ints, informative
+from glandwise import Bools, Floats, Ints, informative, known_mean
 
 ROUNDING = 1e-14  # means that differ by less than this share of the values' size are equal
 
@@ -28,8 +28,7 @@ def cross_validated_auc(matrix: Floats, labels: Bools, folds: Ints) -> Floats:
     tested = np.array(np.hstack([fold == folds.T for fold in np.unique(folds)]), order="C")
     own = fold_aucs(columns, np.argsort(columns), labels.copy(), tested)
     aucs = 0.5 + _directions(columns, labels, ~tested) * (own - 0.5)
-    used = np.sum(~np.isnan(aucs), axis=1)
-    means[varies] = np.nansum(aucs, axis=1) / np.where(used, used, np.nan)
+    means[varies] = known_mean(aucs, axis=1)
     return means
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Floats, Perturbation, Texts, Variant, icc
+from glandwise import Bools, Floats, Perturbation, Texts, Variant, icc, known_mean
 from glandwise_plugins.analyses.robustness.trials import strengths_of
 
 
@@ -80,12 +80,13 @@ def changes(before: Floats, after: Floats) -> dict[str, Floats]:
     """`before` is (regions, features), and `after` (regions, draws, strengths, features)."""
     difference = after - before[:, None, None]
     percent = 100 * _ratio(difference, np.abs(before[:, None, None]))
-    squares = np.nansum((before - _mean(before, 0)) ** 2, axis=0)
+    squares = np.nansum((before - known_mean(before, 0)) ** 2, axis=0)
     sd = np.sqrt(_ratio(squares, np.sum(~np.isnan(before), axis=0) - 1))
+    change = known_mean(np.abs(difference), (0, 1))
     return {
-        "change_percent": _mean(np.abs(percent), (0, 1)),
-        "bias_percent": _mean(percent, (0, 1)),
-        "change_sd": _ratio(_mean(np.abs(difference), (0, 1)), np.where(_varies(before), sd, 0)),
+        "change_percent": known_mean(np.abs(percent), (0, 1)),
+        "bias_percent": known_mean(percent, (0, 1)),
+        "change_sd": _ratio(change, np.where(_varies(before), sd, 0)),
     }
 
 
@@ -98,8 +99,8 @@ def agreement(before: Floats, after: Floats) -> dict[str, Floats]:
     lost = _ratio(np.sum(had != has, axis=0), np.sum(had | has, axis=0))
     agreed = np.nan_to_num(iccs * (1 - lost)).clip(0, 1)
     return {
-        "icc": _mean(iccs, 0),
-        "lost": _mean(lost, 0),
+        "icc": known_mean(iccs, 0),
+        "lost": known_mean(lost, 0),
         "instability": np.where(scored, 1 - agreed.mean(axis=0), np.nan),
     }
 
@@ -111,8 +112,3 @@ def _varies(before: Floats) -> Bools:
 
 def _ratio(above: NDArray[Any], below: NDArray[Any]) -> Floats:
     return np.asarray(above / np.where(below > 0, below, np.nan))
-
-
-def _mean(values: Floats, axis: int | tuple[int, ...]) -> Floats:
-    """Of the values that are defined. Unlike `nanmean`, it does not warn where none is."""
-    return _ratio(np.nansum(values, axis=axis), np.sum(~np.isnan(values), axis=axis))

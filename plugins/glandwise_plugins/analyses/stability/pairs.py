@@ -37,7 +37,7 @@ def describe_pairs(result: Result, study: Study, below: float) -> None:
             f"that differs from all others. Point at a cell for the features at {below:g} or over."
         )
         title = study.about(variant, "Which sites disagree")
-        result.exhibits.append(Exhibit(title, caption, _heat_map(pairs, metric, below, highest)))
+        result.exhibits.append(Exhibit(title, caption, _heat_map(pairs, metric, highest)))
 
 
 def _extremes(pairs: pd.DataFrame, metric: str) -> str:
@@ -49,7 +49,7 @@ def _extremes(pairs: pd.DataFrame, metric: str) -> str:
     )
 
 
-def _heat_map(pairs: pd.DataFrame, metric: str, below: float, highest: float) -> object:
+def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> object:
     both = pd.concat([pairs, pairs.rename(columns={"site_a": "site_b", "site_b": "site_a"})])
     both = both.sort_values(["site_a", "site_b"])
     sites = [plain(site) for site in both["site_a"].unique()]

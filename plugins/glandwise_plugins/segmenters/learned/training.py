@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
 
 from glandwise import Workers
 from glandwise_plugins.segmenters.learned.augmentation import random_view
@@ -35,9 +34,8 @@ def fit_network(patches: list[Patch], seed: int, progress: bool) -> Network:
             direction = orthogonalised(MOMENTUM * velocity + layer.gradient)
             layer.weights -= rate * (direction + DECAY * layer.weights)
 
-    # The order of a sum, and so the file, would change with the number of threads.
-    with threadpool_limits(1):
-        Workers(1, progress).map(descend, range(STEPS), "Training")
+    # A worker has one thread. With more, the order of a sum, and so the file, would vary.
+    Workers(1, progress).map(descend, range(STEPS), "Training")
     return network
 
 
