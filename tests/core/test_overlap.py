@@ -72,6 +72,12 @@ def test_object_scores_agree_with_a_plain_version(seed):
     np.testing.assert_allclose(own, plain_glas(found, truth), rtol=1e-6)
 
 
+def test_the_hausdorff_distance_is_exact_so_that_every_run_gives_the_same():
+    for across in range(1, 60):
+        scores = Overlap.of_labels(image((0, 0, 1, 1)), image((7, across, 1, 1)), 1).scores()
+        assert scores["object_hausdorff_um"] == np.sqrt(7**2 + across**2)
+
+
 def test_images_are_pooled_by_area_and_one_patient_gives_no_interval():
     small, large = image((0, 0, 5, 4)), image((0, 0, 10, 8))
     sums = np.array([Overlap.of_labels(*p, 1).as_array() for p in [(small, small), (small, large)]])

@@ -204,7 +204,9 @@ def _distance(own: _Objects, first: int, other: _Objects, second: int) -> float:
         objects.labels[top:bottom, left:right] != objects.values[index]
         for objects, index in ((own, first), (other, second))
     ]
-    return max(
+    furthest = max(
         float(cv2.distanceTransform(a.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[~b].max())
         for a, b in (outside, outside[::-1])
     )
+    # OpenCV's last bit varies from call to call, but the square is a whole number of pixels.
+    return float(np.sqrt(round(furthest**2)))
