@@ -2,7 +2,18 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from glandwise import Samples, auc, bootstrap_weights, delong, holm, stratified_folds, weighted_auc
+from glandwise import (
+    Instability,
+    Samples,
+    StabilityMetric,
+    auc,
+    bootstrap_weights,
+    delong,
+    holm,
+    instability,
+    stratified_folds,
+    weighted_auc,
+)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -13,6 +24,18 @@ def test_auc_agrees_with_scikit_learn_with_ties_and_weights(seed):
     assert auc(labels, scores) == pytest.approx(roc_auc_score(labels, scores))
     expected = [roc_auc_score(labels, scores, sample_weight=row) for row in weights]
     assert weighted_auc(labels, scores, weights) == pytest.approx(expected)
+
+
+def test_averaging_instability_skips_a_class_without_a_score_but_not_an_infinite_one():
+    class FirstRow(StabilityMetric):
+        name = "first_row"
+
+        def score(self, matrix, sites, seed):
+            return Instability(matrix[0])
+
+    matrix, names = np.array([[0.1, 0.1, 0.1], [0.3, np.nan, np.inf]]), np.array(["a", "b"])
+    samples = Samples(matrix, names, names, names, names, np.ones(2))
+    assert instability(FirstRow(), samples, 0).values == pytest.approx([0.2, 0.1, np.inf])
 
 
 def test_one_class_has_no_auc():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glandwise.arrays import Floats
 from glandwise.errors import PluginError, blame
+from glandwise.evaluation.missing import known_mean
 from glandwise.evaluation.samples import Samples
 from glandwise.plugin.learning import Instability, StabilityMetric
 
@@ -36,16 +36,10 @@ def _averaged(parts: list[Instability], notes: list[str]) -> Instability:
         highest = np.nan_to_num(values, nan=-np.inf).argmax(axis=0)
         worst = named[highest, np.arange(len(highest))].tolist()
     pairs = {
-        pair: _mean([part.pairs[pair] for part in parts if pair in part.pairs])
+        pair: known_mean([part.pairs[pair] for part in parts if pair in part.pairs])
         for pair in sorted({pair for part in parts for pair in part.pairs})
     }
-    return Instability(_mean(values), worst, notes, pairs)
-
-
-def _mean(values: list[Floats]) -> Floats:
-    """Over the classes that give a score."""
-    mean: Floats = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
-    return mean
+    return Instability(known_mean(values), worst, notes, pairs)
 
 
 def _checked(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
