@@ -4,12 +4,16 @@ A folder in `stored` is never edited. If a built-in's numbers change on purpose,
 `revision`, say so in the changelog, and store a new baseline beside the old one.
 """
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
+from PIL import Image
 
 import glandwise
+from glandwise_plugins.segmenters.learned.segmenter import Learned
 from studies import QUIET, numbers
 
 STORED = Path(__file__).with_name("stored") / "format-1"
@@ -36,3 +40,43 @@ def test_a_stored_model_gives_its_scores():
     results = glandwise.predict(STORED / "model.glandwise", STORED / "regions.csv", **QUIET)
     stored = pd.read_csv(STORED / "predictions.csv")
     np.testing.assert_allclose(results["predictions"]["score"], stored["score"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("classifier", ["lda", "qda", "logistic", "svm", "random_forest"])
+def test_a_stored_model_of_each_classifier_gives_its_scores(classifier):
+    folder = STORED / "classifiers"
+    results = glandwise.predict(folder / f"{classifier}.glandwise", folder / "rows.csv", **QUIET)
+    stored = pd.read_csv(folder / "predictions.csv").query("classifier == @classifier")
+    fresh = results["predictions"].set_index("region").loc[stored["region"]]
+    assert list(fresh["prediction"]) == list(stored["prediction"])
+    for column in ("score", "probability"):
+        np.testing.assert_allclose(fresh[column], stored[column], rtol=1e-6)
+
+
+def test_a_stored_model_that_uses_a_plugin_file_gives_its_scores():
+    folder = STORED / "own_plugin"
+    files = folder / "model.glandwise", STORED / "regions.csv"
+    results = glandwise.predict(*files, plugins=[folder / "crowding.py"], **QUIET)
+    stored = pd.read_csv(folder / "predictions.csv")
+    np.testing.assert_allclose(results["predictions"]["score"], stored["score"], rtol=1e-5)
+
+
+def test_a_stored_learned_file_gives_its_glands():
+    rgb = np.asarray(Image.open(STORED / "0.png").convert("RGB"))
+    segmenter = Learned(model=STORED / "learned" / "model.learned")
+    glands = segmenter.segment(glandwise.Tissue.from_array(rgb, 2.0))
+    stored = pd.read_csv(STORED / "learned" / "glands.csv")
+    np.testing.assert_allclose(glands.centroids, stored[["x_um", "y_um"]], atol=0.05)
+    np.testing.assert_allclose(glands.areas, stored["area_um2"], rtol=1e-3)
+
+
+def test_a_stored_results_folder_feeds_a_new_run_and_can_be_run_into(here):
+    """Its report is stored without the plotting library that was bundled into it."""
+    shutil.unpack_archive(STORED / "results.zip", "results")
+    shutil.copy("results/features.csv", "kept.csv")
+    model = "results/classification/model.glandwise"
+    plugins = [STORED / "own_plugin" / "crowding.py"]
+    assert len(glandwise.predict(model, STORED / "regions.csv", plugins=plugins, **QUIET)) > 0
+    results = glandwise.run({"cohort": {"table": "kept.csv"}}, "results", **QUIET)
+    np.testing.assert_allclose(numbers(results["features"]), numbers(pd.read_csv("kept.csv")))
+    assert not Path("results/classification").exists()
