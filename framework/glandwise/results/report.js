@@ -35,7 +35,7 @@ function sortBy(header) {
   header.ariaSort = sign > 0 ? "ascending" : "descending";
 }
 
-document.querySelectorAll(".chart").forEach(drawChart);
+document.querySelectorAll("[data-figure]").forEach(drawChart);
 for (const header of document.querySelectorAll("th")) header.onclick = () => sortBy(header);
 addEventListener("keydown", (event) => event.key === "Escape" && document.activeElement.blur());
 addEventListener("mousedown", (event) => {

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 from markupsafe import Markup
+from matplotlib.figure import Figure
 from plotly.basedatatypes import BaseFigure
 from plotly.offline import get_plotlyjs
 
@@ -17,12 +18,14 @@ from glandwise.cohort.cohort import VARIANT
 from glandwise.errors import PluginError
 from glandwise.extraction.extractor import Extraction
 from glandwise.plugin.analysis import Exhibit, Result
-from glandwise.results.figures import add_boxes, chart
+from glandwise.report import add_boxes, chart
+from glandwise.results.figure_files import save_figure
 from glandwise.results.patients import patient_table
 from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
 from glandwise.spec.model import Spec
 
+KINDS = {"table": pd.DataFrame, "pictures": list, "figure": Figure, "plotly": BaseFigure}
 MOST_ROWS = 200
 CHANNELS = ("red", "green", "blue")
 
@@ -57,22 +60,16 @@ def write_report(
 
 def _save_figures(
     folder: Path, sections: list[tuple[str, list[Exhibit]]]
-) -> dict[tuple[int, int], str]:
-    """Gives each file by the place of its section and exhibit."""
-    files: dict[tuple[int, int], str] = {}
+) -> dict[tuple[int, int], tuple[str, Markup]]:
+    """Gives each figure's file stem and drawing, by the place of its section and exhibit."""
+    saved: dict[tuple[int, int], tuple[str, Markup]] = {}
     for section, (name, exhibits) in enumerate(sections):
         for place, exhibit in enumerate(exhibits):
             if exhibit_kind(exhibit) == "figure":
-                from glandwise.results.svg import as_svg
-
-                if svg := as_svg(exhibit.content):
-                    words = re.findall(r"[a-z0-9]+", f"{name} {exhibit.title}".casefold())
-                    file = files[section, place] = (
-                        f"figures/{len(files) + 1:02}-{'-'.join(words)[:80]}.svg"
-                    )
-                    (folder / "figures").mkdir(exist_ok=True)
-                    (folder / file).write_bytes(svg)
-    return files
+                words = re.findall(r"[a-z0-9]+", f"{name} {exhibit.title}".casefold())
+                stem = f"figures/{len(saved) + 1:02}-{'-'.join(words)[:80]}"
+                saved[section, place] = stem, Markup(save_figure(exhibit.content, folder / stem))
+    return saved
 
 
 def _template() -> jinja2.Template:
@@ -89,11 +86,11 @@ def _template() -> jinja2.Template:
 
 
 def exhibit_kind(exhibit: Exhibit) -> str:
-    for kind, form in {"table": pd.DataFrame, "pictures": list, "figure": BaseFigure}.items():
+    for kind, form in KINDS.items():
         if isinstance(exhibit.content, form):
             return kind
     raise PluginError(
-        f"the exhibit '{exhibit.title}' must hold a DataFrame, a plotly figure or rows of Pictures"
+        f"the exhibit '{exhibit.title}' must hold a DataFrame, a matplotlib Figure or Pictures"
     )
 
 
@@ -123,13 +120,18 @@ def _cohort_exhibits(results: Results, extraction: Extraction) -> list[Exhibit]:
     return exhibits
 
 
-def _colour_boxes(colours: pd.DataFrame) -> Any:
-    figure = chart("", "mean intensity")
-    for normalizer, part in colours.groupby("normalizer", sort=False):
-        long = part.sort_values("site").melt(["site", "region"], list(CHANNELS), "channel")
-        groups = (long["channel"] + ", " + long["site"]).str.removesuffix(", ")
-        add_boxes(figure, str(normalizer), groups, long["value"].round(1), long["region"])
-    return figure.update_traces(boxpoints="outliers").update_layout(showlegend=True)
+def _colour_boxes(colours: pd.DataFrame) -> Figure:
+    figure, axes = chart("", "mean intensity")
+    series = {
+        str(normalizer): {
+            f"{channel}, {site}".removesuffix(", "): own[channel]
+            for channel in CHANNELS
+            for site, own in part.groupby("site")
+        }
+        for normalizer, part in colours.groupby("normalizer", sort=False)
+    }
+    add_boxes(axes, series)
+    return figure
 
 
 def _cell(value: Any) -> str:

@@ -1,0 +1,80 @@
+"""One look for the report's figures and tables. Importing this module loads matplotlib."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
+
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
+"""Okabe and Ito's colours, which colour-blind readers can tell apart."""
+MOST_VECTOR_DOTS = 300
+LEVEL_LETTERS = 60  # group names of more letters than this, together, are slanted
+
+
+def chart(x_title: str, y_title: str, size: tuple[float, float] = (7, 4)) -> tuple[Figure, Axes]:
+    """An empty figure for an `Exhibit`, and its axes. `size` is width and height in inches."""
+    figure = Figure(size, layout="constrained")
+    return figure, styled(figure.add_subplot(), x_title, y_title)
+
+
+def styled(axes: Axes, x_title: str = "", y_title: str = "") -> Axes:
+    """Give any axes the report's colours, grid and titles."""
+    axes.set_prop_cycle(color=COLOURS)
+    axes.set(xlabel=plain(x_title), ylabel=plain(y_title), axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e8e8e8")
+    return axes
+
+
+def plain(text: str) -> str:
+    """A user's text for a figure, where matplotlib would otherwise read `$...$` as a formula."""
+    return text.replace("$", r"\$")
+
+
+def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None:
+    """Box plots with a dot for each value, from `{series: {group: values}}`. NaN is left out.
+
+    Groups lie along the x axis. Several series get a colour each, and a legend.
+    """
+    groups = list(dict.fromkeys(group for boxes in series.values() for group in boxes))
+    width, rng = 0.8 / max(len(series), 1), np.random.default_rng(0)
+    for index, (boxes, colour) in enumerate(zip(series.values(), cycle(COLOURS))):
+        samples = [np.asarray(values, float) for values in boxes.values()]
+        samples = [sample[np.isfinite(sample)] for sample in samples]
+        places = [groups.index(group) - 0.4 + (index + 0.5) * width for group in boxes]
+        if not samples:
+            continue
+        lines = {f"{part}props": {"color": colour} for part in ("box", "whisker", "cap", "median")}
+        axes.boxplot(samples, positions=places, widths=0.8 * width, showfliers=False, **lines)  # type: ignore[arg-type]
+        xs = np.repeat(places, [len(sample) for sample in samples])
+        xs = xs + rng.uniform(-width / 4, width / 4, len(xs))
+        many = len(xs) > MOST_VECTOR_DOTS
+        axes.scatter(xs, np.concatenate(samples), 8, colour, alpha=0.5, lw=0, rasterized=many)
+    axes.set_xticks(range(len(groups)), [plain(group) for group in groups])
+    axes.grid(False, axis="x")
+    if len(groups) * max(map(len, groups), default=0) > LEVEL_LETTERS:
+        for label in axes.get_xticklabels():
+            label.set(rotation=35, ha="right", rotation_mode="anchor")
+    if len(series) > 1:
+        keys = [Patch(color=colour) for _, colour in zip(series, cycle(COLOURS))]
+        names = [plain(name) for name in series]
+        axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def with_intervals(table: pd.DataFrame, name: str) -> list[str | None]:
+    """A column as `0.81 (0.75 to 0.86)`, from `NAME`, `NAME_low` and `NAME_high`."""
+    digits = 0 if name.endswith("_um") else 2
+
+    def written(value: float, low: float, high: float) -> str | None:
+        if pd.isna(value):
+            return None
+        interval = f" ({low:.{digits}f} to {high:.{digits}f})" if pd.notna(low) else ""
+        return f"{value:.{digits}f}{interval}"
+
+    rows = table.reindex(columns=[name, f"{name}_low", f"{name}_high"])
+    return [written(*row) for row in rows.itertuples(index=False)]
