@@ -216,9 +216,9 @@ def test_qupath_classes(read, properties, classes, colour):
 
 
 def test_qupath_detections(read):
-    kinds = [feature(objectType=kind) for kind in ("annotation", "cell", "detection", "tile")]
+    kinds = [feature(objectType=kind) for kind in ("annotation", "tile", "cell", "detection")]
     old = [feature(object_type="cell"), feature() | {"id": "PathCellObject"}]
-    assert [shape.detection for shape in read(qupath(*kinds, *old))] == [False] + [True] * 5
+    assert [shape.detection for shape in read(qupath(*kinds, *old))] == [False] * 2 + [True] * 4
 
 
 def test_qupath_keeps_parts_holes_and_marks(read):

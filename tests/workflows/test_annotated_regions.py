@@ -190,6 +190,47 @@ def test_shapes_without_a_class_take_the_label_of_their_row():
     assert "mask.png has no outline with an area and a label" in problems(glandwise.validate, spec)
 
 
+def labelled(label, classes, **annotations):
+    boxes = [(name, shapely.box(0, 0, 100 + n, 100)) for n, name in enumerate(classes)]
+    row = f"{save('a.png', picture())},{save_geojson('a.json', *boxes)},{label}"
+    spec = study([row], "image,annotation,label", **annotations) | {"features": []}
+    return sorted(glandwise.run(spec, **QUIET)["features"]["label"])
+
+
+MAPPING = {"Tumor": "cancer", "Normal": "benign"}
+
+
+@pytest.mark.parametrize(
+    ("label", "classes", "labels"),
+    [("high", ["Tumor"], {}), ("Tumor", ["Tumor", "Normal"], {}), ("benign", ["Tumor"], MAPPING)],
+)
+def test_a_label_that_disagrees_with_its_annotation_stops_the_run(label, classes, labels):
+    assert "`label_from: manifest`" in problems(labelled, label, classes, labels=labels)
+
+
+def test_the_spec_says_where_labels_come_from():
+    assert labelled("high", ["Tumor"], label_from="annotation") == ["Tumor"]
+    assert labelled("high", ["Tumor", "Fat"], label_from="manifest", labels=MAPPING) == ["high"]
+    assert labelled("", ["Tumor"], label_from="manifest") == ["Tumor"]
+    assert labelled("tumor", ["Tumor"]) == ["Tumor"]
+    assert labelled("cancer", ["Tumor", "Normal"], labels=MAPPING) == ["benign", "cancer"]
+
+
+@pytest.mark.parametrize("kind", ["tmaCore", "tma_core", "tile"])
+def test_cores_and_tiles_keep_their_names_and_missing_ones_are_left_out(kind):
+    cores = [
+        {
+            "geometry": shapely.box(80 * n, 0, 80 * n + 70, 200).__geo_interface__,
+            "properties": {"objectType": kind, "name": f"A-{n + 1}", "isMissing": n == 1},
+        }
+        for n in range(3)
+    ]
+    drawn = write("a.json", json.dumps(cores))
+    results = glandwise.extract(save("a.png", picture()), mpp=2, annotation=drawn, **QUIET)
+    assert results["features"]["region"].tolist() == ["a.png#A-1", "a.png#A-3"]
+    assert "1 marked as missing" in " ".join(results.notes)
+
+
 def test_exported_outlines_land_on_the_same_pixels():
     glandwise.segment(save("a.png", picture(0, 400, 1.3)), "out", mpp=1.3, **QUIET)
     labels = tifffile.imread("out/a_labels.tif")

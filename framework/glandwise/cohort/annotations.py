@@ -1,14 +1,14 @@
 """From an annotation file's shapes to labelled outlines."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 import shapely
 
 from glandwise.cohort.text import key
-from glandwise.errors import RegionError, blame, listing
+from glandwise.errors import InputError, RegionError, blame, listing
 from glandwise.plugin.imaging import AnnotationReader, Shape
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Annotations
@@ -20,6 +20,15 @@ UNCLASSIFIED = "(unclassified)"
 USED = "region"
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """A region of an annotation file. Its outline is in um."""
+
+    label: str
+    outline: shapely.Geometry
+    name: str | None
+
+
 @dataclass
 class Annotator:
     """Reads a cohort's annotation files, and tallies what became of their shapes."""
@@ -29,32 +38,39 @@ class Annotator:
     tally: Counter[tuple[str, str, str, str]] = field(default_factory=Counter)
     _matched: set[str] = field(default_factory=set)
 
-    def outlines(
-        self, path: Path, slide: SlideInfo, label: str
-    ) -> list[tuple[str, shapely.Geometry]]:
-        """The label and the outline in um of each region. `label` is the manifest row's."""
+    def outlines(self, path: Path, slide: SlideInfo, label: str) -> list[Drawn]:
+        """The regions of a file. `label` is the manifest row's."""
         shapes = self._read(path, slide)
-        classified = any(shape.classes for shape in shapes if not shape.detection)
+        classified = any(
+            shape.classes for shape in shapes if not (shape.detection or shape.left_out)
+        )
         regions, holes, names = [], [], []
         for shape in shapes:
             outline = polygonal(areal(shape.geometry)) if not shape.detection else shapely.Polygon()
             use, given = self._use(shape, outline, None if classified else label)
+            if use == USED and label and self.spec.label_from == "manifest":
+                given = label
             names.append(shape.classes[0] if shape.classes else UNCLASSIFIED)
             self.tally[names[-1], shape.colour or "", use, given] += 1
             if use == USED:
-                regions.append((given, outline))
+                regions.append(Drawn(given, outline, shape.name))
             elif use == "cut out":
                 holes.append(outline)
-        cut_out = shapely.union_all(holes)
-        regions = [
-            (name, polygonal(shapely.difference(o, cut_out)) if holes else o) for name, o in regions
-        ]
-        if not (regions := [(name, outline) for name, outline in regions if not outline.is_empty]):
+        if holes:
+            cut_out = shapely.union_all(holes)
+            regions = [replace(r, outline=polygonal(r.outline - cut_out)) for r in regions]
+        if not (regions := [region for region in regions if not region.outline.is_empty]):
             found = (
                 f"Its classes are: {listing(dict.fromkeys(names))}." if shapes else "It is empty."
             )
+            if reasons := sorted({shape.left_out for shape in shapes if shape.left_out}):
+                found += f" Left out: {listing(reasons)}."
             raise RegionError(f"{path.name} has no outline with an area and a label. {found}")
-        return [(name, shapely.transform(o, lambda xy: xy * slide.mpp)) for name, o in regions]
+        self._check_labels(path, label, [region.label for region in regions])
+        return [
+            replace(region, outline=shapely.transform(region.outline, lambda xy: xy * slide.mpp))
+            for region in regions
+        ]
 
     def classes(self) -> pd.DataFrame:
         rows = [(*kind, count) for kind, count in sorted(self.tally.items())]
@@ -70,6 +86,17 @@ class Annotator:
         notes = [f"Annotation shapes that gave no region: {counts}."] * bool(left_out)
         return notes + [f"No annotation has the class or colour: {listing(idle)}."] * bool(idle)
 
+    def _check_labels(self, path: Path, label: str, given: list[str]) -> None:
+        agreeing = [key(each) == key(label) for each in given]
+        # Under `labels`, a slide that is called cancer can have benign regions beside its cancer.
+        agreed = any(agreeing) if self.spec.labels else all(agreeing)
+        if label and not (agreed or self.spec.label_from):
+            raise InputError(
+                f"{path.name} labels its regions {listing(dict.fromkeys(given))}, but its row in "
+                f"the manifest has the label '{label}'. Say which is meant: under "
+                "`cohort.annotations`, set `label_from: annotation` or `label_from: manifest`."
+            )
+
     def _use(
         self, shape: Shape, outline: shapely.Geometry, fallback: str | None
     ) -> tuple[str, str]:
@@ -81,6 +108,8 @@ class Annotator:
             return "left out: without area", ""
         if set(names) & set(map(key, self.spec.exclude)):
             return "cut out", ""
+        if shape.left_out:
+            return f"left out: {shape.left_out}", ""
         labels = {key(name): label for name, label in self.spec.labels.items()}
         if mapped := [labels[name] for name in names if name in labels]:
             return USED, mapped[0]
@@ -100,7 +129,7 @@ class Annotator:
         try:
             reader = self._reader(head)
             with blame(f"annotation reader '{reader.name}'"):
-                return reader.read(path, slide)
+                return reader.expecting(list(self.spec.labels)).read(path, slide)
         except RegionError as error:
             raise RegionError(f"{path.name}: {error}") from None
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class _Found:
     drawn: shapely.Geometry | None
     memory: int
     id: str = ""
+    name: str | None = None
 
     @classmethod
     def on(
@@ -136,15 +137,14 @@ class Survey:
                 raise RegionError(f"{path.name} has neither an annotation file nor a label")
             return [_Found.on(slide, path, row, label, None)]
         regions = []
-        for name, drawn in self.annotator.outlines(
-            self._path("annotation", row), slide.info, label
-        ):
+        file = self._path("annotation", row)
+        for drawn in self.annotator.outlines(file, slide.info, label):
             try:
-                regions.append(_Found.on(slide, path, row, name, self._on_slide(row, drawn, slide)))
+                outline = self._on_slide(row, drawn.outline, slide)
+                found = _Found.on(slide, path, row, drawn.label, outline)
+                regions.append(replace(found, name=drawn.name))
             except RegionError as error:
-                self._exclude(
-                    row, f"{self._path('annotation', row).name}, a region '{name}': {error}"
-                )
+                self._exclude(row, f"{file.name}, a region '{drawn.name or drawn.label}': {error}")
         return regions
 
     def _check_header(self, row: int, slide: Slide, name: str) -> None:
@@ -169,6 +169,7 @@ class Survey:
             "mpp_from": "file" if mpp is stated else "given",
             "level_read": slide.level_for(WORKING_MPP),
             "icc_profile": "embedded, not applied" if slide.pyramid.icc_profile else "none",
+            "orientation_tag": "none" if slide.info.orientation == 1 else "present, not applied",
         }
 
     def _on_slide(self, row: int, drawn: shapely.Geometry, slide: Slide) -> shapely.Geometry:
@@ -185,16 +186,16 @@ class Survey:
         return inside
 
     def _name(self, found: list[_Found]) -> None:
-        """The row's id or image; for an annotation, then its label, and its number if needed."""
+        """The row's id or image; for an annotation, then its name or label, and a number."""
         found.sort(key=lambda region: self._cell("annotation", region.row))
         for region in found:
             region.id = self._cell("id", region.row) or self._cell("image", region.row)
         per_row = Counter(region.id for region in found)
         for region in found:
             if region.drawn is not None and (
-                per_row[region.id] > 1 or not self._cell("id", region.row)
+                region.name or per_row[region.id] > 1 or not self._cell("id", region.row)
             ):
-                region.id += f"#{region.label or 'region'}"
+                region.id += f"#{region.name or region.label or 'region'}"
         total = Counter(region.id for region in found)
         seen: Counter[str] = Counter()
         for region in found:

@@ -39,6 +39,10 @@ class Shape:
     """A mask's pixel value. `labels` can name it even where it is no class."""
     detection: bool = False
     """A cell or another object found by a program: it is counted, and gives no region."""
+    name: str | None = None
+    """A name for its region, such as the `A-1` of a microarray's core."""
+    left_out: str | None = None
+    """Why it gives no region, such as "marked as missing". Such shapes are counted."""
 
 
 class AnnotationReader(Plugin):
@@ -53,6 +57,10 @@ class AnnotationReader(Plugin):
     @abstractmethod
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
         """All shapes of the file. Raise `RegionError` with the cause if it cannot be read."""
+
+    def expecting(self, classes: Sequence[str]) -> AnnotationReader:
+        """The reader for a spec whose `labels` names these classes and colours."""
+        return self
 
 
 class Normalizer(Plugin):

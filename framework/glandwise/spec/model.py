@@ -48,6 +48,11 @@ class Annotations(Settings):
         description="A label for each class name or '#rrggbb' colour; others are left out. "
         "If empty, the class name is the label.",
     )
+    label_from: Literal["annotation", "manifest"] | None = Field(
+        None,
+        description="Which gives a region's label where its class and its row's `label` disagree. "
+        "By default such a row stops the run.",
+    )
     exclude: OneOrMore[str] = Field(
         [], description="Classes or colours that are cut out of every region, such as ASAP's holes."
     )

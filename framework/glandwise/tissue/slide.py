@@ -28,13 +28,23 @@ class SlideInfo:
     mpp: tuple[float, float]
     """Width and height of a level-0 pixel in um."""
     properties: Mapping[str, str] = field(default_factory=dict)
-    """OpenSlide's properties, for the slides that it reads."""
+    """OpenSlide's properties, for the slides that it reads; for a sparse TIFF, its bounds."""
+    orientation: int = 1
+    """The EXIF or TIFF tag that asks viewers to turn or mirror the image. It is not applied."""
 
     @property
     def bounds_offset(self) -> tuple[float, float]:
         """The level-0 pixel at which the scanned area starts. QuPath counts from there."""
         x, y = (float(self.properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
         return x, y
+
+    @property
+    def bounds_size(self) -> tuple[float, float]:
+        """The width and height of the scanned area, in level-0 pixels."""
+        left, top = self.bounds_offset
+        width = self.properties.get("openslide.bounds-width", self.width - left)
+        height = self.properties.get("openslide.bounds-height", self.height - top)
+        return float(width), float(height)
 
 
 class Pyramid(ABC):
@@ -45,6 +55,7 @@ class Pyramid(ABC):
     stated_mpp: tuple[float, float] | None = None
     properties: Mapping[str, str] = {}
     icc_profile: bool = False
+    orientation: int = 1
     companions: tuple[Path, ...] = ()
     """Other files that hold its pixels."""
     thread_safe: bool = False
@@ -103,7 +114,7 @@ class Slide:
 
     def __init__(self, pyramid: Pyramid, mpp: tuple[float, float], threads: int = 1) -> None:
         self.pyramid, self._threads = pyramid, threads if pyramid.thread_safe else 1
-        self.info = SlideInfo(*pyramid.sizes[0], mpp, pyramid.properties)
+        self.info = SlideInfo(*pyramid.sizes[0], mpp, pyramid.properties, pyramid.orientation)
         self.bounds = (0.0, 0.0, self.info.width * mpp[0], self.info.height * mpp[1])
         self._last: Pixels | None = None
 

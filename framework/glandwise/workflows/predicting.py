@@ -61,8 +61,9 @@ def predict(
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
         _check_plugins(saved, registry)
         file = Path(manifest).absolute()
+        rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
         cohort_spec: dict[str, Any] = {"columns": dict(columns)} | (
-            {"manifest": file, "annotations": saved.annotations} if saved.steps else {"table": file}
+            {"manifest": file, "annotations": rules} if saved.steps else {"table": file}
         )
         if clinical:
             patients = Path(clinical).absolute()

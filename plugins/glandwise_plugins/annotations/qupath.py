@@ -18,8 +18,12 @@ from glandwise_plugins.annotations.drawing import (
 )
 
 GEOJSON_START = re.compile(r'\s*(\[\s*\]|[\[{].*"(Feature|FeatureCollection|geometry)")', re.DOTALL)
-DETECTIONS = ("detection", "cell", "tile")
-OLD_DETECTION_IDS = ("PathDetectionObject", "PathCellObject", "PathTileObject")
+OLD_KINDS = {  # QuPath 0.2 wrote an object's kind as its id
+    "PathDetectionObject": "detection",
+    "PathCellObject": "cell",
+    "PathTileObject": "tile",
+    "TMACoreObject": "tmacore",
+}
 
 Offset = tuple[float, float]
 
@@ -66,11 +70,16 @@ def _shape(feature: dict[str, Any], offset: Offset) -> Shape:
         raise RegionError(f"its properties are {properties!r:.60}, not a JSON object")
     classification = properties.get("classification")
     kind = properties.get("objectType", properties.get("object_type"))
+    kind = str(kind or OLD_KINDS.get(str(feature.get("id")))).lower().replace("_", "")
+    name = str(properties.get("name") or "").strip() if kind in ("tmacore", "tile") else ""
+    missing = str(properties.get("isMissing")).lower() in ("true", "1")
     return Shape(
         _geometry(feature["geometry"], offset),
         _classes(classification),
         _colour(properties) or _colour(classification),
-        detection=str(kind).lower() in DETECTIONS or feature.get("id") in OLD_DETECTION_IDS,
+        detection=kind in ("detection", "cell"),
+        name=name or None,
+        left_out="marked as missing" if missing else None,
     )
 
 
