@@ -58,8 +58,11 @@ class Annotator:
                 holes.append(outline)
         if holes:
             cut_out = shapely.union_all(holes)
-            regions = [replace(r, outline=polygonal(r.outline - cut_out)) for r in regions]
-        if not (regions := [region for region in regions if not region.outline.is_empty]):
+            regions = [
+                replace(r, outline=polygonal(shapely.difference(r.outline, cut_out)))
+                for r in regions
+            ]
+        if not (regions := [region for region in regions if not shapely.is_empty(region.outline)]):
             found = (
                 f"Its classes are: {listing(dict.fromkeys(names))}." if shapes else "It is empty."
             )
