@@ -1,1 +1,1 @@
-"""Simulated H&E-like tissue with known glands."""
+"""Simulated H&E-like tissue with known glands and nuclei."""

@@ -10,6 +10,7 @@ import pandas as pd
 from PIL import Image
 
 from glandwise.simulation.layout import lay_out
+from glandwise.simulation.nuclei import lay_out_nuclei
 from glandwise.simulation.patients import clinical_record
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.tissue.glands import Glands
@@ -63,17 +64,20 @@ def _patient(site: str, number: int) -> dict[str, object]:
 
 
 def _write_case(folder: Path, case: Case) -> dict[str, str]:
-    """Write a region's picture and its true glands, and give its manifest row."""
+    """Write a region's picture, its true glands and its true nuclei, and give its manifest row."""
     severity, rng = case.draw()
     glands = lay_out(severity, SIDE * MPP, rng)
+    nuclei = lay_out_nuclei(glands, severity, SIDE * MPP, rng)
     patient = f"{case.site}-{case.patient:02}"
-    image, truth = f"images/{patient}-{case.kind}.jpg", f"images/{patient}-{case.kind}_truth.png"
+    stem = f"images/{patient}-{case.kind}"
+    image, truth, nuclei_truth = f"{stem}.jpg", f"{stem}_truth.png", f"{stem}_nuclei.png"
     (folder / "images").mkdir(exist_ok=True)
-    Image.fromarray(paint_tissue(glands, SIDE, MPP, SITES[case.site], rng)).save(
-        folder / image, quality=92
-    )
+    rgb = paint_tissue(glands, SIDE, MPP, SITES[case.site], rng, nuclei)
+    Image.fromarray(rgb).save(folder / image, quality=92)
     walls = Glands.from_outlines(gland.wall for gland in glands)
-    Image.fromarray(walls.labels(Grid(MPP, 0, 0, SIDE, SIDE))).save(folder / truth)
+    for name, objects in {truth: walls, nuclei_truth: nuclei.outlines}.items():
+        labels = objects.labels(Grid(MPP, 0, 0, SIDE, SIDE))
+        Image.fromarray(labels).save(folder / name, compress_level=3)
     label, grade_name = KINDS[case.kind]
     return {
         "image": image,
@@ -83,4 +87,5 @@ def _write_case(folder: Path, case: Case) -> dict[str, str]:
         "grade": grade_name,
         "mpp": str(MPP),
         "truth": truth,
+        "nuclei_truth": nuclei_truth,
     }

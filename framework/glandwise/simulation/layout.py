@@ -27,14 +27,9 @@ class Gland:
 
 def lay_out(severity: float, side_um: float, rng: np.random.Generator) -> list[Gland]:
     """Glands that do not overlap. They get smaller, denser and less aligned with severity."""
-
-    def trait(values: tuple[float, float, float]) -> float:
-        # Beyond the ends, a trait goes on changing, so that no two severities look the same.
-        ends = values[0] ** 2 / values[1], *values, values[2] ** 2 / values[1]
-        return float(np.interp(severity, range(-1, 4), ends) * rng.lognormal(0, 0.08))
-
-    radius, wall, folding, stretch, alignment, cover = map(
-        trait, (RADIUS_UM, WALL_UM, FOLDING, STRETCH, ALIGNMENT, COVER)
+    radius, wall, folding, stretch, alignment, cover = (
+        draw_trait(values, severity, rng)
+        for values in (RADIUS_UM, WALL_UM, FOLDING, STRETCH, ALIGNMENT, COVER)
     )
     grain = rng.uniform(0, np.pi)
     sizes, centres = (
@@ -58,6 +53,15 @@ def lay_out(severity: float, side_um: float, rng: np.random.Generator) -> list[G
         if covered > cover * side_um**2:
             break
     return glands
+
+
+def draw_trait(
+    values: tuple[float, float, float], severity: float, rng: np.random.Generator
+) -> float:
+    """One region's value of a trait, given its values at a severity of 0, 1 and 2."""
+    # Beyond the ends, a trait goes on changing, so that no two severities look the same.
+    ends = values[0] ** 2 / values[1], *values, values[2] ** 2 / values[1]
+    return float(np.interp(severity, range(-1, 4), ends) * rng.lognormal(0, 0.08))
 
 
 def _folds(depth: float, rng: np.random.Generator) -> Floats:

@@ -1,5 +1,6 @@
 """Paints simulated glands with two stains, by the law of Beer and Lambert."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,11 @@ from numpy.typing import NDArray
 
 from glandwise.arrays import Bytes, Floats
 from glandwise.simulation.layout import Gland
+from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
 from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
 
-NUCLEUS_UM = 3.0
-STROMAL_NUCLEI_PER_UM2 = 6e-4
+FINE_MPP = 0.75
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,14 @@ class Laboratory:
 
 
 def paint_tissue(
-    glands: list[Gland], side: int, mpp: float, laboratory: Laboratory, rng: np.random.Generator
+    glands: list[Gland],
+    side: int,
+    mpp: float,
+    laboratory: Laboratory,
+    rng: np.random.Generator,
+    nuclei: Nuclei | None = None,
 ) -> Bytes:
-    """A square RGB picture, `side` pixels wide."""
+    """A square RGB picture, `side` pixels wide. Unless nuclei are given, it gets grade 3's."""
 
     def covered(outlines: list[Floats]) -> NDArray[Any]:
         return Glands.from_outlines(outlines).labels(Grid(mpp, 0, 0, side, side)) > 0
@@ -44,7 +50,7 @@ def paint_tissue(
     lumen, wall = covered([g.lumen for g in glands]), covered([g.wall for g in glands])
     haematoxylin = np.where(wall, 0.42, 0.10) * (1 + 0.15 * texture(2, 2))
     eosin = np.where(wall, 0.45, 0.75 + 0.13 * texture(1.5, 7))
-    haematoxylin += 1.15 * _nuclei(glands, side, mpp, rng)
+    haematoxylin += _paint_nuclei(nuclei or lay_out_nuclei(glands, 1, side * mpp, rng), side, mpp)
     strengths = rng.lognormal(0, 0.06, 2)
     amounts = np.dstack([haematoxylin, eosin]) * strengths * ~lumen[..., None]
     density = amounts.astype(np.float32) @ np.array(
@@ -55,15 +61,9 @@ def paint_tissue(
     return np.asarray(np.clip(noisy + 0.5, 0, 255), np.uint8)
 
 
-def _nuclei(glands: list[Gland], side: int, mpp: float, rng: np.random.Generator) -> NDArray[Any]:
-    centres = [rng.uniform(0, side * mpp, (int(STROMAL_NUCLEI_PER_UM2 * (side * mpp) ** 2), 2))]
-    for gland in glands:
-        row = 0.3 * gland.lumen + 0.7 * gland.wall
-        count = int(np.hypot(*np.diff(row, axis=0).T).sum() / (3 * NUCLEUS_UM))
-        centres.append(
-            row[np.linspace(0, len(row) - 1, count).astype(int)] + rng.normal(0, 1, (count, 2))
-        )
-    image = np.zeros((side, side), np.uint8)
-    for x, y in (np.concatenate(centres) / mpp * 16).astype(int).tolist():
-        cv2.circle(image, (x, y), int(NUCLEUS_UM / mpp * 14), 255, -1, cv2.LINE_AA, 4)
-    return image / 255
+def _paint_nuclei(nuclei: Nuclei, side: int, mpp: float) -> NDArray[Any]:
+    """Their haematoxylin, drawn on finer pixels so that edges are smooth."""
+    finer = math.ceil(mpp / FINE_MPP)
+    labels = nuclei.outlines.labels(Grid(mpp / finer, 0, 0, side * finer, side * finer))
+    amounts = np.append(0, nuclei.darkness).astype(np.float32).take(labels)
+    return cv2.resize(amounts, (side, side), interpolation=cv2.INTER_AREA)
