@@ -1,11 +1,13 @@
 """The classifiers' figures, and their order in the report."""
 
 from collections.abc import Iterator
-from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from glandwise import Exhibit, add_boxes, chart, plain
+from glandwise import Exhibit, listing
+from glandwise.report import COLOURS, MOST_VECTOR_DOTS, add_boxes, chart, with_intervals
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.classification.learner import NONE
 from glandwise_plugins.analyses.classification.report_tables import (
@@ -18,8 +20,10 @@ from glandwise_plugins.analyses.classification.report_tables import (
     performance_table,
 )
 from glandwise_plugins.analyses.classification.tables import MODEL
+from glandwise_plugins.analyses.plotting import add_legend, add_level, grouped, shortened
 
 MOST_CURVES = 8
+TWINS = [part for part in MODEL if part != "stable"]  # one model, with and without the filter
 
 
 def exhibits(tables: dict[str, pd.DataFrame], settings: Classification) -> Iterator[Exhibit]:
@@ -41,23 +45,20 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Classification) -> Itera
             "spread is no measure of doubt: the intervals above are."
         )
         yield Exhibit("Accuracy and AUC over repeats", caption, lee_table(performance, summary))
-        yield Exhibit("AUC over repeats", "Each dot is a repeat.", _by_repeat(performance, summary))
+        caption = "Each dot is a repeat. The dotted line is chance."
+        yield Exhibit("AUC over repeats", caption, _by_repeat(performance, summary))
     elif not (settings.repeated or settings.holdout):
-        yield Exhibit(
-            "AUC on each held-out site", "Each dot is a model.", _by_site(performance, summary)
+        caption = "Each dot is a model that never saw the site. The dotted line is chance."
+        yield Exhibit("AUC on each held-out site", caption, _by_site(performance))
+        caption = (
+            "Each model's AUC. A site has none if it has one class, or if no model was fitted."
         )
+        yield Exhibit("Results by held-out site", caption, _site_table(performance, summary))
     of_sets = comparisons[comparisons["feature_set"] != comparisons["versus_feature_set"]]
     if len(of_sets):
         caption = f"Test: {' or '.join(of_sets['test'].unique())}."
         yield Exhibit("Comparisons", caption, comparison_table(of_sets, summary))
-    shown = _typical(summary)
-    which = "" if len(shown) == len(summary) else " Of like models, the median one is shown."
-    roc = _curves(tables["roc"], shown, summary, "false_positive_rate", "sensitivity")
-    yield Exhibit("ROC curves", f"The mean of the test folds' curves.{which}", roc)
-    if len(tables["calibration"].merge(shown[MODEL])):
-        curves = _curves(tables["calibration"], shown, summary, "predicted", "observed")
-        caption = "The share of positives in each fifth of the predicted probabilities."
-        yield Exhibit("Calibration", caption + which, curves.update_traces(mode="lines+markers"))
+    yield from _curve_exhibits(tables)
     if settings.selectors and len(tables["frequency"]):
         caption = "The share of folds in which a feature was picked, averaged over the selectors."
         table = most_selected(tables["frequency"], len(settings.selectors))
@@ -68,32 +69,127 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Classification) -> Itera
         yield Exhibit("Chosen inside the folds", "How many folds chose each option.", counts)
 
 
-def _typical(summary: pd.DataFrame) -> pd.DataFrame:
+def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
+    summary = tables["summary"]
+    shown = typical_models(summary)
+    names = pd.Series(model_names(shown, summary))
+    which = ""
+    if len(shown) < len(summary):
+        which = " Of each set's models, the one with the median AUC is shown."
+        if shown["stable"].any():
+            which += " It is chosen without the filter, and drawn both with and without."
+    caption = f"The mean of the test folds' curves, with the AUC and its 95% interval.{which}"
+    has_roc = _has_rows(shown, tables["roc"])
+    if not has_roc.all():
+        caption += f" Without an AUC, and so not drawn: {listing(names[~has_roc])}."
+    aucs = [
+        f"{name}: AUC {auc}" for name, auc in zip(names, with_intervals(shown, "auc"), strict=True)
+    ]
+    points = tables["roc"].rename(columns={"false_positive_rate": "x", "sensitivity": "y"})
+    titles = "false positive rate (1 - specificity)", "sensitivity"
+    yield Exhibit("ROC curves", caption, _curves(points, shown.assign(label=aucs), titles))
+
+    calibrated = _has_rows(shown, tables["calibration"])
+    if not calibrated.any():
+        caption = "There is no calibration curve, because these models gave no probabilities."
+        yield Exhibit("Calibration", caption, names.to_frame("model"))
+        return
+    caption = f"The share of positives in each fifth of the predicted probabilities.{which}"
+    if not calibrated.all():
+        caption += f" Without probabilities, and so not drawn: {listing(names[~calibrated])}."
+    points = tables["calibration"].rename(columns={"predicted": "x", "observed": "y"})
+    titles = "predicted probability", "observed share of positives"
+    yield Exhibit("Calibration", caption, _curves(points, shown.assign(label=names), titles, "o"))
+
+
+def typical_models(summary: pd.DataFrame) -> pd.DataFrame:
+    """All of a few models. Of many, each set's median one, with and without the filter."""
     if len(summary) <= MOST_CURVES:
-        return summary
-    groups = summary.dropna(subset="auc").groupby(["feature_set", "stable"], sort=False)
-    return pd.concat(part.sort_values("auc").iloc[[(len(part) - 1) // 2]] for _, part in groups)
+        return summary.reset_index(drop=True)
+    scored = summary.dropna(subset="auc")
+    scored = scored.assign(arms=scored.groupby(TWINS)["auc"].transform("size"))
+    chosen = []
+    for _, models in scored.groupby("feature_set", sort=False):
+        complete = models[models["arms"] == models["arms"].max()]
+        ranked = complete.sort_values(["stable", "auc"]).drop_duplicates(TWINS)
+        chosen.append(ranked.iloc[[(len(ranked) - 1) // 2]])
+    return summary.merge(pd.concat(chosen)[TWINS])
 
 
-def _by_site(performance: pd.DataFrame, summary: pd.DataFrame) -> object:
-    figure = chart("held-out site", "AUC")
-    for stable, part in performance.groupby("stable"):
-        add_boxes(figure, ARMS[bool(stable)], part["fold"], part["auc"], model_names(part, summary))
-    return figure.add_hline(0.5, line_dash="dot", line_width=1)
+def _has_rows(models: pd.DataFrame, table: pd.DataFrame) -> "pd.Series[bool]":
+    present = set(table[MODEL].itertuples(index=False))
+    return pd.Series([model in present for model in models[MODEL].itertuples(index=False)])
 
 
-def _by_repeat(performance: pd.DataFrame, summary: pd.DataFrame) -> object:
+def _curves(
+    points: pd.DataFrame, models: pd.DataFrame, titles: tuple[str, str], marker: str = ""
+) -> Figure:
+    """A model has one colour in all figures, and is dashed with the filter."""
+    figure, axes = chart(*titles, size=(5.5, 4.2))
+    axes.plot([0, 1], [0, 1], color="black", linestyle=":", linewidth=1)
+    models = models.assign(number=models.groupby(TWINS, sort=False).ngroup())
+    lines, labels = [], []
+    for _, curve in models[[*MODEL, "number", "label"]].merge(points).groupby(MODEL, sort=False):
+        model = curve.iloc[0]
+        turn, colour = divmod(model["number"], len(COLOURS))
+        style = ["-", "--", "-.", ":"][2 * (turn % 2) + int(model["stable"])]
+        start = [] if marker else [0]  # an ROC curve rises from the origin
+        x, y = [*start, *curve["x"]], [*start, *curve["y"]]
+        lines += axes.plot(x, y, color=COLOURS[colour], linestyle=style, marker=marker, ms=4)
+        labels.append(model["label"])
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    add_legend(figure, lines, labels)
+    return figure
+
+
+def _site_table(performance: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    names = model_names(performance, summary)
+    aucs = performance.assign(model=names).pivot(index="model", columns="fold", values="auc")
+    aucs = aucs.reindex(list(dict.fromkeys(names))).map("{:.2f}".format, na_action="ignore")
+    return aucs.add_prefix("at ").rename_axis(columns=None).reset_index()
+
+
+def _by_site(performance: pd.DataFrame) -> Figure:
+    figure, axes = chart("held-out site", "AUC", size=(6, 3.8))
+    arms = {ARMS[bool(stable)]: part for stable, part in performance.groupby("stable")}
+    add_boxes(axes, {arm: grouped(part["auc"], part["fold"]) for arm, part in arms.items()})
+    add_level(axes, 0.5)
+    means = {arm: part["auc"].mean() for arm, part in arms.items() if part["auc"].notna().any()}
+    stated = (
+        f"{mean:.2f} {arm}" if len(arms) > 1 else f"{mean:.2f}" for arm, mean in means.items()
+    )
+    axes.set_title(f"Mean AUC of all dots: {', '.join(stated)}", fontsize="medium")
+    return figure
+
+
+def _by_repeat(performance: pd.DataFrame, summary: pd.DataFrame) -> Figure:
+    """A row for each model, as their names are long."""
     means = performance.groupby([*MODEL, "repeat"], sort=False)["auc"].mean().reset_index()
-    figure = chart("", "AUC")
-    add_boxes(figure, "", model_names(means, summary), means["auc"], means["repeat"].astype(str))
-    return figure.add_hline(0.5, line_dash="dot", line_width=1)
-
-
-def _curves(table: pd.DataFrame, shown: pd.DataFrame, summary: pd.DataFrame, x: str, y: str) -> Any:
-    figure, table = chart(x.replace("_", " "), y), table.merge(shown[MODEL])
-    for name, part in table.groupby(pd.Series(model_names(table, summary)), sort=False):
-        figure.add_scatter(x=part[x], y=part[y], name=plain(str(name)), mode="lines")
-        if len(figure.data) > len(figure.layout.colorway):  # the colours start again
-            figure.data[-1].line.dash = "dash"
-    figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"dash": "dot", "width": 1})
-    return figure.update_layout(showlegend=True, yaxis_scaleanchor="x", xaxis_constrain="domain")
+    means = means.dropna(subset="auc")
+    aucs = grouped(means["auc"], pd.Series(model_names(means, summary), means.index))
+    figure, axes = chart("AUC", "", size=(6, 1 + 0.5 * len(aucs)))
+    for row, values in enumerate(aucs.values()):
+        rows = row + np.linspace(-0.2, 0.2, len(values))
+        axes.plot(
+            values,
+            rows,
+            "o",
+            color=COLOURS[0],
+            ms=3,
+            alpha=0.5,
+            rasterized=len(means) > MOST_VECTOR_DOTS,
+        )
+    axes.boxplot(
+        list(aucs.values()),
+        positions=range(len(aucs)),
+        orientation="horizontal",
+        widths=0.6,
+        showfliers=False,
+        medianprops={"color": "black"},
+    )
+    overall = dict(zip(model_names(summary, summary), summary["auc"], strict=True))
+    labels = [f"{shortened(name, 36)}\nAUC {overall[name]:.2f}" for name in aucs]
+    axes.set_yticks(range(len(aucs)), labels)
+    axes.invert_yaxis()
+    axes.axvline(0.5, color="black", linestyle=":", linewidth=1)
+    return figure

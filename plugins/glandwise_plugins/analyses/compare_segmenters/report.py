@@ -1,9 +1,12 @@
 """What the report says about segmenters."""
 
 import pandas as pd
+from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Picture, Result, Study, add_boxes, chart, with_intervals
+from glandwise import Exhibit, Picture, Result, Study
+from glandwise.report import add_boxes, chart, with_intervals
 from glandwise_plugins.analyses.compare_segmenters.tables import Found
+from glandwise_plugins.analyses.plotting import grouped, wrapped
 
 TITLES = {
     "precision": "precision",
@@ -65,9 +68,7 @@ def describe(result: Result, study: Study, shown: dict[str, str], pictures: Foun
         caption = "An object is found by both if they share at least half of the smaller outline."
         result.exhibits.append(Exhibit("Agreement", caption, pairs))
     if len(tables.get("feature_agreement", [])):
-        caption = "Each dot is a feature. At 1, the two variants give the same values."
-        title = f"Agreement of features with {_name(study, 0)}"
-        result.exhibits.append(Exhibit(title, caption, _iccs(tables["feature_agreement"], study)))
+        result.exhibits += _feature_agreement(tables["feature_agreement"], study)
     if pictures:
         caption = "Green: glands. Orange: glands cut by the region's edge. Blue: the region."
         result.exhibits.append(Exhibit("Side by side", caption, _rows(study, shown, pictures)))
@@ -111,11 +112,34 @@ def _name(study: Study, index: int) -> str:
     return _names(pd.DataFrame([study.variants[index].names]), study).iloc[0]
 
 
-def _iccs(agreement: pd.DataFrame, study: Study) -> object:
-    figure = chart("family", "ICC").update_layout(showlegend=True)
-    baseline = study.rows_of(study.variants[0], agreement)
-    for name, part in baseline.groupby(_names(baseline, study, "versus_"), sort=False):
-        add_boxes(figure, str(name), part["family"], part["icc"], part["feature"])
+def _feature_agreement(agreement: pd.DataFrame, study: Study) -> list[Exhibit]:
+    iccs = study.rows_of(study.variants[0], agreement).dropna(subset="icc")
+    if iccs.empty:
+        return []
+    iccs = iccs.assign(variant=_names(iccs, study, "versus_"))
+    by_family = iccs.groupby(["variant", "family"], sort=False)["icc"]
+    table = by_family.agg(["count", "median", "min"]).set_axis(
+        ["features", "median ICC", "lowest ICC"], axis=1
+    )
+    table["feature with the lowest"] = iccs["feature"][by_family.idxmin()].to_numpy()
+    title = f"Agreement of features with {_name(study, 0)}"
+    caption = (
+        "Each dot is a feature's intraclass correlation (ICC). At 1, the two variants give the "
+        "same values."
+    )
+    return [
+        Exhibit(title, caption, _iccs(iccs, _name(study, 0))),
+        Exhibit(f"{title}, by family", "", table.reset_index()),
+    ]
+
+
+def _iccs(iccs: pd.DataFrame, baseline: str) -> Figure:
+    figure, axes = chart("family", "ICC", size=(6, 4))
+    variants = iccs.groupby("variant", sort=False)
+    series = {str(name): grouped(part["icc"], part["family"]) for name, part in variants}
+    add_boxes(axes, series)
+    subject = "Each variant" if len(series) > 1 else next(iter(series))
+    axes.set_title(wrapped(f"{subject} against {baseline}", 50), fontsize="medium")
     return figure
 
 

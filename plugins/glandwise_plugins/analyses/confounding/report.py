@@ -1,11 +1,19 @@
 """What the report says about confounding."""
 
-import pandas as pd
+from typing import Any
 
-from glandwise import Exhibit, Result, Study, add_boxes, chart, listing, plain
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from glandwise import Exhibit, Result, Study, listing
+from glandwise.report import COLOURS, add_boxes, chart
+from glandwise_plugins.analyses.plotting import add_legend, add_level, grouped, shortened
 
 ALPHA = 0.05
 TELLING = 10
+HATCHES = ["", "//", "..", "xx"]  # for when the colours start again
 
 
 def describe_tie(result: Result, target: str, strong: float) -> None:
@@ -33,7 +41,10 @@ def describe_tie(result: Result, target: str, strong: float) -> None:
     if len(pure := counts.drop_duplicates("site", keep=False)):
         result.findings.append(f"Sites with only one class: {listing(pure['site'])}.")
     caption = "Each site's regions by class. Where the mix differs, the site hints at the class."
-    result.exhibits.append(Exhibit(f"{target} by site", caption, _mix(counts)))
+    result.exhibits.append(Exhibit(f"{target} by site", caption, _mix(counts, tie)))
+    table = counts.pivot_table("regions", "site", "class", "sum", 0).add_prefix("class ")
+    table = table.rename_axis(columns=None).reset_index()
+    result.exhibits.append(Exhibit(f"Regions by site and {target}", "", table))
 
 
 def describe_sites(result: Result, study: Study) -> None:
@@ -87,18 +98,31 @@ def _sentences(sets: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _mix(counts: pd.DataFrame) -> object:
-    figure = chart("site", "regions")
-    for name, part in counts.groupby("class"):
-        sites = [plain(site) for site in part["site"]]
-        figure.add_bar(name=plain(str(name)), x=sites, y=part["regions"].tolist())
-    axis = {"type": "category", "categoryorder": "category ascending"}
-    return figure.update_layout(barmode="stack", height=320, xaxis=axis)
+def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
+    table = counts.pivot_table("regions", "site", "class", "sum", 0)
+    figure, axes = chart("regions", "site", size=(6, 1.3 + 0.3 * len(table)))
+    rows, starts, keys = np.arange(len(table)), table.cumsum(axis=1) - table, []
+    for number, name in enumerate(table.columns):
+        turn, colour = divmod(number, len(COLOURS))
+        look: dict[str, Any] = {"color": COLOURS[colour], "hatch": HATCHES[turn % len(HATCHES)]}
+        keys.append(axes.barh(rows, table[name], left=starts[name], **look)[0])
+    axes.set_yticks(rows, [shortened(site, 24) for site in table.index])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.invert_yaxis()
+    axes.grid(False, axis="y")
+    axes.set_title(f"Cramer's V {tie['cramers_v']:.2f}, p = {tie['p']:.2g}", fontsize="medium")
+    add_legend(figure, keys, list(map(str, table.columns)))
+    return figure
 
 
-def _boxes(study: Study, features: pd.DataFrame) -> object:
-    figure = chart("family", "AUC for the site").update_layout(showlegend=len(study.variants) > 1)
-    for variant in study.variants:
-        part = study.rows_of(variant, features)
-        add_boxes(figure, str(variant), part["family"], part["auc"], part["feature"])
-    return figure.add_hline(0.5, line_dash="dot", line_width=1)
+def _boxes(study: Study, features: pd.DataFrame) -> Figure:
+    figure, axes = chart("family", "AUC for the site", size=(6, 4))
+    parts = {str(variant): study.rows_of(variant, features) for variant in study.variants}
+    add_boxes(axes, {name: grouped(part["auc"], part["family"]) for name, part in parts.items()})
+    add_level(axes, 0.5)
+    if features["auc"].notna().any():
+        median, highest = features["auc"].median(), features["auc"].max()
+        axes.set_title(
+            f"AUC of all dots: median {median:.2f}, highest {highest:.2f}", fontsize="medium"
+        )
+    return figure

@@ -7,12 +7,14 @@ from glandwise import listing
 NAMED = 12
 
 
-def corner_table(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """A corner is an outer third of both axes. Its features come with the highest AUC first."""
+def corner_table(scores: pd.DataFrame, metric: str, below: float) -> pd.DataFrame:
+    """A corner is the stable or unstable features in an outer third of the AUCs, highest first."""
     scores = scores.dropna(subset="instability").sort_values("auc", ascending=False, kind="stable")
+    stable = scores["instability"] < below
+    sides = {f"stable ({metric} < {below:g})": stable, f"unstable ({metric} ≥ {below:g})": ~stable}
     rows = []
     for auc, by_auc in reversed(_outer_thirds(scores["auc"], "AUC").items()):
-        for instability, by_instability in _outer_thirds(scores["instability"], metric).items():
+        for instability, by_instability in sides.items():
             own = scores[by_auc & by_instability]
             families = (f"{n} {family}" for family, n in own["family"].value_counts().items())
             named = listing(own["feature"], NAMED)

@@ -3,15 +3,20 @@
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
 
 from glandwise import Bytes, Floats
+from glandwise.report import chart
 
 # Dark, blue, pale, orange and dark again. Lightness and blue against orange tell all angles
 # apart without red against green.
 CYCLE = np.array([[40, 25, 55], [40, 125, 215], [250, 250, 225], [225, 115, 10], [40, 25, 55]])
 NO_ANGLE = (150, 150, 150)
 TICKS = (0, 45, 90, 135, 180)
+TICK_LABELS = [f"{angle}°" for angle in TICKS]
 SMALLEST, PREVIEW = 480, 420  # pixels a side
 
 
@@ -28,38 +33,45 @@ def as_image(rgb: Bytes) -> Image.Image:
 
 
 def with_angle_legend(image: Image.Image) -> Image.Image:
-    """Below the picture: the scale, with a stroke at each marked angle."""
+    """The legend goes below the picture, whose own pixels stay as they are."""
     width = max(image.width, image.height * 2 // 3, SMALLEST)
-    unit = width // 24
-    page = Image.new("RGB", (width, image.height + 4 * unit), "white")
+    legend = _render(_angle_legend(), width)
+    page = Image.new("RGB", (width, image.height + legend.height), "white")
     page.paste(image, ((width - image.width) // 2, 0))
-    left, right, top = 2 * unit, width - 2 * unit, image.height + unit * 3 // 2
-    scale = np.array([[angle_colour(angle) for angle in np.linspace(0, 180, right - left)]])
-    page.paste(Image.fromarray(scale.astype(np.uint8).repeat(unit, axis=0)), (left, top))
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(unit)
-    for angle in TICKS:
-        x, y = left + (right - left) * angle / 180, top - 0.7 * unit
-        dx, dy = unit / 2 * np.cos(np.radians(angle)), -unit / 2 * np.sin(np.radians(angle))
-        pen.line([x - dx, y - dy, x + dx, y + dy], "black", max(unit // 8, 2))
-        pen.text((x, top + 1.1 * unit), f"{angle}°", "black", font, "ma")
+    page.paste(legend, (0, image.height))
     return page
+
+
+def _angle_legend() -> Figure:
+    """The scale, with a stroke at each marked angle."""
+    figure = Figure(figsize=(4, 0.7))
+    axes = figure.add_axes((0.08, 0.4, 0.84, 0.24))
+    scale = np.array([[angle_colour(angle + 0.5) for angle in range(180)]], np.uint8)
+    axes.imshow(scale, extent=(0, 180, 0, 1), aspect="auto")
+    for angle in TICKS:
+        axes.plot(angle, 1.75, marker=(2, 2, angle - 90), ms=12, color="black", clip_on=False)
+    axes.set(xticks=TICKS, xticklabels=TICK_LABELS, yticks=[], xlim=(0, 180), ylim=(0, 1))
+    return figure
 
 
 def heat_map(matrix: Floats, bin_degrees: float) -> Image.Image:
     """From black for no pair to white for the most, with angles on both axes."""
-    side, left, top = 720, 110, 30
-    page = Image.new("RGB", (left + side + 50, top + side + 130), "white")
-    grey = np.rint(255 * matrix / max(matrix.max(), 1)).astype(np.uint8)
-    page.paste(Image.fromarray(grey).resize((side, side), Image.Resampling.NEAREST), (left, top))
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(36)
-    pen.rectangle([left - 1, top - 1, left + side, top + side], outline="black")
-    for angle in TICKS:
-        along = side * angle / (len(matrix) * bin_degrees)
-        pen.text((left + along, top + side + 8), f"{angle}°", "black", font, "ma")
-        pen.text((left - 12, top + along), f"{angle}°", "black", font, "rm")
-    key = f"Pairs of glands: black 0, white {matrix.max():,.0f}" if matrix.any() else "No pairs"
-    pen.text((left + side / 2, top + side + 70), key, "black", font, "ma")
-    return page
+    figure, axes = chart("angle of one gland", "angle of the other", size=(4.4, 3.6))
+    end, most = len(matrix) * bin_degrees, max(matrix.max(), 1)
+    cells = axes.imshow(
+        matrix, "gray", vmin=0, vmax=most, extent=(0, end, end, 0), interpolation="nearest"
+    )
+    axes.set_xticks(TICKS, TICK_LABELS)
+    axes.set_yticks(TICKS, TICK_LABELS)
+    axes.grid(False)
+    figure.colorbar(cells, label="pairs of glands", ticks=MaxNLocator(5, integer=True))
+    return _render(figure, 880)
+
+
+def _render(figure: Figure, width: int) -> Image.Image:
+    figure.set_dpi(width / figure.get_figwidth())
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    return Image.frombytes("RGBA", size, pixels).convert("RGB")
 
 
 def as_file(image: Image.Image) -> bytes:

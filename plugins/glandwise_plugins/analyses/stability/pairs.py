@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Instability, Result, Study, chart, plain
+from glandwise import Exhibit, Instability, Result, Study
+from glandwise.report import chart
+from glandwise_plugins.analyses.plotting import shortened
 
 COLUMNS = ["metric", "site_a", "site_b", "scored", "unstable", "mean", "median"]
-MOST_NUMBERED = 12  # with more sites, numbers do not fit into the heat map's cells
+MOST_NUMBERED = 10  # with more sites, numbers do not fit into the heat map's cells
 
 
 def pair_table(found: dict[str, Instability], below: float) -> pd.DataFrame:
@@ -31,13 +34,17 @@ def describe_pairs(result: Result, study: Study, below: float) -> None:
         if pairs["mean"].nunique() > 1:
             result.findings.append(study.about(variant, _extremes(pairs, metric)))
         of_all = result.tables["pairs"]  # one colour scale serves all variants
-        highest = max(of_all["mean"][of_all["metric"] == metric].max(), below)
+        means = of_all["mean"][of_all["metric"] == metric].to_numpy(float)
+        highest = means[np.isfinite(means)].max(initial=below)
         caption = (
             f"The mean {metric} of all scored features, from two sites alone. A dark row is a site "
-            f"that differs from all others. Point at a cell for the features at {below:g} or over."
+            "that differs from all others."
         )
         title = study.about(variant, "Which sites disagree")
         result.exhibits.append(Exhibit(title, caption, _heat_map(pairs, metric, highest)))
+        caption = f"'unstable' counts the scored features whose {metric} is {below:g} or over."
+        title = study.about(variant, "Pairs of sites")
+        result.exhibits.append(Exhibit(title, caption, pairs[COLUMNS[1:]][::-1]))
 
 
 def _extremes(pairs: pd.DataFrame, metric: str) -> str:
@@ -49,26 +56,21 @@ def _extremes(pairs: pd.DataFrame, metric: str) -> str:
     )
 
 
-def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> object:
+def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> Figure:
     both = pd.concat([pairs, pairs.rename(columns={"site_a": "site_b", "site_b": "site_a"})])
-    both = both.sort_values(["site_a", "site_b"])
-    sites = [plain(site) for site in both["site_a"].unique()]
-    figure = chart("", "").add_heatmap(
-        x=[plain(site) for site in both["site_a"]],
-        y=[plain(site) for site in both["site_b"]],
-        z=both["mean"].tolist(),
-        text=[f"{row.unstable} of {row.scored} features" for row in both.itertuples()],
-        texttemplate="%{z:.2f}" if len(sites) <= MOST_NUMBERED else "",
-        hovertemplate="%{x} and %{y}: %{z:.2f}<br>%{text} are unstable<extra></extra>",
-        hoverongaps=False,
-        colorscale="Oranges",
-        colorbar_title_text=plain(metric),
-        zmin=0,
-        zmax=highest,
-        xgap=1,
-        ygap=1,
-    )
-    axis = {"type": "category", "categoryarray": sites, "showgrid": False, "dtick": 1}
-    return figure.update_layout(
-        xaxis=axis, yaxis=axis | {"autorange": "reversed"}, height=max(320, 140 + 22 * len(sites))
-    )
+    table = both.pivot(index="site_a", columns="site_b", values="mean")
+    sites = [shortened(site, 24) for site in table.index]
+    side = min(max(3.2, 1.6 + 0.3 * len(sites)), 12)
+    figure, axes = chart("", "", size=(side + 1.4, side + 0.04 * max(map(len, sites))))
+    means = np.minimum(table.to_numpy(float), highest)  # an infinite mean gets the darkest colour
+    cells = axes.imshow(means, "Oranges", vmin=0, vmax=highest, interpolation="none", aspect="auto")
+    figure.colorbar(cells, label=f"mean {shortened(metric, 30)}")
+    axes.set_xticks(range(len(sites)), sites, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(sites)), sites)
+    axes.grid(False)
+    if len(sites) <= MOST_NUMBERED:
+        for row, column in np.argwhere(~np.isnan(means)):
+            ink = "white" if means[row, column] > 0.65 * highest else "black"
+            text = f"{table.iat[row, column]:.2f}"
+            axes.text(column, row, text, color=ink, ha="center", va="center")
+    return figure

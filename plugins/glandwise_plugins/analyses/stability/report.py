@@ -2,8 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from glandwise import Bools, Exhibit, Floats, Instability, Result, Study, Variant, add_boxes, chart
+from glandwise import Bools, Exhibit, Floats, Instability, Result, Study, Variant
+from glandwise.report import add_boxes, chart
+from glandwise_plugins.analyses.plotting import add_level, grouped, wrapped
 
 MOVERS = 10
 
@@ -95,11 +98,18 @@ def _headline(scores: pd.DataFrame, metric: str, below: float) -> str:
 
 def _boxes(
     variants: list[Variant], scores: list[pd.DataFrame], metric: str, below: float
-) -> object:
-    figure = chart("family", metric).update_layout(showlegend=len(variants) > 1)
-    for variant, part in zip(variants, scores, strict=True):
-        add_boxes(figure, str(variant), part["family"], part["value"], part["feature"])
-    return figure.add_hline(below, line_dash="dot", line_width=1)
+) -> Figure:
+    figure, axes = chart("family", f"{metric} (instability across sites)", size=(6, 4))
+    parts = dict(zip(map(str, variants), scores, strict=True))
+    add_boxes(axes, {name: grouped(part["value"], part["family"]) for name, part in parts.items()})
+    add_level(axes, below)
+    if len(scores) == 1:
+        values = scores[0]["value"]
+        title = (
+            f"{(values < below).sum()} of {len(values)} features are stable ({metric} < {below:g})"
+        )
+        axes.set_title(wrapped(title, 60), fontsize="medium")
+    return figure
 
 
 def _compare(

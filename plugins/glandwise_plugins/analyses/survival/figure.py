@@ -1,81 +1,78 @@
 """Kaplan-Meier curves with their bands, and the numbers at risk below them."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from glandwise import Floats, chart, plain
+from glandwise import Floats
+from glandwise.report import COLOURS, MOST_VECTOR_DOTS, chart
+from glandwise_plugins.analyses.plotting import shortened, wrapped
 
-ROW_PX, AXIS_PX, PLOT_PX = 20, 70, 330
+WIDTH, PLOT_HEIGHT = 5.5, 3.6  # inches
+AXIS, ROW = 40, 13  # points below the plot
 
 
-def curves_figure(curves: pd.DataFrame, time_title: str, prefix: str = "") -> Any:
-    """`curves` holds one predictor's groups, from the lowest risk up. `prefix` starts each name."""
-    figure, last = chart(time_title, "share without the event"), curves["time"].max() or 1.0
-    groups, ticks = list(curves.groupby("group", sort=False)), _ticks(last)
-    blue, red, *others = figure.layout.colorway
+def curves_figure(
+    curves: pd.DataFrame, time_title: str, prefix: str = "", title: str = ""
+) -> Figure:
+    """`curves` holds one predictor's groups, from the lowest risk up.
+
+    `prefix` starts each group's name, and `title` gives the statistics, such as the p.
+    """
+    groups = {f"{prefix}{name}": curve for name, curve in curves.groupby("group", sort=False)}
+    size = WIDTH, PLOT_HEIGHT + ROW * (2 * len(groups) + 1) / 72
+    figure, axes = chart(time_title, "share without the event", size=size)
+    last = curves["time"].max() if (curves["time"] > 0).any() else 1.0
+    ticks = np.array(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, last))
+    ticks = ticks[ticks <= last]
+    axes.set(xticks=ticks, xlim=(-0.04 * last, 1.03 * last), ylim=(0, 1.03))
+    axes.set_title(wrapped(title, 60), fontsize="medium")
+    blue, red, *others = COLOURS
     colours = [blue, *np.resize(others, max(len(groups) - 2, 0)), red]
-    _write_below(figure, 0, "<b>at risk</b>", "black")
-    for row, ((group, curve), colour) in enumerate(zip(groups, colours, strict=False), 1):
-        name = plain(f"{prefix}{group}")
-        _add_curve(figure, name, curve, colour)
-        _write_below(figure, row, name, colour)
-        at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
-        for tick, count in zip(ticks, at_risk, strict=True):
-            _write_below(figure, row, str(count), colour, tick)
-    below = AXIS_PX + ROW_PX * (len(groups) + 1)
-    return figure.update_layout(
-        height=PLOT_PX + below,
-        margin={"l": 120, "b": below},
-        showlegend=True,
-        xaxis={"tickvals": ticks, "range": [0, 1.02 * last], "title_standoff": 8},
-        yaxis_range=[0, 1.03],
-    )
+    _write_below(axes, 0, "Number at risk")
+    lines = []
+    for number, ((name, curve), colour) in enumerate(zip(groups.items(), colours, strict=False)):
+        lines.append(_add_curve(axes, curve, colour))
+        _write_below(axes, 2 * number + 1, shortened(name, 50), colour)
+        for tick, count in zip(ticks, _count_at_risk(curve, ticks), strict=True):
+            _write_below(axes, 2 * number + 2, str(count), time=tick)
+    if lines:
+        axes.legend(lines, [wrapped(name, 30) for name in groups], loc="best", frameon=False)
+    return figure
 
 
-def _add_curve(figure: Any, name: str, curve: pd.DataFrame, colour: str) -> None:
-    shared = {"legendgroup": name, "mode": "lines", "line_shape": "hv"}
-    quiet = shared | {"showlegend": False, "hoverinfo": "skip"}
+def _add_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> Line2D:
     # Where the curve has reached 0 the band is undefined: it closes there.
     band = curve[curve["survival"] < 1].fillna(0)
-    fill = f"rgba({', '.join(map(str, bytes.fromhex(colour[1:])))}, 0.15)"
-    figure.add_scatter(x=band["time"], y=band["survival_low"], line_width=0, **quiet)
-    figure.add_scatter(
-        x=band["time"],
-        y=band["survival_high"],
-        line_width=0,
-        fill="tonexty",
-        fillcolor=fill,
-        **quiet,
-    )
-    figure.add_scatter(
-        x=[0, *curve["time"]], y=[1, *curve["survival"]], name=name, line_color=colour, **shared
-    )
+    low, high = band["survival_low"], band["survival_high"]
+    axes.fill_between(band["time"], low, high, step="post", color=colour, alpha=0.15, linewidth=0)
     censored = curve[curve["censored"] > 0]
-    mark = {"symbol": "line-ns-open", "size": 7, "color": colour}
-    figure.add_scatter(
-        x=censored["time"], y=censored["survival"], marker=mark, **quiet | {"mode": "markers"}
+    many = len(censored) > MOST_VECTOR_DOTS
+    axes.plot(censored["time"], censored["survival"], "|", color=colour, rasterized=many)
+    [line] = axes.step([0, *curve["time"]], [1, *curve["survival"]], where="post", color=colour)
+    return line
+
+
+def _count_at_risk(curve: pd.DataFrame, times: Floats) -> list[int]:
+    return list(map(int, np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], times)]))
+
+
+def _write_below(
+    axes: Axes, row: int, text: str, colour: str = "black", time: float | None = None
+) -> None:
+    """Under a time, or else as a heading. Names get a row of their own, to leave the plot wide."""
+    axes.annotate(
+        text,
+        (time or 0, 0),
+        (0, -AXIS - ROW * row),
+        xycoords="axes fraction" if time is None else ("data", "axes fraction"),
+        textcoords="offset points",
+        annotation_clip=False,
+        ha="left" if time is None else "center",
+        va="top",
+        color=colour,
+        fontweight="normal" if row else "bold",
     )
-
-
-def _write_below(figure: Any, row: int, text: str, colour: str, time: float | None = None) -> None:
-    """Under a time, or else as the row's heading."""
-    heading = {"xref": "paper", "x": 0, "xanchor": "right", "xshift": -20}
-    figure.add_annotation(
-        text=text,
-        font_color=colour,
-        showarrow=False,
-        yref="paper",
-        y=0,
-        yanchor="middle",
-        yshift=-AXIS_PX + ROW_PX * (1 - row),
-        **(heading if time is None else {"x": time}),
-    )
-
-
-def _ticks(last: float) -> Floats:
-    """Up to nine round times."""
-    steps = np.array([1.0, 2, 5, 10]) * 10 ** np.floor(np.log10(last / 9))
-    step = steps[steps > last / 9][0]
-    return np.array(np.round(np.arange(last // step + 1) * step, 10), float)

@@ -1,0 +1,55 @@
+"""What the built-in analyses' figures share."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from glandwise import Floats
+from glandwise.report import COLOURS, plain
+
+LETTERS_AN_INCH, LINE_INCHES = 12, 0.21  # of a legend's text
+MARKERS = "os^Dv<>PXph"  # with the colours, these tell 88 series apart
+
+
+def wrapped(text: object, width: int) -> str:
+    """A user's text in up to three lines, so that it cannot squeeze the plot away."""
+    return plain(textwrap.fill(str(text), width, max_lines=3, placeholder=" …"))
+
+
+def shortened(text: object, width: int) -> str:
+    """A user's text in one line. A long one loses its middle, as names often differ at the end."""
+    whole, half = " ".join(str(text).split()), width // 2
+    return plain(whole if len(whole) <= width else f"{whole[: half - 1]}…{whole[-half:]}")
+
+
+def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    """Below the plot, where it hides nothing. The figure grows to make room."""
+    if not labels:
+        return
+    room = int(LETTERS_AN_INCH * figure.get_figwidth())
+    texts = [wrapped(label, room - 6) for label in labels]
+    columns = max(room // (max(map(len, labels)) + 8), 1)
+    lines = sum(text.count("\n") + 1 for text in texts)
+    figure.legend(handles, texts, loc="outside lower center", ncols=columns, frameon=False)
+    figure.set_figheight(figure.get_figheight() + LINE_INCHES * -(-lines // columns))
+
+
+def series_style(number: int) -> dict[str, Any]:
+    """A colour and a marker, which also tell series apart in grey print."""
+    colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4}
+
+
+def grouped(values: "pd.Series[float]", groups: "pd.Series[str]") -> dict[str, Floats]:
+    """One series for `add_boxes`, with its groups in the order in which they first appear."""
+    return {str(name): part.to_numpy(float) for name, part in values.groupby(groups, sort=False)}
+
+
+def add_level(axes: Axes, level: float) -> None:
+    """A dotted line, for chance or a threshold."""
+    axes.axhline(level, color="black", linestyle=":", linewidth=1)
