@@ -1,7 +1,7 @@
 """What the built-in analyses' figures share."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from glandwise import Floats
-from glandwise.report import COLOURS, plain
+from glandwise.report import COLOURS, add_boxes, chart, plain
 
 LETTERS_AN_INCH, LINE_INCHES = 12, 0.21  # of a legend's text
 MARKERS = "os^Dv<>PXph"  # with the colours, these tell 88 series apart
@@ -46,8 +46,23 @@ def series_style(number: int) -> dict[str, Any]:
 
 
 def grouped(values: "pd.Series[float]", groups: "pd.Series[str]") -> dict[str, Floats]:
-    """One series for `add_boxes`, with its groups in the order in which they first appear."""
+    """One series for `box_chart`, with its groups in the order in which they first appear."""
     return {str(name): part.to_numpy(float) for name, part in values.groupby(groups, sort=False)}
+
+
+def box_chart(
+    series: Mapping[str, Mapping[str, Floats]], x_title: str, y_title: str, title: str = ""
+) -> tuple[Figure, Axes]:
+    """Box plots that stay wide on a phone: names are short, and the legend lies below."""
+    figure, axes = chart(x_title, y_title, size=(6, 4))
+    add_boxes(axes, series)
+    groups = dict.fromkeys(group for boxes in series.values() for group in boxes)
+    axes.set_xticks(range(len(groups)), [shortened(group, 28) for group in groups])
+    axes.set_title(wrapped(title, 60), fontsize="medium")
+    if legend := axes.get_legend():
+        legend.remove()
+        add_legend(figure, [key for key in legend.legend_handles if key], list(series))
+    return figure, axes
 
 
 def add_level(axes: Axes, level: float) -> None:

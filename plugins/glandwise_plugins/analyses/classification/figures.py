@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise import Exhibit, listing
-from glandwise.report import COLOURS, MOST_VECTOR_DOTS, add_boxes, chart, with_intervals
+from glandwise.report import COLOURS, MOST_VECTOR_DOTS, chart, with_intervals
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.classification.learner import NONE
 from glandwise_plugins.analyses.classification.report_tables import (
@@ -20,7 +20,7 @@ from glandwise_plugins.analyses.classification.report_tables import (
     performance_table,
 )
 from glandwise_plugins.analyses.classification.tables import MODEL
-from glandwise_plugins.analyses.plotting import add_legend, add_level, grouped, shortened
+from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart, grouped, shortened
 
 MOST_CURVES = 8
 TWINS = [part for part in MODEL if part != "stable"]  # one model, with and without the filter
@@ -92,6 +92,8 @@ def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
     calibrated = _has_rows(shown, tables["calibration"])
     if not calibrated.any():
         caption = "There is no calibration curve, because these models gave no probabilities."
+        if len(tables["calibration"]):
+            caption += " The points of models that are not shown are in calibration.csv."
         yield Exhibit("Calibration", caption, names.to_frame("model"))
         return
     caption = f"The share of positives in each fifth of the predicted probabilities.{which}"
@@ -150,15 +152,16 @@ def _site_table(performance: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFram
 
 
 def _by_site(performance: pd.DataFrame) -> Figure:
-    figure, axes = chart("held-out site", "AUC", size=(6, 3.8))
     arms = {ARMS[bool(stable)]: part for stable, part in performance.groupby("stable")}
-    add_boxes(axes, {arm: grouped(part["auc"], part["fold"]) for arm, part in arms.items()})
-    add_level(axes, 0.5)
-    means = {arm: part["auc"].mean() for arm, part in arms.items() if part["auc"].notna().any()}
-    stated = (
-        f"{mean:.2f} {arm}" if len(arms) > 1 else f"{mean:.2f}" for arm, mean in means.items()
+    means = (
+        f"{part['auc'].mean():.2f} {arm if len(arms) > 1 else ''}".strip()
+        for arm, part in arms.items()
+        if part["auc"].notna().any()
     )
-    axes.set_title(f"Mean AUC of all dots: {', '.join(stated)}", fontsize="medium")
+    series = {arm: grouped(part["auc"], part["fold"]) for arm, part in arms.items()}
+    title = f"Mean AUC of all dots: {', '.join(means)}"
+    figure, axes = box_chart(series, "held-out site", "AUC", title)
+    add_level(axes, 0.5)
     return figure
 
 

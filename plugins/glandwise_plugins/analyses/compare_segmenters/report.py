@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise import Exhibit, Picture, Result, Study
-from glandwise.report import add_boxes, chart, with_intervals
+from glandwise.report import with_intervals
 from glandwise_plugins.analyses.compare_segmenters.tables import Found
-from glandwise_plugins.analyses.plotting import grouped, wrapped
+from glandwise_plugins.analyses.plotting import box_chart, grouped
 
 TITLES = {
     "precision": "precision",
@@ -134,13 +134,10 @@ def _feature_agreement(agreement: pd.DataFrame, study: Study) -> list[Exhibit]:
 
 
 def _iccs(iccs: pd.DataFrame, baseline: str) -> Figure:
-    figure, axes = chart("family", "ICC", size=(6, 4))
     variants = iccs.groupby("variant", sort=False)
     series = {str(name): grouped(part["icc"], part["family"]) for name, part in variants}
-    add_boxes(axes, series)
     subject = "Each variant" if len(series) > 1 else next(iter(series))
-    axes.set_title(wrapped(f"{subject} against {baseline}", 50), fontsize="medium")
-    return figure
+    return box_chart(series, "family", "ICC", f"{subject} against {baseline}")[0]
 
 
 def _rows(study: Study, shown: dict[str, str], pictures: Found) -> list[list[Picture]]:

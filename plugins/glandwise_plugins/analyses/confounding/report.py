@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from glandwise import Exhibit, Result, Study, listing
-from glandwise.report import COLOURS, add_boxes, chart
-from glandwise_plugins.analyses.plotting import add_legend, add_level, grouped, shortened
+from glandwise.report import COLOURS, chart
+from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart, grouped, shortened
 
 ALPHA = 0.05
 TELLING = 10
@@ -106,7 +106,7 @@ def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
         turn, colour = divmod(number, len(COLOURS))
         look: dict[str, Any] = {"color": COLOURS[colour], "hatch": HATCHES[turn % len(HATCHES)]}
         keys.append(axes.barh(rows, table[name], left=starts[name], **look)[0])
-    axes.set_yticks(rows, [shortened(site, 24) for site in table.index])
+    axes.set_yticks(rows, [shortened(site, 28) for site in table.index])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.invert_yaxis()
     axes.grid(False, axis="y")
@@ -116,13 +116,11 @@ def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
 
 
 def _boxes(study: Study, features: pd.DataFrame) -> Figure:
-    figure, axes = chart("family", "AUC for the site", size=(6, 4))
     parts = {str(variant): study.rows_of(variant, features) for variant in study.variants}
-    add_boxes(axes, {name: grouped(part["auc"], part["family"]) for name, part in parts.items()})
+    series = {name: grouped(part["auc"], part["family"]) for name, part in parts.items()}
+    aucs, title = features["auc"].dropna(), ""
+    if len(aucs):
+        title = f"AUC of all dots: median {aucs.median():.2f}, highest {aucs.max():.2f}"
+    figure, axes = box_chart(series, "family", "AUC for the site", title)
     add_level(axes, 0.5)
-    if features["auc"].notna().any():
-        median, highest = features["auc"].median(), features["auc"].max()
-        axes.set_title(
-            f"AUC of all dots: median {median:.2f}, highest {highest:.2f}", fontsize="medium"
-        )
     return figure

@@ -43,6 +43,8 @@ def describe(result: Result, study: Study, classes: list[str]) -> None:
                 "of the best single features. Both axes use all sites, so choosing features from "
                 "this plot would bias a held-out AUC."
             )
+            if missing := (~np.isfinite(scores["instability"])).sum():
+                caption += f" Features without a finite {metric}, which are not drawn: {missing}."
             title = study.about(variant, f"AUC against {metric}")
             result.exhibits.append(Exhibit(title, caption, _scatter(scores, best, metric, below)))
             caption = (

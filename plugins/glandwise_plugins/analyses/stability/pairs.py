@@ -59,9 +59,9 @@ def _extremes(pairs: pd.DataFrame, metric: str) -> str:
 def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> Figure:
     both = pd.concat([pairs, pairs.rename(columns={"site_a": "site_b", "site_b": "site_a"})])
     table = both.pivot(index="site_a", columns="site_b", values="mean")
-    sites = [shortened(site, 24) for site in table.index]
-    side = min(max(3.2, 1.6 + 0.3 * len(sites)), 12)
-    figure, axes = chart("", "", size=(side + 1.4, side + 0.04 * max(map(len, sites))))
+    sites = [shortened(site, 28) for site in table.index]
+    side, names = np.clip(0.45 * len(sites), 2.5, 7), 0.08 * max(map(len, sites))  # inches
+    figure, axes = chart("", "", size=(side + names + 1.3, side + 0.7 * names + 0.4))
     means = np.minimum(table.to_numpy(float), highest)  # an infinite mean gets the darkest colour
     cells = axes.imshow(means, "Oranges", vmin=0, vmax=highest, interpolation="none", aspect="auto")
     figure.colorbar(cells, label=f"mean {shortened(metric, 30)}")

@@ -5,8 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise import Bools, Exhibit, Floats, Instability, Result, Study, Variant
-from glandwise.report import add_boxes, chart
-from glandwise_plugins.analyses.plotting import add_level, grouped, wrapped
+from glandwise_plugins.analyses.plotting import add_level, box_chart, grouped
 
 MOVERS = 10
 
@@ -48,12 +47,11 @@ def describe(result: Result, study: Study, metric: str, below: float) -> None:
         return
     for variant, part in zip(study.variants, shown, strict=True):
         result.findings.append(study.about(variant, _headline(part, metric, below)))
+    caption = f"Lower is more stable, and the dotted line is at {below:g}. Each dot is a feature."
+    if infinite := sum(np.isinf(part["value"]).sum() for part in shown):
+        caption += f" Infinite scores, which are not drawn: {infinite}."
     result.exhibits += [
-        Exhibit(
-            f"{metric} by family",
-            f"Lower is more stable, and the dotted line is at {below:g}. Each dot is a feature.",
-            _boxes(study.variants, shown, metric, below),
-        ),
+        Exhibit(f"{metric} by family", caption, _boxes(study.variants, shown, metric, below)),
         Exhibit(
             "Stability by family",
             f"'stable' counts features under {below:g}. A constant or mostly missing feature is "
@@ -99,16 +97,13 @@ def _headline(scores: pd.DataFrame, metric: str, below: float) -> str:
 def _boxes(
     variants: list[Variant], scores: list[pd.DataFrame], metric: str, below: float
 ) -> Figure:
-    figure, axes = chart("family", f"{metric} (instability across sites)", size=(6, 4))
     parts = dict(zip(map(str, variants), scores, strict=True))
-    add_boxes(axes, {name: grouped(part["value"], part["family"]) for name, part in parts.items()})
-    add_level(axes, below)
+    series = {name: grouped(part["value"], part["family"]) for name, part in parts.items()}
+    values, title = scores[0]["value"], ""
     if len(scores) == 1:
-        values = scores[0]["value"]
-        title = (
-            f"{(values < below).sum()} of {len(values)} features are stable ({metric} < {below:g})"
-        )
-        axes.set_title(wrapped(title, 60), fontsize="medium")
+        title = f"{(values < below).sum()} of {len(values)} features are stable ({metric} < {below:g})"
+    figure, axes = box_chart(series, "family", f"{metric} (instability across sites)", title)
+    add_level(axes, below)
     return figure
 
 

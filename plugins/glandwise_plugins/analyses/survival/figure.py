@@ -32,6 +32,8 @@ def curves_figure(
     axes.set_title(wrapped(title, 60), fontsize="medium")
     blue, red, *others = COLOURS
     colours = [blue, *np.resize(others, max(len(groups) - 2, 0)), red]
+    if len(groups) == 1:  # blue would say that its risk is low
+        colours = ["black"]
     _write_below(axes, 0, "Number at risk")
     lines = []
     for number, ((name, curve), colour) in enumerate(zip(groups.items(), colours, strict=False)):
