@@ -64,7 +64,7 @@ def test_glands_have_the_colour_that_the_legend_gives_their_angle():
     image = Scene(BLANK, Glands.from_outlines(outlines, [0, 0, 1]), 600).angles().image
     found = [image.getpixel(place) for place in [(100, 100), (300, 100), (100, 300)]]
     assert found == [tuple(CYCLE[1]), tuple(CYCLE[3]), NO_ANGLE]
-    legend = [image.getpixel((40 + 420 * angle // 180, 540)) for angle in (45, 135)]
+    legend = [image.getpixel((40 + 420 * angle // 180, 542)) for angle in (45, 135)]
     np.testing.assert_allclose(legend, found[:2], atol=2)
     assert angle_colour(0) == angle_colour(180)
 

@@ -44,10 +44,10 @@ def test_leos_table_has_each_models_own_p():
     assert found == pytest.approx(expected, abs=0.001)
 
 
-def test_no_feature_lies_in_two_corners_though_most_tie():
+def test_only_stable_features_lie_in_the_stable_corners():
     scores = pd.DataFrame({"feature": list("abcdef"), "auc": [0.9, 0.8, 0.7, 0.6, 0.5, 0.4]})
-    scores = scores.assign(family="shape", instability=[0, 1, 1, 1, 1, 1])
-    assert corner_table(scores, "pi")["features"].tolist() == ["a", "b", "", "e, f"]
+    scores = scores.assign(family="shape", instability=[0, 0.25, 0.3, 1, 1, 1])
+    assert corner_table(scores, "pi", 0.25)["features"].tolist() == ["a", "b", "", "e, f"]
 
 
 def test_li_is_not_taken_for_evidence_of_stability():

@@ -134,8 +134,8 @@ def test_values_that_disappear_count_against_the_feature(gone, instability):
 
 def test_leos_figure_has_no_zero_on_its_log_axis():
     table = pd.DataFrame({"strength": [0, 5, 10] * 2, "feature": list("aaabbb")})
-    [curve] = leo_figure(table.assign(change_percent=[0, 2, 3, 0, 0, 0]), "%").data
-    np.testing.assert_array_equal(curve.y, [np.nan, 2, 3])
+    [curve] = leo_figure(table.assign(change_percent=[0, 2, 3, 0, 0, 0]), "%").axes[0].lines
+    np.testing.assert_array_equal(curve.get_ydata(), [np.nan, 2, 3])
 
 
 def test_a_run_with_every_perturbation_on_two_variants(here):

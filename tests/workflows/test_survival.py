@@ -216,9 +216,10 @@ def test_a_wrong_spec_is_refused(changes, said):
 def test_the_figure_counts_those_at_risk():
     results = run_table(patients(60), survival())
     figure, risks = curves_figure(results["survival/curves"], "months"), results["survival/risks"]
-    shown = [int(note.text) for note in figure.layout.annotations if note.text.isdigit()]
+    [axes] = figure.axes
+    shown = [int(note.get_text()) for note in axes.texts if note.get_text().isdigit()]
     assert shown == [
         np.sum((risks["group"] == group) & (risks["time"] >= tick))
         for group in ("low", "high")
-        for tick in figure.layout.xaxis.tickvals
+        for tick in axes.get_xticks()
     ]

@@ -64,6 +64,7 @@ def heat_map(matrix: Floats, bin_degrees: float) -> Image.Image:
     axes.set_xticks(TICKS, TICK_LABELS)
     axes.set_yticks(TICKS, TICK_LABELS)
     axes.grid(False)
+    axes.spines[:].set_visible(True)  # or white cells would merge with the page
     figure.colorbar(cells, label="pairs of glands", ticks=MaxNLocator(5, integer=True))
     return _render(figure, 880)
 

@@ -101,7 +101,9 @@ def _boxes(
     series = {name: grouped(part["value"], part["family"]) for name, part in parts.items()}
     values, title = scores[0]["value"], ""
     if len(scores) == 1:
-        title = f"{(values < below).sum()} of {len(values)} features are stable ({metric} < {below:g})"
+        title = (
+            f"{(values < below).sum()} of {len(values)} features are stable ({metric} < {below:g})"
+        )
     figure, axes = box_chart(series, "family", f"{metric} (instability across sites)", title)
     add_level(axes, below)
     return figure
