@@ -5,12 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from selenium import webdriver
-from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
-from selenium.webdriver.support.wait import WebDriverWait
 
 from studies import feature_table, run_table
 
@@ -34,9 +31,20 @@ def browser(tmp_path):
         yield driver
 
 
-def centre(element):
-    box = element.rect
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+# Each text of the figures, its size in pixels, and whether it lies within its figure.
+LETTERS = """
+const found = [];
+for (const svg of document.querySelectorAll(".chart svg")) {
+  const frame = svg.getBoundingClientRect();
+  for (const text of svg.querySelectorAll("text")) {
+    const box = text.getBoundingClientRect();
+    const size = parseFloat(getComputedStyle(text).fontSize) * svg.getScreenCTM().a;
+    const inside = box.left >= frame.left - 1 && box.right <= frame.right + 1;
+    found.push([text.textContent, size, inside]);
+  }
+}
+return found;
+"""
 
 
 def below(browser, title):
@@ -47,7 +55,7 @@ def below(browser, title):
 
 
 def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
-    table = feature_table(sites="abc").rename(columns={"signal": "<i>signal</i>"})
+    table = feature_table(sites="abc").rename(columns={"shifted": "<i>shifted</i>"})
     classes = {"classes": ["benign", "cancer"]}
     run_table(
         table.assign(site=table["site"].map(SITES)),
@@ -59,19 +67,7 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
     )
     report = Path("out/report.html").absolute().as_uri()
     browser.get(report)
-    wait = WebDriverWait(browser, 20)
-    wait.until(lambda _: not browser.find_elements(By.CSS_SELECTOR, ".chart:not(:has(svg))"))
-
-    plot = below(browser, "AUC against pi")
-    dot = plot.find_element(By.CSS_SELECTOR, ".scatterlayer .point")
-    offset = np.subtract(centre(dot), centre(plot)).round().tolist()
-    ActionChains(browser).move_to_element_with_offset(plot, *offset).perform()
-    hover = wait.until(lambda _: plot.find_element(By.CSS_SELECTOR, ".hovertext"))
-    assert "<i>signal</i>" in hover.text
-    drag = ActionChains(browser).move_by_offset(15, 15).click_and_hold()
-    drag.move_by_offset(-15, -15).move_by_offset(-15, -15).release().perform()
-    picked = browser.find_element(By.CSS_SELECTOR, ".picked")
-    wait.until(lambda _: picked.text == "1 picked: <i>signal</i>")
+    assert "<i>shifted</i>" in below(browser, "AUC against pi").get_attribute("textContent")
 
     best = below(browser, "Best single features")
     for descending in (False, True):
@@ -84,6 +80,13 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
         shown = below(browser, title).get_attribute("textContent")
         assert all(site in shown for site in SITES.values()), title
     assert not browser.find_elements(By.XPATH, "//b[text()='North'] | //i")
+
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    assert browser.execute_script("return document.documentElement.scrollWidth") == 390
+    letters = browser.execute_script(LETTERS)
+    assert len(letters) > 100
+    assert [text for text, size, inside in letters if size < 7.5 or not inside] == []
 
     assert browser.get_log("browser") == []
     events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]

@@ -82,10 +82,7 @@ from .plugin.reference import OneOrMore as OneOrMore
 from .plugin.reference import Reference as Reference
 from .plugin.reference import References as References
 from .plugin.registry import Registry as Registry
-from .results.figures import add_boxes as add_boxes
-from .results.figures import chart as chart
-from .results.figures import plain as plain
-from .results.figures import with_intervals as with_intervals
+from .report import with_intervals as with_intervals
 from .results.results import Results as Results
 from .testing.targets import check_plugins as check_plugins
 from .tissue.drawing import Canvas as Canvas

@@ -162,8 +162,11 @@ def test_old_and_new_results_never_mix_and_other_files_stay():
         "stability/scores.csv",
         "stability/families.csv",
         "stability/pairs.csv",
-        "figures/01-stability-pi-by-family.svg",
-        "figures/02-stability-which-sites-disagree.svg",
+        *(
+            f"figures/{stem}.{suffix}"
+            for stem in ("01-stability-pi-by-family", "02-stability-which-sites-disagree")
+            for suffix in ("svg", "pdf", "png")
+        ),
     }
     assert not Path("out/gone").exists()
 

@@ -20,12 +20,11 @@ def exhibits(monkeypatch):
     def run(table, *analyses):
         found = {}
 
-        def keep(exhibit):
-            found[exhibit.title] = exhibit
-            return "table"
+        def keep(folder, spec, methods, results, analyses, extraction):
+            found.update((e.title, e) for result in analyses.values() for e in result.exhibits)
 
-        monkeypatch.setattr("glandwise.evaluation.study.exhibit_kind", keep)
-        return run_table(table, *analyses), found
+        monkeypatch.setattr("glandwise.workflows.running.write_report", keep)
+        return run_table(table, *analyses, out="out"), found
 
     return run
 

@@ -7,12 +7,10 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-import plotly.graph_objects as go
 import pytest
 import shapely
 
 import glandwise
-from glandwise.results.svg import as_svg
 from studies import QUIET, feature_table, image_cohort, problems, run_table, save_geojson, write
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -101,19 +99,6 @@ def test_largest_without_areas_says_that_it_averages():
     results = run_table(feature_table(), analysis, out="out")
     assert any("rows are averaged" in note for note in results.notes)
     assert "largest" not in Path("out/methods.txt").read_text()
-
-
-@pytest.mark.parametrize(
-    "trace",
-    [
-        go.Box(y=[1, 2, 3]),
-        go.Scatter(x=[1, 2], y=[1, 2], error_y={"array": [1, 1]}),
-        go.Scatter(x=[1, 2], y=[1, 2, 3]),
-        go.Pie(values=[1, 2]),
-    ],
-)
-def test_a_figure_that_cannot_be_redrawn_in_full_is_not_saved(trace):
-    assert as_svg(go.Figure(trace)) is None
 
 
 def test_ordinary_mistakes_get_messages(cli):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import glandwise
-from glandwise import add_boxes, chart
-from glandwise.results.svg import as_svg
+from glandwise.report import add_boxes, chart
+from glandwise.results.figure_files import save_figure
 from studies import QUIET, feature_table, picture, run_table, save
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -19,9 +19,15 @@ def texts(svg):
     return ["".join(each.itertext()) for each in ElementTree.fromstring(svg).iter(f"{SVG}text")]
 
 
+def saved(groups, stem):
+    figure, axes = chart("", "value")
+    add_boxes(axes, {"": groups})
+    return save_figure(figure, Path(stem))
+
+
 def test_each_figure_is_saved_and_the_methods_follow_the_spec():
     table = feature_table()
-    table["site"] = table["site"].replace({"a": "<b>North</b>", "b": "$1^$"})
+    table["site"] = table["site"].replace({"a": "<b>North</b>", "b": "$1^$", "c": "_東京"})
     classification = {
         "classes": ["benign", "cancer"],
         "stable": {"metric": {"pi": {"draws": 200}}, "below": 0.3, "reference": "benign"},
@@ -32,9 +38,13 @@ def test_each_figure_is_saved_and_the_methods_follow_the_spec():
     results = run_table(table, "stability", {"classification": classification}, out="out")
     report = Path("out/report.html").read_text("utf-8")
     linked = re.findall(r'href="(figures/.*?)"', report)
-    assert len(linked) == report.count('class="chart"') == len(list(Path("out/figures").iterdir()))
+    assert set(linked) == {f"figures/{file.name}" for file in Path("out/figures").iterdir()}
+    assert len(linked) == 3 * report.count('class="chart"')
+    assert len(report.encode()) < 500_000
     [by_site] = Path("out/figures").glob("*held-out-site.svg")
-    assert {"<b>North</b>", "$1^$", "with filter", "AUC"} <= set(texts(by_site.read_bytes()))
+    assert {"<b>North</b>", "$1^$", "_東京", "with filter", "AUC"} <= set(
+        texts(by_site.read_bytes())
+    )
     methods = Path("out/methods.txt").read_text("utf-8")
     for part in (
         "128 rows (64 benign and 64 cancer) of 64 patients from 4 sites",
@@ -70,9 +80,7 @@ def test_the_patients_are_described_once_each():
 
 def test_a_saved_figure_puts_each_dot_where_its_value_is():
     values = np.array([0.1, 0.9, 0.4, np.nan, 0.25])
-    figure = chart("", "value")
-    add_boxes(figure, "", "babab", values, "vwxyz")
-    svg = as_svg(figure)
+    svg = saved({"b": values[::2], "a": values[1::2]}, "boxes")
     dots = [
         (float(dot.get("x")), float(dot.get("y")))
         for group in ElementTree.fromstring(svg).iter(f"{SVG}g")
@@ -80,9 +88,16 @@ def test_a_saved_figure_puts_each_dot_where_its_value_is():
         for dot in group.iter(f"{SVG}use")
     ]
     x, y = np.transpose(dots)
-    assert np.corrcoef(y, values[~np.isnan(values)])[0, 1] == pytest.approx(-1)
-    assert (x.argmax(), texts(svg)[:2]) == (1, ["b", "a"])
-    assert as_svg(figure) == svg
+    assert np.corrcoef(y, values[[0, 2, 4, 1]])[0, 1] == pytest.approx(-1)
+    assert (x.argmax(), texts(svg)[:2]) == (3, ["b", "a"])
+
+
+def test_thousands_of_dots_stay_small_and_give_the_same_bytes():
+    groups = dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 5000)), strict=True))
+    assert len(saved(groups, "one")) < 400_000  # as vectors, over 2 MB
+    saved(groups, "two")
+    for suffix in ("svg", "pdf", "png"):
+        assert Path(f"one.{suffix}").read_bytes() == Path(f"two.{suffix}").read_bytes()
 
 
 def test_the_outlier_comes_first_and_the_overlays_are_bounded(monkeypatch):

@@ -75,7 +75,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """For the report: a DataFrame, a plotly figure, or rows of `Picture`s as a list of lists."""
+    """For the report: a DataFrame, a matplotlib `Figure`, or a list of rows of `Picture`s."""
 
     title: str
     caption: str

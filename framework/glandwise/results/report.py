@@ -11,8 +11,6 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from plotly.basedatatypes import BaseFigure
-from plotly.offline import get_plotlyjs
 
 from glandwise.cohort.cohort import VARIANT
 from glandwise.errors import PluginError
@@ -25,7 +23,7 @@ from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
 from glandwise.spec.model import Spec
 
-KINDS = {"table": pd.DataFrame, "pictures": list, "figure": Figure, "plotly": BaseFigure}
+KINDS = {"table": pd.DataFrame, "pictures": list, "figure": Figure}
 MOST_ROWS = 200
 CHANNELS = ("red", "green", "blue")
 
@@ -52,7 +50,6 @@ def write_report(
         overlays=extraction.overlays,
         variants=len(extraction.variants),
         most_rows=MOST_ROWS,
-        plotly=Markup(get_plotlyjs()),
     )
     (folder / "report.html").write_text(page, "utf-8")
     (folder / "methods.txt").write_text(methods + "\n", "utf-8")

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ def series_style(number: int) -> dict[str, Any]:
 
 def grouped(values: "pd.Series[float]", groups: "pd.Series[str]") -> dict[str, Floats]:
     """One series for `box_chart`, with its groups in the order in which they first appear."""
-    return {str(name): part.to_numpy(float) for name, part in values.groupby(groups, sort=False)}
+    return {str(name): np.asarray(part, float) for name, part in values.groupby(groups, sort=False)}
 
 
 def box_chart(

@@ -77,8 +77,10 @@ def _scatter(scores: pd.DataFrame, best: pd.DataFrame, metric: str, below: float
     figure, axes = chart(f"{metric} (instability across sites)", "AUC within sites", size=(6, 4))
     families, many = scores.groupby("family", sort=False), len(scores) > MOST_VECTOR_DOTS
     for number, (_, part) in enumerate(families):
-        style = series_style(number) | {"linestyle": "", "alpha": 0.8, "markeredgewidth": 0}
-        axes.plot(part["instability"], part["auc"], rasterized=many, **style)
+        style = series_style(number)
+        axes.plot(
+            part["instability"], part["auc"], ls="", mew=0, alpha=0.8, rasterized=many, **style
+        )
     add_legend(figure, list(axes.lines), [str(family) for family, _ in families])
     add_level(axes, 0.5)
     axes.axvline(below, color="black", linestyle="--", linewidth=1)

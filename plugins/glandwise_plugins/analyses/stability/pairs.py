@@ -71,6 +71,6 @@ def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> Figure:
     if len(sites) <= MOST_NUMBERED:
         for row, column in np.argwhere(~np.isnan(means)):
             ink = "white" if means[row, column] > 0.65 * highest else "black"
-            text = f"{table.iat[row, column]:.2f}"
+            text = f"{table.to_numpy()[row, column]:.2f}"
             axes.text(column, row, text, color=ink, ha="center", va="center")
     return figure
