@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from glandwise.results.figure_files import save_figure
 from glandwise_plugins.analyses.classification.figures import typical_models
 from glandwise_plugins.analyses.survival.figure import curves_figure
 from glandwise_plugins.analyses.survival.statistics import FollowUp, kaplan_meier
@@ -55,7 +56,7 @@ def test_curves_carry_their_auc_and_a_missing_one_is_named(exhibits):
             model.auc, abs=0.01
         )
     assert legend(found["Calibration"].content) == ["_own, lda", "noise, lda"]
-    assert "not drawn: _own, svm, noise, svm" in found["Calibration"].caption
+    assert "not drawn: '_own, svm', 'noise, svm'" in found["Calibration"].caption
     folds = results["classification/performance"].query("feature_set == 'noise' and fold == 'c'")
     by_site = found["Results by held-out site"].content.set_index("model")
     assert by_site["at c"][["noise, lda", "noise, svm"]].tolist() == [
@@ -87,6 +88,16 @@ def test_numbered_dots_and_corners_agree_with_the_tables(exhibits):
     pairs = results["stability/pairs"].set_index(["site_a", "site_b"])["mean"]
     [cells] = found["Which sites disagree"].content.axes[0].images
     assert cells.get_array()[1, 3] == cells.get_array()[3, 1] == pairs["b", "d"]
+
+
+def test_the_curves_of_a_large_cohort_stay_small(here):
+    rng = np.random.default_rng(0)
+    curve = kaplan_meier(FollowUp(rng.exponential(50, 3000), rng.random(3000) < 0.5))
+    figure = curves_figure(curve.assign(group="all"), "months")
+    assert len(save_figure(figure, here / "curves")) < 100_000
+    times, shares = figure.axes[0].lines[-1].get_data()
+    drawn = np.take(shares, np.searchsorted(times, curve["time"], "right") - 1)
+    np.testing.assert_allclose(drawn, curve["survival"])
 
 
 @pytest.mark.parametrize("last", [0.7, 69, 140, 9000])

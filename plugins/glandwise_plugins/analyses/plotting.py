@@ -57,6 +57,9 @@ def box_chart(
     """Box plots that stay wide on a phone: names are short, and the legend lies below."""
     figure, axes = chart(x_title, y_title, size=(6, 4))
     add_boxes(axes, series)
+    if any(dots.get_rasterized() for dots in axes.collections):
+        for line in axes.lines:  # a crowd of dots would hide a box of its own colour
+            line.set(color="black", linewidth=0.7)
     groups = dict.fromkeys(group for boxes in series.values() for group in boxes)
     axes.set_xticks(range(len(groups)), [shortened(group, 28) for group in groups])
     axes.set_title(wrapped(title, 60), fontsize="medium")

@@ -81,7 +81,7 @@ def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
     caption = f"The mean of the test folds' curves, with the AUC and its 95% interval.{which}"
     has_roc = _has_rows(shown, tables["roc"])
     if not has_roc.all():
-        caption += f" Without an AUC, and so not drawn: {listing(names[~has_roc])}."
+        caption += f" Without an AUC, and so not drawn: {_quoted(names[~has_roc])}."
     aucs = [
         f"{name}: AUC {auc}" for name, auc in zip(names, with_intervals(shown, "auc"), strict=True)
     ]
@@ -98,7 +98,7 @@ def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
         return
     caption = f"The share of positives in each fifth of the predicted probabilities.{which}"
     if not calibrated.all():
-        caption += f" Without probabilities, and so not drawn: {listing(names[~calibrated])}."
+        caption += f" Without probabilities, and so not drawn: {_quoted(names[~calibrated])}."
     points = tables["calibration"].rename(columns={"predicted": "x", "observed": "y"})
     titles = "predicted probability", "observed share of positives"
     yield Exhibit("Calibration", caption, _curves(points, shown.assign(label=names), titles, "o"))
@@ -116,6 +116,11 @@ def typical_models(summary: pd.DataFrame) -> pd.DataFrame:
         ranked = complete.sort_values(["stable", "auc"]).drop_duplicates(TWINS)
         chosen.append(ranked.iloc[[(len(ranked) - 1) // 2]])
     return summary.merge(pd.concat(chosen)[TWINS])
+
+
+def _quoted(names: "pd.Series[str]") -> str:
+    """Models' names have commas of their own."""
+    return listing(f"'{name}'" for name in names)
 
 
 def _has_rows(models: pd.DataFrame, table: pd.DataFrame) -> "pd.Series[bool]":

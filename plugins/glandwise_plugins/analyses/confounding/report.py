@@ -13,6 +13,7 @@ from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart
 
 ALPHA = 0.05
 TELLING = 10
+MOST_COUNTED = 6  # classes: more counts do not fit beside a bar
 HATCHES = ["", "//", "..", "xx"]  # for when the colours start again
 
 
@@ -42,9 +43,6 @@ def describe_tie(result: Result, target: str, strong: float) -> None:
         result.findings.append(f"Sites with only one class: {listing(pure['site'])}.")
     caption = "Each site's regions by class. Where the mix differs, the site hints at the class."
     result.exhibits.append(Exhibit(f"{target} by site", caption, _mix(counts, tie)))
-    table = counts.pivot_table("regions", "site", "class", "sum", 0).add_prefix("class ")
-    table = table.rename_axis(columns=None).reset_index()
-    result.exhibits.append(Exhibit(f"Regions by site and {target}", "", table))
 
 
 def describe_sites(result: Result, study: Study) -> None:
@@ -105,8 +103,13 @@ def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
     for number, name in enumerate(table.columns):
         turn, colour = divmod(number, len(COLOURS))
         look: dict[str, Any] = {"color": COLOURS[colour], "hatch": HATCHES[turn % len(HATCHES)]}
-        keys.append(axes.barh(rows, table[name], left=starts[name], **look)[0])
+        bars = axes.barh(rows, table[name], left=starts[name], **look)
+        keys.append(bars[0])
     axes.set_yticks(rows, [shortened(site, 28) for site in table.index])
+    if len(table.columns) <= MOST_COUNTED:
+        sums = [" + ".join(map(str, row)) for row in table.to_numpy(int)]
+        axes.bar_label(bars, sums, padding=4)
+        axes.set_xlim(0, (1 + 0.04 * max(map(len, sums))) * table.sum(axis=1).max())
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.invert_yaxis()
     axes.grid(False, axis="y")

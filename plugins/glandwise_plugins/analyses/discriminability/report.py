@@ -78,9 +78,9 @@ def _scatter(scores: pd.DataFrame, best: pd.DataFrame, metric: str, below: float
     families, many = scores.groupby("family", sort=False), len(scores) > MOST_VECTOR_DOTS
     for number, (_, part) in enumerate(families):
         style = series_style(number)
-        axes.plot(
-            part["instability"], part["auc"], ls="", mew=0, alpha=0.8, rasterized=many, **style
-        )
+        if many:  # small, solid dots compress best
+            style.update(rasterized=True, antialiased=False, markersize=3)
+        axes.plot(part["instability"], part["auc"], linestyle="", markeredgewidth=0, **style)
     add_legend(figure, list(axes.lines), [str(family) for family, _ in families])
     add_level(axes, 0.5)
     axes.axvline(below, color="black", linestyle="--", linewidth=1)

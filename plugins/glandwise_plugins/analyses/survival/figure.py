@@ -1,5 +1,7 @@
 """Kaplan-Meier curves with their bands, and the numbers at risk below them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,11 +10,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from glandwise import Floats
-from glandwise.report import COLOURS, MOST_VECTOR_DOTS, chart
+from glandwise.report import COLOURS, chart
 from glandwise_plugins.analyses.plotting import shortened, wrapped
 
 WIDTH, PLOT_HEIGHT = 5.5, 3.6  # inches
 AXIS, ROW = 40, 13  # points below the plot
+MOST_VECTOR_TIMES = 100  # a report can hold a dozen of these figures
 
 
 def curves_figure(
@@ -47,14 +50,15 @@ def curves_figure(
 
 
 def _add_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> Line2D:
+    look: dict[str, Any] = {"color": colour, "rasterized": len(curve) > MOST_VECTOR_TIMES}
+    steps = curve[(curve["events"] > 0) | (curve["time"] == curve["time"].max())]
     # Where the curve has reached 0 the band is undefined: it closes there.
-    band = curve[curve["survival"] < 1].fillna(0)
+    band = steps[steps["survival"] < 1].fillna(0)
     low, high = band["survival_low"], band["survival_high"]
-    axes.fill_between(band["time"], low, high, step="post", color=colour, alpha=0.15, linewidth=0)
+    axes.fill_between(band["time"], low, high, step="post", alpha=0.15, linewidth=0, **look)
     censored = curve[curve["censored"] > 0]
-    many = len(censored) > MOST_VECTOR_DOTS
-    axes.plot(censored["time"], censored["survival"], "|", color=colour, rasterized=many)
-    [line] = axes.step([0, *curve["time"]], [1, *curve["survival"]], where="post", color=colour)
+    axes.plot(censored["time"], censored["survival"], "|", **look)
+    [line] = axes.step([0, *steps["time"]], [1, *steps["survival"]], where="post", color=colour)
     return line
 
 
