@@ -35,7 +35,6 @@ from .evaluation.folds import stratified_folds as stratified_folds
 from .evaluation.instability import instability as instability
 from .evaluation.intervals import Estimate as Estimate
 from .evaluation.intervals import bootstrap_weights as bootstrap_weights
-from .evaluation.intervals import delong as delong
 from .evaluation.intervals import holm as holm
 from .evaluation.intervals import resampled as resampled
 from .evaluation.missing import informative as informative

@@ -8,7 +8,6 @@ from glandwise import (
     StabilityMetric,
     auc,
     bootstrap_weights,
-    delong,
     holm,
     instability,
     stratified_folds,
@@ -45,14 +44,13 @@ def test_one_class_has_no_auc():
 def test_labels_may_be_zeros_and_ones():
     labels, scores = np.array([0, 0, 1, 0, 1]), np.arange(5.0)
     assert auc(labels, scores) == pytest.approx(5 / 6)
-    assert delong(labels, scores, -scores) == delong(labels == 1, scores, -scores)
     with pytest.raises(ValueError, match="0 and 1"):
         auc(labels + 3, scores)
 
 
 def test_a_missing_score_gives_no_auc():
     labels, scores = np.arange(4) > 1, np.array([2, 1, 0, np.nan])
-    assert np.isnan([auc(labels, scores), delong(labels, scores, np.arange(4.0)).value]).all()
+    assert np.isnan(auc(labels, scores))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,56 +1,77 @@
 import numpy as np
 import pytest
+from scipy import stats
 
-from glandwise import bootstrap_weights, stratified_folds
-from glandwise_plugins.analyses.classification.uncertainty import (
-    of_cross_validation,
-    of_held_out,
-    unbiased,
-)
+from glandwise import auc, stratified_folds
+from glandwise_plugins.analyses.classification import uncertainty
+from glandwise_plugins.analyses.classification.uncertainty import Measured, measure_auc
 
 
-def margins(values, folds):
-    """A mean-difference classifier's mean margin in each test fold, from label x features."""
-    tested = np.hstack([fold == folds.T for fold in np.unique(folds)]).T
-    test, train = (rows @ values / rows.sum(axis=1, keepdims=True) for rows in (tested, ~tested))
-    return np.sum(test * train, axis=1)
+def test_the_variance_of_a_difference_is_delongs_over_all_pairs():
+    rng = np.random.default_rng(0)
+    labels = np.arange(30) < 12
+    scores = (rng.normal(size=(2, 30)) + labels).round(0)
+    wins = np.sign(scores[:, labels, None] - scores[:, None, ~labels]) / 2
+    change = wins[0] - wins[1]
+    first, second = (measure_auc(labels, each, np.arange(30)) for each in scores)
+    assert first.value == pytest.approx(auc(labels, scores[0]))
+    variance = change.mean(1).var(ddof=1) / 12 + change.mean(0).var(ddof=1) / 18
+    assert (first - second).variance == pytest.approx(variance)
 
 
-@pytest.mark.parametrize("folds", [2, 3, 10])
-def test_the_error_of_a_cross_validation_is_its_spread_over_studies_without_signal(folds):
-    rng, patients = np.random.default_rng(0), np.arange(60)
-    dealt = stratified_folds(np.zeros(60, bool), patients, folds, 30, 0)
-    studies = [margins(rng.normal(size=(60, 10)), dealt) for _ in range(500)]
-    found = [of_cross_validation(values, folds, 60, fitted=True) for values in studies]
-    variance = np.mean([each.error**2 for each in found])
-    assert variance == pytest.approx(np.var([each.value for each in found]), rel=0.2)
+def test_copies_of_a_patients_rows_tell_nothing_new():
+    labels, scores = np.arange(30) < 12, np.random.default_rng(0).normal(size=30)
+    rows = np.repeat(np.arange(30), 4)
+    single = measure_auc(labels, scores, np.arange(30))
+    assert measure_auc(labels[rows], scores[rows], rows).variance == pytest.approx(single.variance)
+    share = uncertainty.measure_share(scores[rows], labels[rows], rows)
+    assert share.variance == pytest.approx(stats.sem(scores[labels]) ** 2)
 
 
-def test_repeats_add_no_degrees_of_freedom_beyond_the_patients():
-    assert of_cross_validation(np.linspace(0, 1, 300), 3, 8, fitted=True).freedom == 7
+@pytest.mark.parametrize(("effect", "folds", "repeats"), [(0, 5, 1), (0, 3, 4), (0.4, 3, 1)])
+def test_the_error_of_a_cross_validation_is_its_spread_over_studies(effect, folds, repeats):
+    rng, patients = np.random.default_rng(0), np.arange(120)
+    labels, found = patients % 2 == 0, []
+    dealt = stratified_folds(labels, patients, folds, repeats, 0)
+    tests = np.array([row == fold for row in dealt for fold in range(folds)])
+    for _ in range(300):
+        matrix = rng.normal(size=(120, 10)) + effect * labels[:, None]
+        slopes = (~tests * (labels - 0.5)) @ matrix
+        measured = [
+            measure_auc(labels[test], matrix[test] @ own, patients[test])
+            for test, own in zip(tests, slopes, strict=True)
+        ]
+        ranks = stats.rankdata(slopes @ rng.normal(size=(10, 100)), axis=1)
+        noise = uncertainty.noise_share(ranks, np.arange(len(tests)) // folds)
+        found.append(uncertainty.of_cross_validation(measured, folds, 60, noise))
+    error = np.mean([each.error for each in found])
+    assert error == pytest.approx(np.std([each.value for each in found]), rel=0.17)
 
 
-def with_draws(values, error):
-    draws = np.random.default_rng(0).normal(0, error, (len(values), 4000))
-    return np.array(values)[:, None] + np.pad(draws, ((0, 0), (1, 0)))
+def test_probes_vary_as_the_rows_of_one_site_do():
+    sites = np.resize(["a", "b"], 400)
+    matrix = np.random.default_rng(0).normal(size=(400, 1)) + 100 * (sites == "a")[:, None]
+    probes = uncertainty.make_probes(matrix, sites, 0)
+    assert (probes.mean(), probes.std()) == pytest.approx((50, 1), abs=0.3)
+
+
+def with_error(values, error):
+    return [Measured(value, np.array([[error]]), np.ones((1, 1))) for value in values]
 
 
 def test_sites_that_disagree_leave_the_mean_in_doubt_however_large_they_are():
     areas = [0.55, 0.8, 0.85]
-    found = of_held_out(with_draws(areas, 1e-4), 10_000, fitted=False)
-    assert (found.error, found.freedom) == pytest.approx((np.std(areas, ddof=1) / 3**0.5, 2), 1e-3)
+    found = uncertainty.of_held_out_sites(with_error(areas, 1e-4), 10_000, noise=0)
+    assert (found.error, found.freedom) == pytest.approx((stats.sem(areas), 2), 1e-3)
 
 
-@pytest.mark.parametrize(
-    ("sites", "fitted", "error"), [(4, False, 0.05), (4, True, 0.05 * 2**0.5), (1, True, 0.1)]
-)
-def test_sites_that_agree_leave_the_doubt_of_their_patients(sites, fitted, error):
-    found = of_held_out(with_draws([0.7] * sites, 0.1), 30, fitted)
-    assert (found.error, found.freedom) == pytest.approx((error, 29), 0.05)
+@pytest.mark.parametrize(("sites", "noise", "error"), [(4, 0, 0.05), (4, 1, 0.0707), (1, 1, 0.1)])
+def test_sites_that_agree_leave_the_doubt_of_their_patients(sites, noise, error):
+    found = uncertainty.of_held_out_sites(with_error([0.7] * sites, 0.1), 30, noise)
+    assert found.error == pytest.approx(error, 1e-3)
 
 
-def test_the_bootstrap_of_a_few_patients_is_not_too_narrow():
-    values = np.array([0.0, 1, 5])
-    weights = bootstrap_weights(np.zeros(3, bool), np.arange(3), np.random.default_rng(0))
-    draws = unbiased(np.r_[values.mean(), weights @ values / 3], 3)[1:]
-    assert draws.var() == pytest.approx(values.var(ddof=1) / 3, rel=0.1)
+def test_folds_with_one_positive_each_take_their_spread():
+    areas = [0.2, 1, 0.6, 0.9, 0.5]
+    found = uncertainty.of_cross_validation(with_error(areas, np.nan), 5, 5, noise=0)
+    assert found.error == pytest.approx(stats.sem(areas))

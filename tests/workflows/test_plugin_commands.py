@@ -35,6 +35,7 @@ def test_a_new_plugin_of_each_kind_passes_its_checks_and_works_in_one_spec(cli):
         "selectors": "my_selector",
         "classifiers": "my_classifier",
         "risk_scores": "my_risk_score",
+        "worse": "cancer",
     }
     spec = {
         "plugins": [f"my_{kind}.py" for kind in KINDS],

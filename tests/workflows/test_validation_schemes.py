@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 
 import glandwise
-from glandwise import Estimate, KeepStable, SelectTop, auc, delong
+from glandwise import Estimate, KeepStable, SelectTop, auc
 from glandwise.evaluation.ranking import weakened
 from glandwise_plugins.analyses.classification.combat import ComBat
 from glandwise_plugins.stability.site_effect import SiteEffect
@@ -56,9 +56,10 @@ def test_cross_validation_tests_each_patient_once_a_repeat(here):
         index=["repeat", "fold"], columns="feature_set", values="auc"
     )
     change = areas["noise"] - areas["signal"]
-    t = change.mean() / np.sqrt(1.6 * (1 / 12 + 1 / 2) * change.var())
+    t = change.mean() / np.sqrt((1 / 12 + 1 / 2) * change.var())
     [comparison] = found["comparisons"].itertuples()
-    assert comparison.p == pytest.approx(2 * stats.t.sf(abs(t), 11))
+    assert comparison.p_published == pytest.approx(2 * stats.t.sf(abs(t), 11))
+    assert comparison.test.startswith("adjusted") and comparison.p < 1e-4
     repeats = areas.groupby("repeat").mean()
     assert comparison.p_rank_sum == pytest.approx(stats.mannwhitneyu(*repeats.T.to_numpy()).pvalue)
     curve = found["roc"].query("feature_set == 'signal'")
@@ -86,25 +87,71 @@ def test_features_that_only_know_the_site_are_shown_up(here):
     assert "telling sites apart" in found["all"].warnings[0]
 
 
-def test_a_holdout_uses_delong_for_one_row_a_patient_and_else_the_bootstrap(here):
-    table = feature_table()
-    paired = classify(table, validation=HOLDOUT, feature_sets=SETS)
-    assert set(paired["predictions"]["patient"].str[0]) == {"a"}
-    assert paired["comparisons"]["test"][0].startswith("paired patient bootstrap")
-    single = classify(table.drop(columns="patient"), validation=HOLDOUT, feature_sets=SETS)
-    assert single["comparisons"]["test"][0].startswith("DeLong")
+def test_a_holdout_takes_the_published_test_unless_it_is_small(here):
+    small = classify(feature_table(), validation=HOLDOUT, feature_sets=SETS)
+    assert set(small["predictions"]["patient"].str[0]) == {"a"}
+    [row] = small["comparisons"].itertuples()
+    assert row.test.startswith("adjusted") and row.published_test == "Obuchowski"
+    assert row.p > row.p_published
+    table = feature_table(patients=30).assign(patient=lambda t: t["id"])
+    [row] = classify(table, validation=HOLDOUT, feature_sets=SETS)["comparisons"].itertuples()
+    assert row.test.startswith("DeLong") and row.p == row.p_published
 
 
-def test_delong_agrees_with_its_definition_over_all_pairs():
-    rng = np.random.default_rng(0)
-    labels = np.arange(30) < 12
-    scores = (rng.normal(size=(2, 30)) + labels).round(0)
-    wins = np.sign(scores[:, labels, None] - scores[:, None, ~labels]) / 2
-    change = wins[0] - wins[1]
-    found = delong(labels, *scores)
-    assert found.value == pytest.approx(auc(labels, scores[0]) - auc(labels, scores[1]))
-    variance = change.mean(1).var(ddof=1) / 12 + change.mean(0).var(ddof=1) / 18
-    assert found.p() == pytest.approx(2 * stats.norm.sf(abs(found.value) / variance**0.5))
+def test_the_paired_t_test_is_scipys_and_the_adjusted_one_is_named(here):
+    found = classify(feature_table(effect=0.7), feature_sets=SETS)
+    areas = found["performance"].groupby("feature_set")["auc"].agg(list)
+    [row] = found["comparisons"].itertuples()
+    assert row.published_test.startswith("paired t-test") and row.test.startswith("adjusted")
+    assert row.p_published == pytest.approx(stats.ttest_rel(*areas).pvalue)
+
+
+def test_the_interval_of_a_stable_model_is_as_narrow_as_its_patients_allow(here):
+    table = feature_table(patients=300, noise=0, effect=0.7).drop(columns="shifted")
+    once = {"cross_validation": {"folds": 3, "repeats": 1}}
+    [row] = classify(table, validation=once)["summary"].itertuples()
+    both = row.auc / (2 - row.auc) + 2 * row.auc**2 / (1 + row.auc) - 2 * row.auc**2
+    hanley_mcneil = 2 * 1.96 * np.sqrt(both / 1200)
+    assert row.auc_high - row.auc_low == pytest.approx(hanley_mcneil, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("target", "classes", "worse"),
+    [
+        ("recurred", [0, 1], None),
+        ("recurred", [1, 0], None),
+        ({"event": "recurred", "time": "months", "horizon": 60}, [1, 0], None),
+        ("label", ["cancer", "benign"], "cancer"),
+        ("well", [0, 1], 0),
+    ],
+)
+def test_a_risk_score_has_one_auc_whichever_class_is_second(here, target, classes, worse):
+    table = outcomes_and_psa()
+    spec = {"plugins": [write("risk.py", RISK)]}
+    options = {"feature_sets": {"noise": "noise*"}, "risk_scores": "psa_alone", "worse": worse}
+    found = classify(table, spec, target=target, classes=classes, validation=HOLDOUT, **options)
+    tested = table.query("site == 'a'")
+    expected = roc_auc_score(tested["recurred"], tested["psa"])
+    assert found["summary"]["auc"][1] == pytest.approx(expected) and expected > 0.7
+
+
+@pytest.mark.parametrize(
+    ("target", "classes"),
+    [("label", ["cancer", "benign"]), ("well", [0, 1]), ("disease_free", [0, 1])],
+)
+def test_a_direction_that_the_spec_does_not_tell_is_asked_for(here, target, classes):
+    spec = {"plugins": [write("risk.py", RISK)]}
+    options = {"feature_sets": {"noise": "noise*"}, "risk_scores": "psa_alone"}
+    message = problems(
+        classify, outcomes_and_psa(), spec, target=target, classes=classes, **options
+    )
+    assert f"add `worse: {classes[0]}` or `worse: {classes[1]}`" in message
+
+
+def outcomes_and_psa():
+    table = feature_table().rename(columns={"signal": "psa"})
+    sick = 1 * (table["label"] == "cancer")
+    return table.assign(recurred=sick, months=70 - 50 * sick, well=1 - sick, disease_free=sick)
 
 
 @pytest.mark.parametrize("hits", [0, 7, 20])
@@ -132,10 +179,10 @@ def test_accuracies_are_compared_as_aucs_are(here):
     found = classify(feature_table(), validation=CV, feature_sets=SETS)
     by_set = found["performance"].groupby("feature_set")["accuracy"].agg(list)
     change = np.subtract(by_set["noise"], by_set["signal"])
-    t = change.mean() / np.sqrt(1.6 * (1 / 12 + 1 / 2) * change.var(ddof=1))
+    t = change.mean() / np.sqrt((1 / 12 + 1 / 2) * change.var(ddof=1))
     [comparison] = found["comparisons"].itertuples()
     assert comparison.accuracy_difference == pytest.approx(change.mean())
-    assert comparison.accuracy_p == pytest.approx(2 * stats.t.sf(abs(t), 11))
+    assert comparison.accuracy_p_published == pytest.approx(2 * stats.t.sf(abs(t), 11))
 
 
 def test_a_difference_at_one_site_alone_is_no_finding(here):
@@ -260,7 +307,7 @@ def test_every_selector_heeds_the_weight(here, selector):
 def test_risk_scores_are_compared_on_the_same_patients(here):
     table = feature_table().assign(psa=lambda t: t["signal"].where(t.index >= 6))
     spec = {"plugins": [write("risk.py", RISK)]}
-    options = {"feature_sets": {"noise": "noise*"}, "risk_scores": "psa_alone"}
+    options = {"feature_sets": {"noise": "noise*"}, "risk_scores": "psa_alone", "worse": "cancer"}
     found = classify(table, spec, validation=HOLDOUT, **options)
     tested = table.query("site == 'a'").dropna()
     summary = found["summary"].set_index("feature_set")
@@ -281,7 +328,8 @@ def test_patients_censored_early_are_scored_but_never_learnt_from(here, validati
     table.loc[:9, ["event", "months"]] = 0, 10
     options = {"target": {"event": "event", "time": "months", "horizon": 60}, "classes": [0, 1]}
     found, without = (classify(t, validation=validation, **options) for t in (table, table[10:]))
-    pd.testing.assert_frame_equal(found["predictions"], without["predictions"])
+    learnt = ["repeat", "fold", "region", "score"]
+    pd.testing.assert_frame_equal(found["predictions"][learnt], without["predictions"][learnt])
     scored = found["censored_predictions"].groupby(["repeat", "region"]).size()
     assert (scored == 1).all() and set(scored.index.levels[1]) == set(table["id"][:10])
     assert any("10 censored before the horizon" in note for note in found["all"].notes)

@@ -33,6 +33,8 @@ class Model:
     means: Floats
     scales: Floats
     estimator: Any
+    odds_factor: float = 1
+    """Corrects the probabilities, where the training rows had too many of one class."""
 
     def inputs(self, matrix: Floats) -> Floats:
         chosen = matrix[:, self.columns]
@@ -47,7 +49,12 @@ class Model:
             # Probabilities round to exactly 0 and 1 far from the boundary, which would tie there.
             decides = hasattr(estimator, "decision_function")
             scores = estimator.decision_function(inputs) if decides else probabilities
-            parts = scores, estimator.predict(inputs), probabilities
+            classes = estimator.predict(inputs)
+            if self.odds_factor != 1 and hasattr(estimator, "predict_proba"):
+                raised = self.odds_factor * probabilities
+                probabilities = raised / (raised + 1 - probabilities)
+                classes = probabilities > 0.5
+            parts = scores, classes, probabilities
             return Prediction(*(np.asarray(part, float) for part in parts))
 
 

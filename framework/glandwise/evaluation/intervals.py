@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from glandwise.arrays import Bools, Floats, Ints
-from glandwise.evaluation.auc import as_flags
 from glandwise.evaluation.folds import class_mix
 
 DRAWS = 2_000
@@ -54,25 +53,6 @@ def resampled(values: Floats, folds: int) -> Estimate:
     count = len(values)
     variance = np.var(values, ddof=1) if count > 1 else math.nan
     return Estimate(values.mean(), math.sqrt(variance * (1 / count + 1 / (folds - 1))), count - 1)
-
-
-def delong(labels: Bools, first: Floats, second: Floats) -> Estimate:
-    """The difference of two AUCs on the same independent cases."""
-    labels = as_flags(labels)
-    if np.isnan([first, second]).any():
-        return Estimate(math.nan, math.nan)
-
-    def beaten(own: Floats, others: Floats) -> Floats:
-        others = np.sort(others)
-        below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
-        return below / (2 * len(others))
-
-    parts = [
-        beaten(first[side], first[~side]) - beaten(second[side], second[~side])
-        for side in (labels, ~labels)
-    ]
-    variance = sum(np.var(part, ddof=1) / len(part) if len(part) > 1 else np.nan for part in parts)
-    return Estimate(parts[0].mean(), math.sqrt(variance))
 
 
 def bootstrap_weights(labels: Bools, groups: Ints, rng: np.random.Generator) -> Floats:

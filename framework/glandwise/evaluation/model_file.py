@@ -11,7 +11,7 @@ from typing import Any, Final, Literal, Self
 
 import numpy as np
 import skops.io
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, PositiveFloat, ValidationError, model_validator
 
 from glandwise import limits
 from glandwise.arrays import Floats
@@ -65,6 +65,7 @@ class SavedModel(BaseModel):
     """Empty if no feature comes from an image."""
     features: list[SavedFeature]
     classifier: str
+    odds_factor: PositiveFloat = 1
     probe_scores: list[float]
     """For the rows of percentiles. They show whether the estimator still computes the same."""
 
@@ -115,6 +116,7 @@ def pack_model(
         steps=[_saved_step(step, registry, stored) for step in steps],
         features=features,
         classifier=model.classifier,
+        odds_factor=model.odds_factor,
         probe_scores=_probe(model, features).tolist(),
     )
     estimator = skops.io.dumps(model.estimator)
@@ -207,4 +209,4 @@ def _checked_model(saved: SavedModel, estimator: Any) -> Model:
             "it no longer gives the scores that it gave when it was saved, with scikit-learn "
             f"{saved.versions.get('scikit-learn')} (this is {version('scikit-learn')})"
         )
-    return model
+    return replace(model, odds_factor=saved.odds_factor)

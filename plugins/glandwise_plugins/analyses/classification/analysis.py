@@ -50,6 +50,11 @@ class Classification(Analysis):
     risk_scores: References[RiskScore] = Field(
         [], description="Scored as published, beside the models. Patients need all of them."
     )
+    worse: str | None = Field(
+        None,
+        description="The class that is the worse outcome, for `risk_scores` and `survival`. Of 0 "
+        "and 1, no and yes, or false and true, it is taken to be the latter.",
+    )
     compare_to: str | None = Field(
         None,
         description="The set or risk score that others are tested against; by default the first.",
@@ -78,6 +83,11 @@ class Classification(Analysis):
         if self.compare_to not in (None, *names):
             hint = suggestion(str(self.compare_to), names)
             raise ValueError(f"`compare_to` is no feature set or risk score. {hint}")
+        classes = [name.strip().casefold() for name in self.classes]
+        if self.worse is not None and self.worse.strip().casefold() not in classes:
+            raise ValueError(
+                f"`worse` is none of `classes`. {suggestion(self.worse, self.classes)}"
+            )
         if self.stable and self.stable.weight and not self.selectors:
             raise ValueError("`stable.weight` acts on selection, so it needs `selectors`")
         if self.rank_sum_test and not (self.repeated and self.repeated.repeats > 1):
@@ -115,6 +125,7 @@ class Classification(Analysis):
         return [self.stable.analysis] if self.stable and self.stable.analysis else []
 
     def check(self, cohort: Cohort) -> None:
+        from glandwise_plugins.analyses.classification.direction import worse_is_second
         from glandwise_plugins.analyses.classification.feature_sets import resolve_sets
         from glandwise_plugins.analyses.classification.final import final_choice
 
@@ -129,6 +140,9 @@ class Classification(Analysis):
             if self.holdout:
                 cohort.require(self.holdout.column, self.holdout.test)
         with problems.gather():
+            if self.risk_scores:
+                worse_is_second(self)
+        with problems.gather():
             if self.final:
                 final_choice(self, self.final, cohort)
         problems.raise_any()
@@ -142,7 +156,7 @@ class Classification(Analysis):
         result = Result(notes=study.left_out(self, self.classes))
         trials = [Trials.of(self, study, variant, result.notes) for variant in study.variants]
         outcomes = run_trials(trials, study, result.notes)
-        tables = [tabulate(each, self, study.seed) for each in outcomes]
+        tables = [tabulate(each, self, trials[0].times) for each in outcomes]
         result.tables = {name: study.tidy([each[name] for each in tables]) for name in tables[0]}
         describe(result, study, self)
         if self.final:

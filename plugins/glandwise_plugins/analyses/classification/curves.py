@@ -1,11 +1,15 @@
 """ROC and calibration curves, as tables."""
 
+from dataclasses import fields
+
 import numpy as np
 import pandas as pd
 
-from glandwise import Bools, Floats
+from glandwise import Bools, Floats, Samples
+from glandwise_plugins.analyses.classification.censoring import positive_share
 from glandwise_plugins.analyses.classification.learner import ModelName
 from glandwise_plugins.analyses.classification.measures import Measures
+from glandwise_plugins.analyses.classification.trials import Outcome
 
 RATES = np.linspace(0, 1, 101).round(2)
 BINS = 5
@@ -33,20 +37,31 @@ def _sensitivities(labels: Bools, scores: Floats) -> Floats:
     return np.asarray(np.interp(RATES + 1e-12, alarms, hits))  # the top of each vertical step
 
 
-def calibration(measures: Measures) -> pd.DataFrame:
-    """The share of positives in each fifth of the predicted probabilities, over all folds."""
-    rows = []
-    for model in measures.models:
+def calibration(
+    outcomes: list[Outcome], positive: str, times: "pd.Series[float] | None"
+) -> pd.DataFrame:
+    """The share of positives in each fifth of the predicted probabilities, over all folds.
+
+    With a horizon, the rows that were censored before it count too, by Kaplan and Meier's method.
+    """
+    table = []
+    for model in outcomes[0].predictions if outcomes else []:
         tested = [
-            np.stack([found.probabilities, labels])
-            for outcome, labels in zip(measures.outcomes, measures.labels, strict=True)
+            (outcome.rows, found.probabilities)
+            for outcome in outcomes
             if (found := outcome.predictions[model]) and not np.isnan(found.probabilities).any()
         ]
-        if tested:
-            predicted, observed = np.hstack(tested)
-            bins = np.searchsorted(np.quantile(predicted, np.arange(1, BINS) / BINS), predicted)
-            for members in (bins == n for n in np.unique(bins)):
-                rows.append(
-                    (*model, predicted[members].mean(), observed[members].mean(), members.sum())
-                )
-    return pd.DataFrame(rows, columns=[*ModelName._fields, "predicted", "observed", "predictions"])
+        if not tested:
+            continue
+        rows, predicted = _join([own for own, _ in tested]), np.hstack([p for _, p in tested])
+        bins = np.searchsorted(np.quantile(predicted, np.arange(1, BINS) / BINS), predicted)
+        for members in (bins == n for n in np.unique(bins)):
+            own = rows.take(members)
+            plain = float(own.of_class(positive).mean())
+            observed = plain if times is None else positive_share(own, times, positive)
+            table.append((*model, predicted[members].mean(), observed, members.sum()))
+    return pd.DataFrame(table, columns=[*ModelName._fields, "predicted", "observed", "predictions"])
+
+
+def _join(parts: list[Samples]) -> Samples:
+    return Samples(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Samples)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -105,6 +105,8 @@ class Learner:
     """The rows from which stability may be learnt."""
     outer: Learner | None = None
     notes: list[str] = field(default_factory=list)
+    odds_factor: float = 1
+    """For the training rows that were censored before a horizon."""
 
     def without(self, split: Split, inner: bool = False) -> Learner:
         def training(rows: Samples) -> Samples:
@@ -127,7 +129,8 @@ class Learner:
         if not len(columns):
             return None
         plugin = self.plan.registry.build(classifier)
-        return fit_model(plugin, self.matrix, self.labels, columns, self.plan.seed)
+        model = fit_model(plugin, self.matrix, self.labels, columns, self.plan.seed)
+        return model and replace(model, odds_factor=self.odds_factor)
 
     def predict(
         self, classifier: Reference[Classifier], columns: Ints, matrix: Floats

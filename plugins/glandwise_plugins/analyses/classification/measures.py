@@ -1,115 +1,134 @@
 """Each model's measures in each test fold, and how sure their means are."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import rankdata
 
-from glandwise import (
-    Bools,
-    Estimate,
-    Floats,
-    Prediction,
-    Texts,
-    bootstrap_weights,
-    delong,
-    weighted_auc,
-)
+from glandwise import Bools, Estimate, Floats, Ints, Prediction, Texts, resampled, weighted_auc
+from glandwise_plugins.analyses.classification import uncertainty
 from glandwise_plugins.analyses.classification.analysis import Classification
 from glandwise_plugins.analyses.classification.learner import NONE, ModelName
 from glandwise_plugins.analyses.classification.trials import Outcome
-from glandwise_plugins.analyses.classification.uncertainty import (
-    of_cross_validation,
-    of_held_out,
-    unbiased,
-)
+from glandwise_plugins.analyses.classification.uncertainty import Measured
 
 MEASURES = ("auc", "accuracy", "sensitivity", "specificity")
-
-
-class Measures:
-    """An AUC is computed in each test fold, and only then averaged."""
-
-    def __init__(self, outcomes: list[Outcome], settings: Classification, seed: int) -> None:
-        self.outcomes, self.settings = outcomes, settings
-        self.models = list(outcomes[0].predictions) if outcomes else []
-        self.labels = [outcome.rows.of_class(settings.classes[1]) for outcome in outcomes]
-        self._values: dict[ModelName, dict[int, Floats]] = {model: {} for model in self.models}
-        """By fold, of shape (measures, 1 + draws): the value, then any bootstrap draws."""
-        for fold, (outcome, labels) in enumerate(zip(outcomes, self.labels, strict=True)):
-            weights = np.ones((1, len(labels)))
-            if not settings.repeated:
-                rng = np.random.default_rng([seed, fold])
-                drawn = bootstrap_weights(labels, outcome.rows.groups, rng)
-                weights = np.asfortranarray(np.vstack([weights, drawn]))
-            patients = min(len(set(outcome.rows.patients[side])) for side in (labels, ~labels))
-            for model, found in outcome.predictions.items():
-                if found:
-                    values = _measured(labels, found, weights)
-                    self._values[model][fold] = unbiased(values, patients or len(labels))
-        negatives: set[str] = set()
-        positives: set[str] = set()
-        for outcome, labels in zip(outcomes, self.labels, strict=True):
-            negatives.update(outcome.rows.patients[~labels])
-            positives.update(outcome.rows.patients[labels])
-        fewer = min(len(negatives), len(positives))
-        self._patients = fewer, len(negatives | positives), len(positives), len(negatives)
-        """How many each measure rests on."""
-
-    def of_fold(self, model: ModelName, fold: int) -> Floats:
-        values = self._values[model].get(fold)
-        return np.full(len(MEASURES), np.nan) if values is None else values[:, 0]
-
-    def folds(self, model: ModelName, measure: int = 0) -> list[int]:
-        """Those in which the measure exists."""
-        return [n for n, values in self._values[model].items() if not np.isnan(values[measure, 0])]
-
-    def interval(self, model: ModelName, measure: int) -> tuple[float, float]:
-        if not (folds := self.folds(model, measure)):
-            return math.nan, math.nan
-        estimate = self._estimate(self._stacked(model, folds, measure), measure, model)
-        return estimate.interval(self._patients[measure])
-
-    def compare(self, model: ModelName, versus: ModelName, measure: int = 0) -> "Comparison | None":
-        """On the folds that both have."""
-        folds = sorted(set(self.folds(model, measure)) & set(self.folds(versus, measure)))
-        if not folds:
-            return None
-        own, other = (self._stacked(each, folds, measure) for each in (model, versus))
-        rows, test = self.outcomes[folds[0]].rows, "paired patient bootstrap"
-        difference = self._estimate(own - other, measure, model, versus)
-        if self.settings.repeated:
-            test = "corrected resampled t-test"
-        elif len(folds) > 1:
-            test = "paired t-test over held-out sites"
-        elif MEASURES[measure] == "auc" and len(set(rows.patients)) == len(rows):
-            found = (self.outcomes[folds[0]].predictions[each] for each in (model, versus))
-            scores = [each.scores for each in found if each]
-            exact = delong(self.labels[folds[0]], *scores)
-            difference, test = replace(exact, freedom=difference.freedom), "DeLong"
-        repeats = [self.outcomes[fold].split.repeat for fold in folds]
-        return Comparison(difference, test, _by_repeat(own, repeats), _by_repeat(other, repeats))
-
-    def _stacked(self, model: ModelName, folds: Iterable[int], measure: int) -> Floats:
-        return np.array([self._values[model][fold][measure] for fold in folds])
-
-    def _estimate(self, values: Floats, measure: int, *models: ModelName) -> Estimate:
-        patients, fitted = self._patients[measure], any(m.classifier != NONE for m in models)
-        if repeated := self.settings.repeated:
-            if 2 * len(values) < len(self.outcomes):  # they may all test the same few patients
-                return Estimate(values[:, 0].mean(), math.nan)
-            return of_cross_validation(values[:, 0], repeated.folds, patients, fitted)
-        return of_held_out(values, patients, fitted)
+ENOUGH_FOR_NORMAL = 30
+"""Patients of the smaller class. With fewer, a holdout's test takes Student's t."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     difference: Estimate
     test: str
+    p_published: float
+    published_test: str
     own: Floats
     other: Floats
     """The mean of each repeat."""
+
+
+class Measures:
+    """An AUC is computed in each test fold, and only then averaged."""
+
+    def __init__(
+        self, outcomes: list[Outcome], settings: Classification, odds: list[float]
+    ) -> None:
+        """`odds` is each fold's weight of a positive row, which corrects accuracy for censoring."""
+        self.outcomes, self.settings = outcomes, settings
+        self.models = list(outcomes[0].predictions) if outcomes else []
+        self.labels = [outcome.rows.of_class(settings.classes[1]) for outcome in outcomes]
+        self._measured: dict[ModelName, dict[int, list[Measured]]] = {m: {} for m in self.models}
+        negatives: set[str] = set()
+        positives: set[str] = set()
+        for fold, (outcome, labels) in enumerate(zip(outcomes, self.labels, strict=True)):
+            groups = outcome.rows.groups
+            for model, found in outcome.predictions.items():
+                if found:
+                    self._measured[model][fold] = _measure(labels, found, groups, odds[fold])
+            negatives.update(outcome.rows.patients[~labels])
+            positives.update(outcome.rows.patients[labels])
+        fewer = min(len(negatives), len(positives))
+        self._patients = fewer, len(negatives | positives), len(positives), len(negatives)
+        """How many each measure rests on."""
+
+    def of_fold(self, model: ModelName, fold: int) -> list[float]:
+        measured = self._measured[model].get(fold)
+        return [each.value for each in measured] if measured else [math.nan] * len(MEASURES)
+
+    def folds(self, model: ModelName, measure: int = 0) -> list[int]:
+        """Those in which the measure exists."""
+        return [n for n, own in self._measured[model].items() if not math.isnan(own[measure].value)]
+
+    def interval(self, model: ModelName, measure: int) -> tuple[float, float]:
+        if not (folds := self.folds(model, measure)):
+            return math.nan, math.nan
+        measured = [self._measured[model][fold][measure] for fold in folds]
+        estimate = self._estimate(measured, measure, self._noise(folds, model))
+        return estimate.interval(self._patients[measure])
+
+    def compare(self, model: ModelName, versus: ModelName, measure: int = 0) -> Comparison | None:
+        """On the folds that both have."""
+        folds = sorted(set(self.folds(model, measure)) & set(self.folds(versus, measure)))
+        if not folds:
+            return None
+        own, other = ([self._measured[m][n][measure] for n in folds] for m in (model, versus))
+        changes = [a - b for a, b in zip(own, other, strict=True)]
+        noise = self._noise(folds, model, versus)
+        if (model.classifier == NONE) != (versus.classifier == NONE):
+            # A risk score cannot score the probes, but all the noise is the model's.
+            fitted = other if model.classifier == NONE else own
+            whole, part = (np.nansum([m.variance for m in each]) for each in (changes, fitted))
+            noise = min(noise * part / whole, 1) if whole else noise
+        difference = self._estimate(changes, measure, noise)
+        unfitted = model.classifier == versus.classifier == NONE
+        published, name, holds = self._published(changes, measure, folds[0], unfitted)
+        repeats = [self.outcomes[fold].split.repeat for fold in folds]
+        return Comparison(
+            published if holds else difference,
+            name if holds else self._adjusted_test(len(folds)),
+            published.p(),
+            name,
+            *(_by_repeat(each, repeats) for each in (own, other)),
+        )
+
+    def _published(
+        self, changes: list[Measured], measure: int, fold: int, unfitted: bool
+    ) -> tuple[Estimate, str, bool]:
+        """The usual test, its name, and whether it holds its error rate here."""
+        values, rows = np.array([each.value for each in changes]), self.outcomes[fold].rows
+        if repeated := self.settings.repeated:
+            return resampled(values, repeated.folds), "corrected resampled t-test", False
+        if len(changes) > 1:
+            return uncertainty.paired_t(values), "paired t-test over held-out sites", unfitted
+        patients = self._patients[measure]
+        normal = replace(uncertainty.of_holdout(changes[0], patients), freedom=math.inf)
+        name = "DeLong" if len(set(rows.patients)) == len(rows) else "Obuchowski"
+        return normal, name, patients >= ENOUGH_FOR_NORMAL
+
+    def _adjusted_test(self, folds: int) -> str:
+        if self.settings.repeated:
+            return "adjusted test over patients within folds"
+        return "adjusted test over " + ("held-out sites" if folds > 1 else "held-out patients")
+
+    def _noise(self, folds: list[int], *models: ModelName) -> float:
+        """Of one model, or of the difference between two."""
+        ranks = [
+            rankdata([self.outcomes[fold].probed[model] for fold in folds], axis=1)
+            for model in models
+            if model.classifier != NONE
+        ]
+        repeats = [self.outcomes[fold].split.repeat for fold in folds]
+        return uncertainty.noise_share(ranks[0] - sum(ranks[1:]), repeats) if ranks else 0
+
+    def _estimate(self, measured: list[Measured], measure: int, noise: float) -> Estimate:
+        patients = self._patients[measure]
+        if repeated := self.settings.repeated:
+            if 2 * len(measured) < len(self.outcomes):  # they may all test the same few patients
+                return Estimate(float(np.mean([each.value for each in measured])), math.nan)
+            return uncertainty.of_cross_validation(measured, repeated.folds, patients, noise)
+        return uncertainty.of_held_out_sites(measured, patients, noise)
 
 
 def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:
@@ -120,16 +139,13 @@ def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:
     return float(np.nansum(areas * pairs) / pairs.sum()) if pairs.any() else math.nan
 
 
-def _measured(labels: Bools, found: Prediction, weights: Floats) -> Floats:
+def _measure(labels: Bools, found: Prediction, groups: Ints, odds: float) -> list[Measured]:
     right = 1 - np.abs(found.classes - labels)  # NaN for a risk score, which predicts no class
-    with np.errstate(invalid="ignore"):
-        shares = [
-            weights @ (right * rows) / (weights @ rows.astype(float))
-            for rows in (np.ones(len(labels), bool), labels, ~labels)
-        ]
-    return np.array([weighted_auc(labels, found.scores, weights), *shares])
+    everyone = np.where(labels, odds, 1.0)
+    shares = (uncertainty.measure_share(right, r, groups) for r in (everyone, labels, ~labels))
+    return [uncertainty.measure_auc(labels, found.scores, groups), *shares]
 
 
-def _by_repeat(values: Floats, repeats: list[int]) -> Floats:
+def _by_repeat(measured: list[Measured], repeats: list[int]) -> Floats:
     groups = np.unique(repeats, return_inverse=True)[1]
-    return np.bincount(groups, values[:, 0]) / np.bincount(groups)
+    return np.bincount(groups, [each.value for each in measured]) / np.bincount(groups)

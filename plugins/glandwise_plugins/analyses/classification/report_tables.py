@@ -75,6 +75,7 @@ def comparison_table(comparisons: pd.DataFrame, summary: pd.DataFrame) -> pd.Dat
     shown = {
         "auc_difference": ("AUC difference", signed),
         "p": ("p", _p_text),
+        "p_published": ("p of the published test", _p_text),
         "p_rank_sum": ("p_rank_sum", _p_text),
         "accuracy_difference": ("accuracy difference", signed),
         "accuracy_p": ("accuracy p", _p_text),

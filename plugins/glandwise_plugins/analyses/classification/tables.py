@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from glandwise import Outcome as AtHorizon
 from glandwise import holm
 from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.censoring import odds_factor
 from glandwise_plugins.analyses.classification.curves import calibration, mean_roc
 from glandwise_plugins.analyses.classification.learner import NONE, Choice, ModelName, Option
 from glandwise_plugins.analyses.classification.measures import MEASURES, Measures, within_site_auc
@@ -18,10 +18,11 @@ WITHIN = "auc_within_site"
 
 
 def tabulate(
-    outcomes: list[Outcome], settings: Classification, seed: int
+    outcomes: list[Outcome], settings: Classification, times: "pd.Series[float] | None"
 ) -> dict[str, pd.DataFrame]:
     labelled = [outcome.part(censored=False) for outcome in outcomes]
-    measures = Measures(labelled, settings, seed)
+    odds = [odds_factor(outcome.rows, times, settings.classes[1]) for outcome in outcomes]
+    measures = Measures(labelled, settings, odds)
     performance, selected = _performance(measures), _selected(outcomes)
     tables = {
         "performance": performance,
@@ -31,9 +32,9 @@ def tabulate(
         "frequency": _frequency(selected, len(outcomes)),
         "predictions": _predictions(labelled, settings.classes),
         "roc": mean_roc(measures),
-        "calibration": calibration(measures),
+        "calibration": calibration(outcomes, settings.classes[1], times),
     }
-    if isinstance(settings.target, AtHorizon):
+    if times is not None:
         censored = [outcome.part(censored=True) for outcome in outcomes]
         tables["censored_predictions"] = _predictions(censored, settings.classes).assign(label="")
     if any(outcome.chosen for outcome in outcomes):
@@ -95,9 +96,12 @@ def _comparisons(measures: Measures, settings: Classification) -> pd.DataFrame:
     )
     table["p"] = holm(table["p_unadjusted"].to_numpy(float))
     table["test"] = [f"{each.test}, Holm-adjusted" for each in found.values()]
+    table["p_published"] = [each.p_published for each in found.values()]
+    table["published_test"] = [each.published_test for each in found.values()]
     accuracies = [measures.compare(*pair, MEASURES.index("accuracy")) for pair in found]
     table["accuracy_difference"] = [c.difference.value if c else np.nan for c in accuracies]
     table["accuracy_p"] = holm(np.array([c.difference.p() if c else np.nan for c in accuracies]))
+    table["accuracy_p_published"] = [c.p_published if c else np.nan for c in accuracies]
     if settings.rank_sum_test:
         from scipy.stats import mannwhitneyu
 

@@ -23,6 +23,8 @@ from glandwise import (
     Variant,
 )
 from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise_plugins.analyses.classification.censoring import odds_factor
+from glandwise_plugins.analyses.classification.direction import check_direction, worse_is_second
 from glandwise_plugins.analyses.classification.feature_sets import resolve_sets
 from glandwise_plugins.analyses.classification.learner import (
     NONE,
@@ -32,6 +34,7 @@ from glandwise_plugins.analyses.classification.learner import (
     Option,
     Plan,
 )
+from glandwise_plugins.analyses.classification.uncertainty import make_probes
 
 COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
 BATCHES = 24  # of a variant's folds: each batch sends the matrix to a worker once
@@ -46,6 +49,8 @@ class Outcome:
     selected: dict[Choice, list[str]] = field(default_factory=dict)
     predictions: dict[ModelName, Prediction | None] = field(default_factory=dict)
     """None for a model that could not be fitted."""
+    probed: dict[ModelName, Floats] = field(default_factory=dict)
+    """Each fitted model's scores for the `probes`."""
     notes: list[str] = field(default_factory=list)
 
     def part(self, censored: bool) -> Outcome:
@@ -60,8 +65,12 @@ class Trials:
     """Of all rows."""
     censored: Samples
     risks: pd.DataFrame
-    """The published scores, by region."""
+    """The published scores, by region. They rise with the second class."""
     splits: list[Split]
+    times: pd.Series[float] | None
+    """The follow-up by region, if the target has a horizon."""
+    probes: Floats
+    """Made-up rows. How far the folds disagree on them sets the width of intervals."""
 
     @classmethod
     def of(
@@ -84,7 +93,13 @@ class Trials:
             reference = study.reference(settings, variant, settings.stable.reference, extra)
         learner = Learner(plan, samples, reference)
         censored = study.samples(settings, variant, [CENSORED], extra)
-        return cls(learner, censored, risks, _splits(learner, censored, study, notes))
+        censored = censored.take(risks.reindex(censored.regions).notna().all(axis=1).to_numpy(bool))
+        target = settings.target
+        times = None if isinstance(target, str) else study.cohort.numbers(target.time)
+        learner.odds_factor = odds_factor(samples.joined(censored), times, settings.classes[1])
+        splits = _splits(learner, censored, study, notes)
+        probes = make_probes(samples.matrix, samples.sites, study.seed)
+        return cls(learner, censored, risks, splits, times, probes)
 
     def batches(self) -> Iterator[Trials]:
         size = max(-(-len(self.splits) // BATCHES), 1)
@@ -103,8 +118,13 @@ class Trials:
         if len(set(test.targets)) < 2:
             learner.notes.append("it has only one class, so it gives no AUC.")
         test = test.joined(self.censored.take(self._censored_in(split)))
+        if self.times is not None:
+            rows = learner.train.joined(self.censored.take(~self._censored_in(split)))
+            learner.odds_factor = odds_factor(rows, self.times, learner.plan.settings.classes[1])
         outcome = Outcome(split, replace(test, matrix=test.matrix[:, :0]), notes=learner.notes)
         plan, matrix = learner.plan, learner.prepared(test.matrix, test.sites)
+        matrix = np.vstack([matrix, self.probes])
+        real = np.arange(len(matrix)) < len(test)
         for choice in plan.choices():
             option, columns = learner.choose(choice)
             if len(plan.options(choice)) > 1:
@@ -112,7 +132,10 @@ class Trials:
             outcome.selected[choice] = [plan.names[column] for column in columns]
             for classifier in plan.settings.classifiers:
                 name = ModelName(*choice, classifier.alias)
-                outcome.predictions[name] = learner.predict(classifier, columns, matrix)
+                found = learner.predict(classifier, columns, matrix)
+                outcome.predictions[name] = found and found.take(real)
+                if found:
+                    outcome.probed[name] = found.scores[~real]
         for score in self.risks.columns:
             risk: Floats = self.risks[score].reindex(test.regions).to_numpy(float)
             no_class = np.full(len(risk), np.nan)
@@ -176,8 +199,10 @@ def _risks(
     for score in settings.risk_scores:
         risk = study.risk(score)
         notes += [f"{score.alias}: {note}" for note in risk.notes]
-        risks[score.alias] = risk.values
-        if risks[score.alias].reindex(samples.regions).isna().all():
+        risks[score.alias] = risk.values if worse_is_second(settings) else -risk.values
+        own = risks[score.alias].reindex(samples.regions).to_numpy(float)
+        check_direction(settings, score.alias, samples.of_class(settings.classes[1]), own)
+        if np.isnan(own).all():
             notes.append(f"No patient has a {score.alias} score, so it is left out.")
             del risks[score.alias]
     return risks

@@ -1,56 +1,145 @@
 """The standard error of a mean over test folds, for each kind of validation.
 
 Fitted models make folds depend on each other: if patient A in training helps to classify B, then B
-in training helps with A. Where features carry no signal, that doubles the variance of one round of
-folds. Nothing in one study shows how much of this there is, so the worst is assumed.
-benchmarks/calibration.py measures the outcome.
+in training helps with A. That doubles the part of the variance that comes from the noise in the
+fitted models, and no published method allows for it. How far the folds' models disagree shows how
+large that part is. benchmarks/calibration.py measures the outcome.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from glandwise import Estimate, Floats, resampled
+from glandwise import Bools, Estimate, Floats, Ints, Texts
 
-MUTUAL = 2
+PROBES = 100
 
 
-def of_cross_validation(values: Floats, folds: int, patients: int, fitted: bool) -> Estimate:
-    """Nadeau and Bengio's, which is right for a score that is never fitted.
+@dataclass(frozen=True)
+class Measured:
+    """A measure in one test fold, with each patient's part in its error."""
 
-    With k folds, and in units of such a score's variance: a fold's value has a variance of k. At
-    worst the mean over many repeats has 2 (k - 1) / k, and the folds' spread shows only the rest.
+    value: float
+    terms: Floats
+    """Of shape (kinds of row, patients). An AUC has positive and negative rows."""
+    scales: Floats
+    """The n / (n - 1) of the terms' covariances. NaN where there is one patient."""
+
+    def __sub__(self, other: Self) -> Self:
+        return replace(self, value=self.value - other.value, terms=self.terms - other.terms)
+
+    @property
+    def variance(self) -> float:
+        return max(float(np.sum(self.scales * (self.terms @ self.terms.T))), 0)
+
+
+def measure_auc(labels: Bools, scores: Floats, groups: Ints) -> Measured:
+    """With DeLong's variance, in Obuchowski's form for patients with several rows."""
+    if labels.all() or not labels.any() or np.isnan(scores).any():
+        return _UNDEFINED
+    won = np.empty(len(labels))
+    won[labels] = _share_below(scores[labels], scores[~labels])
+    won[~labels] = 1 - _share_below(scores[~labels], scores[labels])
+    positive, negative = (measure_share(won, side, groups) for side in (labels, ~labels))
+    scales = np.full((2, 2), _scale(groups))
+    np.fill_diagonal(scales, [positive.scales.item(), negative.scales.item()])
+    return Measured(positive.value, np.vstack([positive.terms, negative.terms]), scales)
+
+
+def measure_share(values: Floats, weights: Bools | Floats, groups: Ints) -> Measured:
+    """A weighted mean. A patient's rows count as one observation in its variance."""
+    if not weights.any():
+        return _UNDEFINED
+    mean = float(np.average(values, weights=weights))
+    terms = np.bincount(groups, weights * (values - mean)) / weights.sum()
+    return Measured(mean, terms[None], np.array([[_scale(groups[weights > 0])]]))
+
+
+def make_probes(matrix: Floats, sites: Texts, seed: int) -> Floats:
+    """Made-up rows that vary as the rows of one site do, for every fold's model to score.
+
+    Real rows would not do: a model that overfits remembers those that it was trained on.
     """
-    plain = resampled(values, folds)
-    worst = MUTUAL * (folds - 1) / folds
-    seen = (folds - worst) / (folds - 1)
-    widening = math.sqrt(worst / seen) if fitted else 1
-    # More repeats give more folds, but no more patients.
-    return Estimate(plain.value, plain.error * widening, min(plain.freedom, patients - 1))
+    if not len(matrix):
+        return matrix
+    rng = np.random.default_rng(seed)
+    first = rng.integers(len(matrix), size=PROBES)
+    second = [rng.choice(np.flatnonzero(sites == site)) for site in sites[first]]
+    known = np.maximum(np.sum(~np.isnan(matrix), axis=0), 1)
+    return np.asarray(np.nansum(matrix, axis=0) / known + (matrix[first] - matrix[second]) / 2**0.5)
 
 
-def unbiased(values: Floats, patients: int) -> Floats:
-    """Widens bootstrap draws: n patients, drawn again, show only (n - 1) / n of the variance.
+def noise_share(ranks: Floats, repeats: Sequence[int]) -> float:
+    """How much of the models' order of the probes is noise, from 0 to 1.
 
-    The last axis holds a value, then its draws.
+    `ranks` has shape (folds, probes). Two of k folds differ in 1 / (k - 1) of their training rows,
+    and so show that part of the noise.
     """
-    value = values[..., :1]
-    return value + (values - value) * math.sqrt(patients / max(patients - 1, 1))
+    rounds = [ranks[np.equal(repeats, repeat)] for repeat in sorted(set(repeats))]
+    noise = [len(own) * np.var(own, axis=0).mean() for own in rounds if len(own) > 1]
+    total = np.var(ranks, axis=1).mean()
+    return min(float(np.mean(noise) / total), 1) if noise and total > 0 else 1
 
 
-def of_held_out(values: Floats, patients: int, fitted: bool) -> Estimate:
-    """From an array of shape (test sets, 1 + draws): each value, then its bootstrap draws.
+def of_holdout(fold: Measured, patients: int) -> Estimate:
+    """Of one fitted model on independent patients, which needs no widening."""
+    return Estimate(fold.value, math.sqrt(fold.variance), patients - 1)
 
-    Several test sets are sites, and stand for other sites. So their spread counts, unless it is
-    less than the sampling of patients would give alone.
+
+def of_cross_validation(
+    measured: Sequence[Measured], folds: int, patients: int, noise: float
+) -> Estimate:
+    """LeDell's variance of one round of folds, widened by the models' `noise`.
+
+    More repeats bring no more patients, but they average out 1 / k of the noise.
     """
-    sites, means = len(values), values.mean(axis=0)
-    within = float(np.var(means[1:], ddof=1))
-    if sites == 1:
-        return Estimate(means[0], math.sqrt(within), patients - 1)
-    between = max(float(np.var(values[:, 0], ddof=1)) / sites - within, 0)
+    values, variances = _values_and_variances(measured)
+    repeats = max(len(measured) / folds, 1)
+    doubled = 2 * (folds - 1 + 1 / repeats) / folds
+    variance = variances.mean() / min(folds, len(measured)) * (1 + noise * (doubled - 1))
+    return Estimate(values.mean(), math.sqrt(variance), patients - 1)
+
+
+def of_held_out_sites(measured: Sequence[Measured], patients: int, noise: float) -> Estimate:
+    """The sites stand for other sites. So their spread counts, unless it is less than the
+    sampling of patients would give alone."""
+    if (sites := len(measured)) == 1:
+        return of_holdout(measured[0], patients)
+    values, variances = _values_and_variances(measured)
+    within = float(variances.mean()) / sites
+    between = max(float(np.var(values, ddof=1)) / sites - within, 0)
     variance = within + between
     # Fewer degrees of freedom than Satterthwaite's, which are too many if sites agree by luck.
     doubt = within / max(patients - 1, 1) + between / (sites - 1)
-    freedom = variance / doubt if doubt else patients - 1
-    return Estimate(means[0], math.sqrt(variance * (MUTUAL if fitted else 1)), freedom)
+    freedom = min(variance / doubt if doubt else patients - 1, 2 * sites)
+    return Estimate(values.mean(), math.sqrt(variance * (1 + noise)), freedom)
+
+
+def paired_t(differences: Floats) -> Estimate:
+    """Student's, which takes the differences to be independent."""
+    count = len(differences)
+    return Estimate(differences.mean(), float(differences.std(ddof=1)) / count**0.5, count - 1)
+
+
+def _values_and_variances(measured: Sequence[Measured]) -> tuple[Floats, Floats]:
+    """A fold with one patient of a class shows no variance, so the folds' spread stands in."""
+    values, variances = np.array([(fold.value, fold.variance) for fold in measured]).T
+    spread = np.var(values, ddof=1) if len(values) > 1 else math.nan
+    return values, np.where(np.isnan(variances), spread, variances)
+
+
+def _share_below(own: Floats, others: Floats) -> Floats:
+    others = np.sort(others)
+    below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+    return below / (2 * len(others))
+
+
+def _scale(groups: Ints) -> float:
+    patients = np.count_nonzero(np.bincount(groups))
+    return patients / (patients - 1) if patients > 1 else math.nan
+
+
+_UNDEFINED = Measured(math.nan, np.empty((1, 0)), np.full((1, 1), math.nan))
