@@ -7,6 +7,7 @@ from .arrays import Texts as Texts
 from .cohort.cohort import Cohort as Cohort
 from .cohort.cohort import Variant as Variant
 from .cohort.slides.opening import image_colours as image_colours
+from .cohort.slides.raster import read_raster as read_raster
 from .cohort.targets import CENSORED as CENSORED
 from .cohort.targets import check_classes as check_classes
 from .cohort.targets import check_reference as check_reference

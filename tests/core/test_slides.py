@@ -1,6 +1,9 @@
+import struct
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
+import openslide
 import pytest
 import shapely
 import tifffile
@@ -13,6 +16,7 @@ from studies import (
     DATA,
     QUIET,
     features_of,
+    halved,
     needs_data,
     numbers,
     picture,
@@ -33,6 +37,151 @@ def tiff(name, data, **options):
 
 def rgba(rgb):
     return np.dstack([rgb, np.full(rgb.shape[:2], 255, np.uint8)])
+
+
+def deep(rgb, bits):
+    return rgb.astype(np.uint16) << (bits - 8)
+
+
+def deep_png(samples):
+    Path("a.png").write_bytes(imagecodecs.png_encode(samples))
+    return "a.png"
+
+
+def channels(rgb, order, **channel):
+    planes = np.moveaxis(rgb[..., order], 2, 0)
+    metadata = {"axes": "CYX", "Channel": channel}
+    return tiff("a.ome.tif", planes, photometric="minisblack", tile=(64, 64), metadata=metadata)
+
+
+def decoded(name):
+    with open_slide(Path(name), (1, 1)) as slide:
+        pixels = slide.read(Grid(1, 0, 0, slide.info.width, slide.info.height))
+    assert pixels.mask.all()
+    return pixels.rgb
+
+
+SAME_PIXELS = {
+    **{
+        f"{bits} of 16 bits, {kind}": lambda rgb, bits=bits, write=write: write(deep(rgb, bits))
+        for bits in (8, 10, 12, 14, 16)
+        for kind, write in {"png": deep_png, "tiff": lambda data: tiff("a.tif", data)}.items()
+    },
+    "12 bits, stated as 16": lambda rgb: tiff(
+        "a.ome.tif", deep(rgb, 12), tile=(32, 32), metadata={"SignificantBits": 16}
+    ),
+    "16 bits, stated as 12": lambda rgb: tiff(
+        "a.ome.tif", deep(rgb, 16), metadata={"SignificantBits": 12}
+    ),
+    "13 bits, stated": lambda rgb: tiff(
+        "a.tif", deep(rgb, 13), extratags=[(281, "H", 3, [8191] * 3)]
+    ),
+    "named channels": lambda rgb: channels(rgb, [0, 1, 2], Name=["Red", "Green", "Blue"]),
+    "blue first": lambda rgb: channels(deep(rgb, 12), [2, 1, 0], Name=["B", "G", "R"]),
+    "coloured channels": lambda rgb: channels(rgb, [0, 1, 2], Color=[-16776961, 16711935, 65535]),
+    "ImageJ channels": lambda rgb: tiff(
+        "a.tif",
+        np.moveaxis(rgb, 2, 0),
+        photometric="minisblack",
+        imagej=True,
+        metadata={"axes": "CYX", "Labels": ["Red", "Green", "Blue"]},
+    ),
+    "a fourth sample": lambda rgb: tiff(
+        "a.tif", np.dstack([rgb, 0 * rgb[..., 0]]), extrasamples=["unspecified"]
+    ),
+    "a large colour profile": lambda rgb: save("a.png", rgb, icc_profile=bytes(3_000_000)),
+}
+
+
+@pytest.mark.parametrize("form", SAME_PIXELS)
+def test_one_picture_gives_the_same_pixels_in_any_file(form):
+    assert np.array_equal(decoded(SAME_PIXELS[form](picture())), picture())
+
+
+def test_white_padding_and_hot_pixels_do_not_set_the_depth():
+    samples = deep(picture(), 12)
+    samples[:100], samples[200, :20] = 65535, 40_000
+    assert np.array_equal(decoded(tiff("a.tif", samples))[201:], picture()[201:])
+
+
+@pytest.mark.parametrize("tagged", [True, False])
+@pytest.mark.parametrize("size", [(80, 80), (80, 112), (48, 48), (304, 560)])
+def test_levels_that_are_padded_to_whole_tiles_keep_their_scale(size, tagged):
+    levels = [np.tile(picture(), (2, 3, 1))[: size[0], : size[1]]]
+    with tifffile.TiffWriter("a.tif") as file:
+        for n in range(4):
+            padding = [(0, -side % 16) for side in levels[n].shape[:2]]
+            tags = {"resolution": (4000 / 2**n,) * 2} if tagged else {}
+            padded = np.pad(levels[n], [*padding, (0, 0)], constant_values=243)
+            file.write(padded, tile=(16, 16), subfiletype=int(n > 0), metadata=None, **tags)
+            levels.append(halved(levels[n]))
+    with open_slide(Path("a.tif"), (1, 1)) as slide:
+        for n, level in enumerate(levels[:4]):
+            read = slide.read(Grid(2**n, 0, 0, level.shape[1], level.shape[0])).rgb
+            assert np.abs(read - level.astype(int)).max() <= 2
+        assert len(slide.pyramid.sizes) >= (3 if tagged or size[1] > 500 else 1)
+
+
+@pytest.mark.parametrize("claimed", [0.025, 0.05, 0.1])
+def test_a_claim_finer_than_light_resolves_is_refused_until_it_is_given(claimed):
+    name = save_pyramid("a.tif", picture(), claimed)
+    message = problems(features_of, name)
+    assert f"claims {claimed} um/px" in message and "`mpp` column" in message
+    with open_slide(Path(name), (0.1, 0.1)) as slide:
+        assert slide.info.mpp == (0.1, 0.1)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_an_orientation_tag_is_recorded_and_not_applied(name):
+    exif = Image.Exif()
+    exif[274] = 6
+    rgb = picture()[:200]
+    save(name, rgb, exif=exif, quality=100) if name == "a.jpg" else save(name, rgb, exif=exif)
+    assert np.abs(decoded(name) - rgb.astype(int)).mean() < 5
+    write("m.csv", f"image,mpp\n{name},2\n")
+    results = glandwise.run({"cohort": {"manifest": "m.csv"}, "features": []}, **QUIET)
+    assert results["images"]["orientation_tag"][0] == "present, not applied"
+    drawn = save_geojson("a.json", ("x", shapely.box(0, 0, 99, 99)))
+    assert "orientation tag" in problems(features_of, name, mpp=2, annotation=drawn)
+
+
+def test_a_sparse_tiff_has_the_bounds_that_openslide_gives():
+    tiles = [picture()[:64, :64].tobytes() if n in (6, 11) else b"" for n in range(16)]
+    tifffile.imwrite("a.tif", iter(tiles), shape=(256, 250, 3), dtype="uint8", tile=(64, 64))
+    with open_slide(Path("a.tif"), (1, 1)) as slide, openslide.OpenSlide("a.tif") as theirs:
+        assert (slide.info.bounds_offset, slide.info.bounds_size) == ((128, 64), (122, 128))
+        for name, value in slide.info.properties.items():
+            assert theirs.properties.get(name, value) == value  # older versions give none
+
+
+def dicom(name, series, side):
+    """One uncompressed level of a slide."""
+
+    def element(tag, kind, value):
+        value = value.encode() if isinstance(value, str) else value
+        value += (b"\0" if kind == "UI" else b" ") * (len(value) % 2)
+        length = struct.pack("<xxI" if kind == "OB" else "<H", len(value))
+        return struct.pack("<HH", *divmod(tag, 0x10000)) + kind.encode() + length + value
+
+    slide_class, level = "1.2.840.10008.5.1.4.1.1.77.1.6", "ORIGINAL\\PRIMARY\\VOLUME\\NONE"
+    meta = element(0x20002, "UI", slide_class) + element(0x20010, "UI", "1.2.840.10008.1.2.1")
+    numbers = {0x280002: 3, 0x280006: 0, 0x280010: side, 0x280011: side}
+    numbers |= {0x280100: 8, 0x280101: 8, 0x280102: 7, 0x280103: 0}
+    elements = {tag: ("US", struct.pack("<H", value)) for tag, value in numbers.items()}
+    elements |= dict.fromkeys((0x480006, 0x480007), ("UL", struct.pack("<I", side)))
+    elements |= {0x80008: ("CS", level), 0x80016: ("UI", slide_class)}
+    elements |= {0x80018: ("UI", f"{series}.{side}"), 0x20000E: ("UI", series)}
+    elements |= {0x209311: ("CS", "TILED_FULL"), 0x280004: ("CS", "RGB"), 0x280008: ("IS", "1")}
+    elements[0x7FE00010] = "OB", picture()[:side, :side].tobytes()
+    head = bytes(128) + b"DICM" + element(0x20000, "UL", struct.pack("<I", len(meta))) + meta
+    Path(name).write_bytes(head + b"".join(element(t, *elements[t]) for t in sorted(elements)))
+
+
+def test_a_dicom_slide_is_the_files_of_its_series():
+    dicom("a.dcm", "1.2.3", 64), dicom("IM2", "1.2.3", 32), dicom("b.dcm", "1.2.34", 16)
+    with open_slide(Path("a.dcm").absolute(), (1, 1)) as slide:
+        assert slide.pyramid.sizes == [(64, 64), (32, 32)]
+        assert [file.name for file in slide.pyramid.companions] == ["IM2"]
 
 
 SAME_PICTURE = {
@@ -134,6 +283,8 @@ REFUSED = {
     "mostly black, as a fluorescence": lambda rgb: save(
         "a.png", (rgb[..., 1:2] < 70) * np.array([200, 0, 255], np.uint8)
     ),
+    "named Red, Green and Blue": lambda rgb: channels(rgb, [0, 1, 2], Name=["DAPI", "GFP", "Cy5"]),
+    "`MaxSampleValue`": lambda rgb: tiff("a.tif", deep(rgb, 13)),
     "2 planes or pages": lambda rgb: tiff("a.tif", np.stack([rgb, rgb])),
     "float32 samples": lambda rgb: tiff("a.tif", rgb.astype(np.float32)),
     "is cut short": lambda rgb: cut_short(tiff("a.tif", rgb)),

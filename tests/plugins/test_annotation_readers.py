@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 from xml.etree import ElementTree
@@ -234,6 +235,31 @@ def test_qupath_counts_from_the_scanned_area(read):
     slide = SlideInfo(99, 99, (1, 1), {"openslide.bounds-x": "30", "openslide.bounds-y": "50"})
     (shape,) = read(qupath(feature([square(), square(2, 2, 3)])), slide)
     assert shape.geometry.equals(shapely.Polygon(square(30, 50), [square(32, 52, 3)]))
+
+
+def test_qupath_outlines_that_count_from_the_whole_slide_need_their_origin(read, tmp_path):
+    box = {"x": "500", "y": "300", "width": "200", "height": "200"}
+    slide = SlideInfo(2000, 2000, (1, 1), {f"openslide.bounds-{key}": box[key] for key in box})
+    with pytest.raises(RegionError, match="origin: slide"):
+        read(qupath(feature([square(550, 350)])), slide)
+    for origin, corner in [("slide", (550, 350)), ("scanned_area", (1050, 650))]:
+        (shape,) = QuPath(origin=origin).read(tmp_path / "drawn", slide)
+        assert shape.geometry.bounds[:2] == corner
+
+
+def test_gzipped_geojson(tmp_path):
+    path, packed = tmp_path / "drawn", gzip.compress(qupath(feature()).encode())
+    path.write_bytes(packed)
+    assert areas(read_file(path)) == [100]
+    path.write_bytes(packed[:-12])
+    with pytest.raises(RegionError, match="cut short"):
+        read_file(path)
+
+
+@pytest.mark.parametrize("name", ["qupath", "imagescope", "asap"])
+def test_outlines_on_an_image_with_an_orientation_tag_are_refused(read, name):
+    with pytest.raises(RegionError, match="orientation tag"):
+        read(FORMATS[name](square()), SlideInfo(99, 99, (1, 1), orientation=3))
 
 
 def test_imagescope_classes(read):

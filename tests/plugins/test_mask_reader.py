@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import shapely
 import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 from skimage import draw, measure
 
-from glandwise import RegionError, SlideInfo
+from glandwise import RegionError, SlideInfo, limits
 from glandwise_plugins.annotations import mask_files
 from glandwise_plugins.annotations.mask import Mask
 
@@ -28,7 +28,7 @@ def found(shapes):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(image, name="mask.png", size=(160, 120), reader=None, **options):
+    def read(image, name="mask.png", size=(160, 120), reader=None, slide=None, **options):
         path, reader = tmp_path / name, reader or Mask()
         if name.endswith(".tif"):
             tifffile.imwrite(path, image, **options)
@@ -37,7 +37,7 @@ def read(tmp_path):
                 path, **options
             )
         assert reader.recognises(path.read_bytes()[:64])
-        return reader.read(path, SlideInfo(*size, (1, 1)))
+        return reader.read(path, slide or SlideInfo(*size, (1, 1)))
 
     return read
 
@@ -103,6 +103,105 @@ def test_palettes(read):
     assert found(read(image)) == [(SQUARE, "#00c800"), (RING, "#c80000")]
 
 
+def indexed(indices, *colours):
+    image = Image.fromarray(indices)
+    image.putpalette([channel for colour in colours for channel in colour])
+    return image
+
+
+WHITE, BLACK, GREEN, RED = (255, 255, 255), (0, 0, 0), (0, 200, 0), (200, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["mask.png", "mask.bmp"])
+@pytest.mark.parametrize("paint", [BLACK, (180, 180, 180), RED])
+def test_a_white_index_0_is_background(read, name, paint):
+    assert found(read(indexed(painted(1, 0, 1), WHITE, paint), name)) == [(RING,), (DISC,)]
+
+
+def test_white_at_index_0_within_black_needs_its_background_named(read):
+    image = indexed(painted(0, 1, 1, background=1), WHITE, BLACK)
+    with pytest.raises(RegionError, match=r"either may be the background.*`reader"):
+        read(image)
+    assert found(read(image, reader=Mask(background="#000000"))) == [(RING,)]
+
+
+def test_0_is_a_class_where_labels_names_it(read):
+    indices = painted(0, 1, 2, background=2)
+    image = indexed(indices, GREEN, RED, WHITE)
+    with pytest.raises(RegionError, match="index 0 has the colour #00c800"):
+        read(image)
+    for mask, names in [(image, ["0", "1"]), (image, ["#00C800"]), (indices, ["0"])]:
+        assert (RING, "0") in found(read(mask, reader=Mask().expecting(names)))
+    assert (RING, "0") not in found(read(image, reader=Mask().expecting(["1"])))
+    assert found(read(image, reader=Mask(background="2"))) == [(SQUARE, "1"), (RING, "0")]
+
+
+def test_specks_are_left_out_and_small_foci_are_not(read):
+    mask = np.zeros((120, 160), np.uint8)
+    mask[:100, :100] = mask[110:, 150:] = mask[105:110, 5:10] = mask[5, 155] = 1
+
+    def kept(reader):
+        shapes = read(mask, slide=SlideInfo(160, 120, (12, 12)), reader=reader)
+        return found(shape for shape in shapes if not shape.left_out)
+
+    assert kept(Mask()) == [(100,), (10_000,)]
+    assert kept(Mask(min_area_um2=1000)) == [(25,), (100,), (10_000,)]
+
+
+@pytest.mark.parametrize("factor", [2, 4, 8])
+@pytest.mark.parametrize("method", ["BILINEAR", "BICUBIC", "LANCZOS"])
+@pytest.mark.parametrize("values", [(255, 255, 255), (3, 1, 4)])
+def test_a_smoothly_enlarged_mask_gives_the_regions_of_the_original(read, values, method, factor):
+    size = 160 * factor, 120 * factor
+    slide = SlideInfo(*size, (4 / factor,) * 2)
+    large = Image.fromarray(painted(*values)).resize(size, Image.Resampling[method])
+    shapes = [shape for shape in read(large, slide=slide) if not shape.left_out]
+    shapes.sort(key=lambda shape: shape.geometry.area)
+    originals = sorted(read(painted(*values), slide=slide), key=lambda shape: shape.geometry.area)
+    for shape, original in zip(shapes, originals, strict=True):
+        assert shape.classes == original.classes
+        assert shapely.hausdorff_distance(shape.geometry, original.geometry) <= 1.5 * factor
+
+
+def test_a_class_that_surrounds_another_is_no_blur(read):
+    mask = np.pad(np.pad(np.full((40, 80), 2, np.uint8), 25, constant_values=1), 15)
+    assert found(read(mask)) == [(3200, "2"), (90 * 130 - 3200, "1")]
+
+
+@pytest.mark.parametrize("tag", range(2, 9))
+def test_a_mask_of_an_image_with_an_orientation_tag(read, tag):
+    stored, slide = Image.fromarray(painted(0, 1, 0)), SlideInfo(160, 120, (1, 1), orientation=tag)
+    expected, tagged = read(stored), stored.copy()
+    tagged.getexif()[274] = tag
+    assert read(stored, slide=slide, exif=tagged.getexif()) == expected
+    with pytest.raises(RegionError, match="orientation tag"):
+        read(stored, exif=tagged.getexif())
+    shown = Image.fromarray(np.asarray(ImageOps.exif_transpose(tagged)))
+    for mask in (stored, shown):
+        if tag >= 5:
+            assert read(mask, slide=slide) == expected
+        else:
+            with pytest.raises(RegionError, match="orientation tag"):
+                read(mask, slide=slide)
+
+
+def test_a_mask_of_the_scanned_area_only_is_refused(read):
+    box = {"x": "0", "y": "0", "width": "160", "height": "120"}
+    slide = SlideInfo(320, 240, (1, 1), {f"openslide.bounds-{key}": box[key] for key in box})
+    assert found(read(painted(1, 0, 0), slide=slide)) == [(4 * RING,)]
+    with pytest.raises(RegionError, match="scanned area only"):
+        read(painted(1, 1, 1), slide=slide)
+
+
+def test_a_padded_level_of_a_pyramid_keeps_its_scale(tmp_path, monkeypatch):
+    monkeypatch.setattr(mask_files, "LEVEL_PIXELS", 160 * 128)
+    with tifffile.TiffWriter(tmp_path / "mask.tif") as file:
+        file.write(np.zeros((240, 320), np.uint8), tile=(16, 16))
+        file.write(np.pad(painted(2, 0, 0), [(0, 8), (0, 0)]), tile=(16, 16), subfiletype=1)
+    [shape] = Mask().read(tmp_path / "mask.tif", SlideInfo(320, 240, (1, 1)))
+    assert shape.geometry.bounds == (20, 20, 100, 100)
+
+
 @pytest.mark.parametrize(
     ("size", "factor"), [((640, 480), 4), ((2569, 1935), 16), ((2550, 1910), 16), ((400, 300), 2.5)]
 )
@@ -157,7 +256,7 @@ def test_other_refusals(read, monkeypatch):
         read(painted(0.5, 1, np.nan, np.float32), "mask.tif")
     with pytest.raises(RegionError, match="stack"):
         read(np.stack([painted(1, 1, 1)] * 2), "mask.tif")
-    monkeypatch.setattr(mask_files.limits, "PIXELS", 1000)
+    monkeypatch.setattr(limits, "PIXELS", 1000)
     with pytest.raises(RegionError, match="limit of 1,000"):
         read(painted(1, 1, 1))
 

@@ -8,7 +8,15 @@ import numpy as np
 import shapely
 
 from glandwise import AnnotationReader, Floats, RegionError, Shape, SlideInfo
-from glandwise_plugins.annotations.drawing import hex_colour, mark, outline, rectangle, within
+from glandwise_plugins.annotations.drawing import (
+    hex_colour,
+    mark,
+    outline,
+    rectangle,
+    within,
+    without_collection,
+)
+from glandwise_plugins.annotations.placing import check_upright
 from glandwise_plugins.annotations.xml_files import (
     elements,
     number,
@@ -29,7 +37,9 @@ class Asap(AnnotationReader):
     def recognises(self, head: bytes) -> bool:
         return root_tag(head) == ROOT
 
+    @without_collection()
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
+        check_upright(slide)
         root = read_root(path, ROOT)
         groups = {group.get("Name", "").strip(): group for group in root.iter("Group")}
         shapes = []

@@ -1,5 +1,6 @@
 """From the numbers in an annotation file to geometry and colours."""
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,18 @@ def within(place: str) -> Iterator[None]:
         yield
     except RegionError as error:
         raise RegionError(f"{place}: {error}") from None
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A parser makes millions of small objects, which Python's collector would walk many times."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def as_points(positions: Any) -> Floats:

@@ -17,7 +17,9 @@ from glandwise_plugins.annotations.drawing import (
     outline,
     rectangle,
     within,
+    without_collection,
 )
+from glandwise_plugins.annotations.placing import check_upright
 from glandwise_plugins.annotations.xml_files import elements, read_root, root_tag, vertices
 
 ROOT = "Annotations"
@@ -35,7 +37,9 @@ class ImageScope(AnnotationReader):
     def recognises(self, head: bytes) -> bool:
         return root_tag(head) == ROOT
 
+    @without_collection()
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
+        check_upright(slide)
         if slide.properties.get("openslide.vendor") == "leica":
             raise RegionError(
                 "ImageScope shows Leica SCN slides turned by 90 degrees, so its outlines cannot "

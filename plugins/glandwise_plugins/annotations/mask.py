@@ -1,20 +1,32 @@
 """Regions that are painted in an image."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import shapely
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from shapely.affinity import affine_transform
 
 from glandwise import AnnotationReader, Bools, RegionError, Shape, SlideInfo, mask_outline
-from glandwise_plugins.annotations.drawing import hex_colour
-from glandwise_plugins.annotations.mask_files import SIGNATURES, MaskImage, Values, read_mask
+from glandwise_plugins.annotations.mask_files import (
+    MAYBE_INVERTED,
+    SIGNATURES,
+    MaskImage,
+    Values,
+    distinct,
+    read_mask,
+    run_starts,
+)
+from glandwise_plugins.annotations.mask_noise import specks, without_noise
+from glandwise_plugins.annotations.placing import Scale, place_mask
 
 BINARY = ([1], [255], [65535])  # a mask that holds only 2 is one of a labelled set
-MOST_THIN_VALUES = 8
+SEAM_UM = 20.0
+SPECK_UM2 = 10_000.0
+SLIVER_UM = 5.0  # twice the area over the perimeter: the width of a band, or a disc's radius
 
 
 class Mask(AnnotationReader):
@@ -28,93 +40,82 @@ class Mask(AnnotationReader):
         False,
         description="A mask that holds only 1, or only 255, has that class: it is not binary.",
     )
+    background: str | None = Field(
+        None,
+        description="The value or '#rrggbb' colour that is no region. By default it is 0, "
+        "unless `labels` names that.",
+    )
+    min_area_um2: float | None = Field(
+        None,
+        ge=0,
+        description="Smaller pieces are specks. By default, a speck is a thin sliver, or is under "
+        "both 0.01 mm² and a twentieth of the mask's typical piece.",
+    )
+    _classes: tuple[str, ...] = PrivateAttr(())
 
     def recognises(self, head: bytes) -> bool:
         return head.startswith(SIGNATURES)
 
+    def expecting(self, classes: Sequence[str]) -> Self:
+        reader = self.model_copy()
+        reader._classes = tuple(classes)
+        return reader
+
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
-        image, (across, down) = fitted_mask(path, slide)
-        present = [value for value in _distinct(image.values).tolist() if value]
-        binary = present in BINARY and not (image.coloured or self.labelled)
+        image, (across, down) = fitted_mask(path, slide, SEAM_UM)
+        present = distinct(image.values).tolist()
+        painted = sorted(set(present) - self._background(image, present))
+        plain = painted in BINARY or (self.background is not None and len(painted) == 1)
+        binary = plain and not (image.coloured or self.labelled)
         shapes = []
-        for value, left, top, pixels in _patches(image.values):
-            colour = hex_colour(value) if image.coloured else image.palette.get(value)
+        for value, left, top, pixels in _patches(image.values, set(painted)):
+            colour = image.colour(value)
             classes = () if binary else (str(colour if image.coloured else value),)
             to_slide = [across, 0, 0, down, left * across, top * down]
             pieces = shapely.get_parts(affine_transform(mask_outline(pixels), to_slide))
             shapes += [
                 Shape(piece, classes, colour, str(value) if binary else None) for piece in pieces
             ]
-        return shapes
+        small = zip(shapes, self._specks(shapes, slide), strict=True)
+        return [replace(shape, left_out="specks") if speck else shape for shape, speck in small]
+
+    def _background(self, image: MaskImage, present: list[int]) -> set[int]:
+        if self.background is not None:
+            return set(image.named(present, [self.background]))
+        classes = image.named(present, self._classes)
+        if (image.maybe_inverted or image.tinted_zero) and not classes:
+            tinted = f"its index 0 has the colour {image.colour(0)}, and may be a class"
+            doubt = tinted if image.tinted_zero else MAYBE_INVERTED
+            raise RegionError(
+                f"{doubt}. Under `cohort.annotations`, name its classes in `labels`, or set "
+                "`reader: {mask: {background: VALUE}}`."
+            )
+        return {0} - set(classes)
+
+    def _specks(self, shapes: list[Shape], slide: SlideInfo) -> Bools:
+        outlines = np.array([shape.geometry for shape in shapes], object)
+        outlines = shapely.transform(outlines, lambda xy: xy * slide.mpp)
+        areas = shapely.area(outlines)
+        if self.min_area_um2 is not None:
+            return areas < self.min_area_um2
+        return specks(areas, SPECK_UM2) | (2 * areas < SLIVER_UM * shapely.length(outlines))
 
 
-def fitted_mask(path: Path, slide: SlideInfo) -> tuple[MaskImage, tuple[float, float]]:
+def fitted_mask(path: Path, slide: SlideInfo, seam_um: float) -> tuple[MaskImage, Scale]:
     """A mask without noise, and the slide pixels to one of its own, in x and y."""
-    image = read_mask(path)
-    scale = _scale(image.values.shape, slide)
-    return _thresholded(image) if image.lossy or _is_noisy(image.values) else image, scale
+    image, scale = place_mask(read_mask(path), slide)
+    return without_noise(image, seam_um / (scale[0] * slide.mpp[0])), scale
 
 
-def _scale(shape: tuple[int, ...], slide: SlideInfo) -> tuple[float, float]:
-    """Slide pixels to one of the mask, in x and y. The mask's size may have been rounded."""
-    size, full = np.array(shape[::-1]), np.array([slide.width, slide.height])
-    if np.min((size + 1) / full) <= np.max((size - 1) / full):
-        raise RegionError(
-            f"the mask is {size[0]} x {size[1]} pixels and the slide {full[0]} x {full[1]}: "
-            "no one factor leads from one to the other"
-        )
-    across, down = (full / size).tolist()
-    longer = across if full[0] > full[1] else down
-    for whole in (max(round(longer), 1), 2.0 ** round(math.log2(longer))):
-        if across != down and np.all(np.abs(full / whole - size) < 1):
-            return whole, whole
-    return across, down
-
-
-def _run_starts(values: Values) -> Bools:
-    starts = np.ones(values.shape, bool)
-    np.not_equal(values[..., 1:], values[..., :-1], out=starts[..., 1:])
-    return starts
-
-
-def _distinct(values: Values) -> Values:
-    """As `np.unique`, without sorting every pixel."""
-    return np.unique(values[_run_starts(values)])
-
-
-def _is_noisy(values: Values) -> bool:
-    """Compression and smooth resizing leave many values that nowhere fill a 2 x 2 square."""
-    corner = values[:-1, :-1]
-    solid = (corner == values[1:, :-1]) & (corner == values[:-1, 1:]) & (corner == values[1:, 1:])
-    count = len(_distinct(values))
-    return count - len(_distinct(corner[solid])) > max(MOST_THIN_VALUES, count / 4)
-
-
-def _thresholded(image: MaskImage) -> MaskImage:
-    """Noise does no harm to black and white, where other greys occur only along edges."""
-    import cv2
-
-    values = image.values
-    if values.dtype == np.uint8 and not image.palette:
-        grey = ((values > 24) & (values < 232)).view(np.uint8)
-        has_grey_areas = cv2.erode(grey, np.ones((5, 5), np.uint8), borderValue=(0,)).any()
-        if not has_grey_areas and (values.max() >= 232 or not values.any()):
-            return MaskImage((values >= 128) * np.uint8(255), lossy=False)
-    raise RegionError(
-        "its values are blurred by lossy compression or smooth resizing, and it is not plain black "
-        "and white, so its classes cannot be told apart. Export it again as PNG."
-    )
-
-
-def _patches(values: Values) -> Iterator[tuple[int, int, int, Bools]]:
-    """Each value but 0, the left and top of the box round it, and its pixels in that box."""
-    starts = np.flatnonzero(_run_starts(values))
+def _patches(values: Values, wanted: set[int]) -> Iterator[tuple[int, int, int, Bools]]:
+    """Each wanted value, the left and top of the box round it, and its pixels in that box."""
+    starts = np.flatnonzero(run_starts(values))
     rows, lefts = np.divmod(starts, values.shape[1])
     rights = lefts + np.diff(starts, append=values.size)
     run_values = values[rows, lefts]
     order = np.argsort(run_values, kind="stable")
-    for runs in np.split(order, np.flatnonzero(_run_starts(run_values[order]))[1:]):
-        if value := int(run_values[runs[0]]):
+    for runs in np.split(order, np.flatnonzero(run_starts(run_values[order]))[1:]):
+        if (value := int(run_values[runs[0]])) in wanted:
             left, top = int(lefts[runs].min()), int(rows[runs[0]])
             box = values[top : rows[runs[-1]] + 1, left : rights[runs].max()]
             yield value, left, top, box == value

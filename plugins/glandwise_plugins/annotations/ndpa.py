@@ -18,6 +18,7 @@ from glandwise_plugins.annotations.drawing import (
     mark,
     outline,
     within,
+    without_collection,
 )
 from glandwise_plugins.annotations.xml_files import elements, number, read_root, root_tag
 
@@ -34,6 +35,7 @@ class Ndpa(AnnotationReader):
     def recognises(self, head: bytes) -> bool:
         return root_tag(head) == ROOT
 
+    @without_collection()
     def read(self, path: Path, slide: SlideInfo) -> list[Shape]:
         root = read_root(path, ROOT)
         elements(root, "ndpviewstate/annotation")  # none may lie outside a view

@@ -1,4 +1,4 @@
-"""Glands that another tool, or a person, has outlined."""
+"""Glands or nuclei that another tool, or a person, has outlined."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,27 +10,35 @@ from glandwise import Glands, OneOrMore, RegionError, Segmenter, Tissue, limits
 
 
 class Imported(Segmenter):
-    """Glands from a file for each image: a binary or labelled mask, or GeoJSON.
+    """Glands or nuclei from a file for each image: a binary or labelled mask, or GeoJSON.
 
-    Each connected piece of one label is a gland, with its holes filled.
+    Each connected piece of one label is an object, with its holes filled.
     """
 
     name = "imported"
     long_name = "import of existing outlines"
-    revision = 1
+    revision = 2
     column: str = Field(
         description="The manifest column that names each image's file.", examples=["truth"]
     )
     classes: OneOrMore[str] = Field(
-        [], description="The mask values, colours or GeoJSON classes of glands. By default all."
+        [], description="The mask values, colours or GeoJSON classes to take. By default all."
     )
-    shows: Literal["lumens", "glands"] = Field(
-        "glands", alias="outlines", description="Whether the files outline lumens or whole glands."
+    shows: Literal["lumens", "glands", "nuclei"] = Field(
+        "glands", alias="outlines", description="What the files outline."
     )
-    min_area_um2: float = Field(0, ge=0, description="Smaller objects are dropped.")
+    min_area_um2: float | None = Field(
+        None,
+        ge=0,
+        description="Smaller objects are dropped. By default only a mask's specks are: those under "
+        "both 100 um² and a twentieth of its typical object.",
+    )
+    origin: Literal["scanned_area", "slide"] | None = Field(
+        None, description="The corner from which GeoJSON counts, as in the `qupath` reader."
+    )
 
     @property
-    def outlines(self) -> Literal["lumens", "glands"]:  # type: ignore[override]
+    def outlines(self) -> Literal["lumens", "glands", "nuclei"]:  # type: ignore[override]
         return self.shows
 
     def columns(self) -> list[str]:
@@ -45,11 +53,11 @@ class Imported(Segmenter):
         return limits.COARSEST_MPP
 
     def segment(self, tissue: Tissue) -> Glands:
-        from glandwise_plugins.segmenters.gland_files import read_glands
+        from glandwise_plugins.segmenters.gland_files import read_outlines
 
         file = tissue.file(self.column)
         try:
-            glands = read_glands(file, tissue.slide.info, self.classes).within(tissue.outline)
+            glands = read_outlines(file, tissue.slide.info, self).within(tissue.outline)
         except RegionError as error:
             raise RegionError(f"{file.name}: {error}") from None
-        return glands.select(glands.areas >= self.min_area_um2)
+        return glands.select(glands.areas >= (self.min_area_um2 or 0))

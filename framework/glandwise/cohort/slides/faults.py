@@ -26,5 +26,5 @@ def check_decodable(path: Path, width: int, height: int) -> None:
     if width * height > limits.PIXELS:
         raise RegionError(
             f"{path.name} has {width:,} x {height:,} pixels in one piece, over the limit of "
-            f"{limits.PIXELS:,}. Save it as a tiled TIFF."
+            f"{limits.PIXELS:,}. Save it as a tiled TIFF pyramid."
         )

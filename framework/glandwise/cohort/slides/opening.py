@@ -11,12 +11,12 @@ from glandwise.arrays import Bytes
 from glandwise.cohort.slides.faults import decoding
 from glandwise.cohort.slides.plain import PlainPyramid
 from glandwise.cohort.slides.tiff import TiffPyramid
+from glandwise.cohort.slides.tiff_header import TIFF_MAGIC
 from glandwise.cohort.slides.vendor import VendorPyramid
 from glandwise.errors import InputError, RegionError
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.slide import Pyramid, Slide
 
-TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 GIVE_MPP = "Give its um per pixel in the manifest's `mpp` column (`segment` and `extract`: --mpp)."
 TEMPLATE_SIDE = 4096
 
@@ -50,18 +50,19 @@ def open_slide(
         size = mpp or pyramid.stated_mpp
         if size is None:
             raise RegionError(f"{path.name} does not state its pixel size. {GIVE_MPP}")
-        if not plausible(size):
+        finest = limits.FINEST_MPP if mpp else limits.FINEST_STATED_MPP
+        if not plausible(size, finest):
             source = "is given" if mpp else "claims"
             printed = "" if mpp else f" ({25_400 / max(*size, 1e-9):.0f} dpi)"
             raise RegionError(
                 f"{path.name} {source} {max(size):.4g} um/px{printed}, which is implausible for a "
-                f"slide ({limits.FINEST_MPP:g} to {limits.COARSEST_MPP:g}). {GIVE_MPP}"
+                f"slide ({finest:g} to {limits.COARSEST_MPP:g}). {GIVE_MPP}"
             )
         yield Slide(pyramid, size, threads)
 
 
-def plausible(mpp: tuple[float, float]) -> bool:
-    return all(limits.FINEST_MPP <= size <= limits.COARSEST_MPP for size in mpp)
+def plausible(mpp: tuple[float, float], finest: float = limits.FINEST_STATED_MPP) -> bool:
+    return all(finest <= size <= limits.COARSEST_MPP for size in mpp)
 
 
 def image_colours(path: Path) -> Bytes:
