@@ -47,11 +47,10 @@ def test_touching_nuclei_of_a_label_image_stay_apart(read, dtype, first):
 
 
 def test_cells_give_their_nuclei_and_no_glands(read):
-    cells = [shapely.Point(30 * n + 20, 50).buffer(14) for n in range(4)]
+    cells = [shapely.Point(30 * n + 20, 50).buffer(14) for n in range(3)]
     content = [drawn(shapely.box(0, 0, 200, 200), "annotation", "Tumor")]
-    content += [
-        drawn(cells[n], "cell", "Tumor" if n else None, cells[n].buffer(-6)) for n in (0, 1)
-    ]
+    content += [drawn(cells[0], "cell", None, cells[0].buffer(-6))]
+    content += [drawn(cells[1], "cell", "Tumor", cells[1].buffer(-6))]
     content += [drawn(cells[2], "cell")]
     area = cells[0].buffer(-6).area / 4
     assert read(content, outlines="nuclei").areas == pytest.approx([area] * 2)

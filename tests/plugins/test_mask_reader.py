@@ -136,6 +136,11 @@ def test_0_is_a_class_where_labels_names_it(read):
     assert found(read(image, reader=Mask(background="2"))) == [(SQUARE, "1"), (RING, "0")]
 
 
+def test_indices_can_be_named_where_black_is_the_background(read):
+    shapes = read(indexed(painted(0, 1, 2, background=2), GREEN, RED, BLACK))
+    assert {shape.value: shape.geometry.area for shape in shapes} == {"0": RING, "1": SQUARE}
+
+
 def test_specks_are_left_out_and_small_foci_are_not(read):
     mask = np.zeros((120, 160), np.uint8)
     mask[:100, :100] = mask[110:, 150:] = mask[105:110, 5:10] = mask[5, 155] = 1

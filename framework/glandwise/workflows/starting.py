@@ -33,7 +33,7 @@ SLIDES = {
     ".btf",
     ".qptiff",
 }
-ANNOTATIONS = {".geojson", ".json", ".xml", ".ndpa"}
+ANNOTATIONS = {".geojson", ".json", ".gz", ".xml", ".ndpa"}
 MASK_ENDING = re.compile(r"[ _.-](mask|annotations?)$")
 TRUTH_ENDING = re.compile(r"[ _.-]truth$")
 STARTER = TEMPLATES / "starter.yaml"

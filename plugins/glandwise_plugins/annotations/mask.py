@@ -73,9 +73,7 @@ class Mask(AnnotationReader):
             classes = () if binary else (str(colour if image.coloured else value),)
             to_slide = [across, 0, 0, down, left * across, top * down]
             pieces = shapely.get_parts(affine_transform(mask_outline(pixels), to_slide))
-            shapes += [
-                Shape(piece, classes, colour, str(value) if binary else None) for piece in pieces
-            ]
+            shapes += [Shape(piece, classes, colour, image.number(value)) for piece in pieces]
         small = zip(shapes, self._specks(shapes, slide), strict=True)
         return [replace(shape, left_out="specks") if speck else shape for shape, speck in small]
 

@@ -26,6 +26,8 @@ class MaskImage:
     coloured: bool = False
     """Whether the values are colours, packed as 0xRRGGBB."""
     palette: Mapping[int, str | None] = field(default_factory=dict)
+    indices: Mapping[int, str] = field(default_factory=dict)
+    """The index of each colour, where the colours came from a palette."""
     maybe_inverted: bool = False
     """Index 0 is white within a black rim, as when a compressor has sorted the palette."""
     tinted_zero: bool = False
@@ -36,11 +38,14 @@ class MaskImage:
     def colour(self, value: int) -> str | None:
         return hex_colour(value) if self.coloured else self.palette.get(value)
 
+    def number(self, value: int) -> str | None:
+        return self.indices.get(value) if self.coloured else str(value)
+
     def named(self, values: Iterable[int], names: Sequence[str]) -> list[int]:
         """The values that one of the names stands for, as a number or as a colour."""
 
         def spellings(value: int) -> list[str]:
-            return [text for text in (str(value), self.colour(value)) if text]
+            return [text for text in (self.number(value), self.colour(value)) if text]
 
         return [v for v in values if any(matches(s, name) for name in names for s in spellings(v))]
 
@@ -89,7 +94,9 @@ def _from_palette(indices: Values, palette: Values) -> MaskImage:
         rim = np.concatenate([indices[0], indices[-1], indices[:, 0], indices[:, -1]])
         return MaskImage(indices, palette=colours, maybe_inverted=black[rim].mean() > 0.5)
     if greys[used].all() or (black | clear)[others].any():
-        return _from_samples(table[indices])
+        packed = {int.from_bytes(table[n, :3].tobytes()): str(n) for n in used if not clear[n]}
+        packed.pop(0, None)
+        return replace(_from_samples(table[indices]), indices=packed)
     tinted = 0 in colours and not (black[0] or clear[0])
     return MaskImage(indices, palette=colours, tinted_zero=tinted)
 
