@@ -4,7 +4,7 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import shapely
@@ -61,7 +61,7 @@ def mark(points: Floats) -> shapely.Geometry:
 
 def outline(points: Floats) -> shapely.Geometry:
     """What a line encloses once its ends are joined."""
-    return mark(points) if len(points) < 3 else shapely.Polygon(points)
+    return mark(points) if len(points) < 3 else cast(shapely.Polygon, shapely.polygons(points))
 
 
 def rectangle(points: Floats) -> shapely.Geometry:

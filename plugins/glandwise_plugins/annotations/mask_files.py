@@ -86,8 +86,8 @@ def _from_palette(indices: Values, palette: Values) -> MaskImage:
     table = np.zeros((256, 4), np.uint8)
     table[: len(palette)] = palette[:256]
     used = distinct(indices)
-    greys = np.all(table[:, :3] == table[:, :1], axis=1)
-    black, clear = ~table[:, :3].any(axis=1), table[:, 3] == 0
+    greys = np.ptp(table[:, :3], axis=1) == 0
+    black, clear = table[:, :3].max(axis=1) == 0, table[:, 3] == 0
     others = used[used > 0]
     colours = {index: hex_colour(table[index].tolist()) for index in used.tolist()}
     if table[0].min() >= WHITE and not clear[others].any():

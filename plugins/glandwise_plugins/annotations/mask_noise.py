@@ -58,7 +58,7 @@ def _is_black_and_white(values: Values) -> bool:
     square = np.ones((5, 5), np.uint8)
     has_grey_areas = cv2.erode(grey.view(np.uint8), square, borderValue=(0,)).any()
     white = np.count_nonzero(values >= 232)
-    return not has_grey_areas and (white > np.count_nonzero(grey) or not values.any())
+    return not has_grey_areas and bool(white > np.count_nonzero(grey) or not values.any())
 
 
 def _runs(values: Values, width: float) -> tuple[Ints, Values, Bools, Bools]:

@@ -21,6 +21,7 @@ from glandwise_plugins.annotations.drawing import (
     class_names,
     hex_colour,
     mark,
+    outline,
     within,
     without_collection,
 )
@@ -189,7 +190,7 @@ def _parts(geometry: Any) -> Iterator[shapely.Geometry]:
         case {"type": "Polygon", "coordinates": list(rings)}:
             shell, *holes = (as_points(ring) for ring in rings)
             holes = [hole for hole in holes if len(hole) >= 3]
-            yield shapely.Polygon(shell, holes) if len(shell) >= 3 else mark(shell)
+            yield shapely.Polygon(shell, holes) if holes and len(shell) >= 3 else outline(shell)
         case {"type": "Point", "coordinates": position}:
             yield mark(as_points([position]))
         case {"type": "LineString", "coordinates": positions}:

@@ -37,7 +37,7 @@ def open_image(path: Path) -> Image.Image:
 def orientation(image: Image.Image) -> int:
     # A PNG's own `getexif` decodes all pixels, to look for tags behind them.
     try:
-        tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except (SyntaxError, ValueError, struct.error):  # no viewer can follow damaged tags either
         return 1
     return int(tag) if tag in range(2, 9) else 1
