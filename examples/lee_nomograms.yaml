@@ -21,4 +21,5 @@ analyses:
       time: months
       event: recurred
       models: [recurrence]
+      groups: predicted_class
       risk_scores: [kattan, stephenson, capra, capra_s, mskcc]

@@ -76,6 +76,8 @@ class Risk:
     """The published risk group, or "" where there is no score."""
     notes: Sequence[str] = ()
     """Sentences for the report, such as which inputs are out of range."""
+    warnings: Sequence[str] = ()
+    """Reasons to distrust the inputs."""
 
 
 class RiskScore(Plugin):

@@ -19,6 +19,7 @@ UnexaminedNodes = Annotated[
     Field(description="What an empty `lni` means: no score, or nodes free of cancer."),
 ]
 CAPSULE = ("none", "invaded", "focal", "established")
+LOWEST_MEDIAN_PSA = 1.0
 STAGE = re.compile(r"c?t? ?([1-4][abc]?)")
 
 
@@ -31,10 +32,17 @@ class Inputs:
         self.problems = Problems()
         self.missing: dict[str, Bools] = {}
         self.notes: list[str] = []
+        self.warnings: list[str] = []
 
     def psa(self, most: float = np.inf) -> Floats:
         """In ng/mL, held at the model's limit: leaving out the highest would bias a study."""
         psa = self.number("psa", "the pre-operative PSA in ng/mL", lambda v: v >= 0)
+        known = psa[~np.isnan(psa)]
+        if len(known) and (median := np.median(known)) < LOWEST_MEDIAN_PSA:
+            self.warnings.append(
+                f"The median `psa` is {median:.2g}, which is typical after surgery. The risk "
+                f"scores need the PSA before treatment, in ng/mL: name it with {_mapping('psa')}."
+            )
         self.report(psa > most, f"A PSA above {most:g} is out of range, and is scored as {most:g}")
         return np.minimum(psa, most)
 
@@ -115,6 +123,7 @@ class Inputs:
             np.where(lacking, np.nan, values),
             None if groups is None else np.where(lacking, "", groups).tolist(),
             notes + self.notes,
+            self.warnings,
         )
 
     def no_risk(self, why: str) -> Risk:

@@ -154,6 +154,8 @@ class Classification(Analysis):
         from glandwise_plugins.analyses.classification.trials import Trials, run_trials
 
         result = Result(notes=study.left_out(self, self.classes))
+        doubts = (text for score in self.risk_scores for text in study.risk(score).warnings)
+        result.warnings += dict.fromkeys(doubts)
         trials = [Trials.of(self, study, variant, result.notes) for variant in study.variants]
         outcomes = run_trials(trials, study, result.notes)
         tables = [tabulate(each, self, trials[0].times) for each in outcomes]

@@ -23,13 +23,16 @@ class Cox:
     log_likelihood: float
     risk: Floats
     """Each patient's fitted log hazard."""
+    follow_up: FollowUp
+    matrix: Floats
 
     @classmethod
     def fit(cls, follow_up: FollowUp, *covariates: Floats) -> Self:
-        """With Efron's method for tied times. Raises `NoFit`."""
+        """Stratified, with Efron's method for tied times. Raises `NoFit`."""
         matrix = np.column_stack(covariates).astype(float)
         _check_estimable(follow_up, matrix)
-        model = PHReg(follow_up.time, matrix, follow_up.event.astype(int), ties="efron")
+        time, event, strata = follow_up
+        model = PHReg(time, matrix, event.astype(int), strata=strata, ties="efron")
         with warnings.catch_warnings(action="ignore"):  # the gradient says whether it converged
             for method in ("newton", "bfgs"):  # Newton's steps overshoot on a rare, strong effect
                 try:
@@ -40,7 +43,7 @@ class Cox:
                 if (np.abs(step) < 1e-4).all():
                     # Summed by row, so that equal patients stay exactly tied.
                     risk = np.sum(matrix * found.params, axis=1)
-                    return cls(found.params, found.bse, float(found.llf), risk)
+                    return cls(found.params, found.bse, float(found.llf), risk, follow_up, matrix)
         raise NoFit("the Cox model did not converge")
 
     def hazard_ratio(self) -> Estimate:
@@ -54,6 +57,23 @@ class Cox:
         statistic = max(2 * (self.log_likelihood - smaller.log_likelihood), 0)
         return statistic, float(stats.chi2.sf(statistic, 1))
 
+    def proportional_hazards_p(self) -> float:
+        """Grambsch and Therneau's test of a model with one covariate: do its Schoenfeld residuals
+        drift with the rank of time?"""
+        time, event, _ = self.follow_up
+        residuals = np.zeros(len(time))
+        for own in self.follow_up.members():
+            covariate, hazard = self.matrix[own, 0], np.exp(self.risk[own] - self.risk[own].max())
+            order = np.argsort(-time[own])
+            means = np.cumsum((hazard * covariate)[order]) / np.cumsum(hazard[order])
+            at_risk = np.searchsorted(-time[own][order], -time[own], side="right")
+            residuals[own] = covariate - means[at_risk - 1]
+        ranks = stats.rankdata(time[event]) - (event.sum() + 1) / 2
+        if not ranks.any():
+            return np.nan
+        statistic = (ranks @ residuals[event] * self.errors[0]) ** 2 / np.mean(ranks**2)
+        return float(stats.chi2.sf(statistic, 1))
+
 
 def standardised(values: Floats) -> Floats:
     if np.ptp(values) == 0:
@@ -66,7 +86,7 @@ def _check_estimable(follow_up: FollowUp, matrix: Floats) -> None:
     event at the top of those at risk. A linear program looks for such a mix."""
     if not follow_up.event.any():
         raise NoFit("there are no events")
-    gaps = _gaps(follow_up, matrix)
+    gaps = np.vstack([_gaps(follow_up.take(own), matrix[own]) for own in follow_up.members()])
     if np.linalg.matrix_rank(gaps, rtol=1e-8) < matrix.shape[1]:
         raise NoFit("a score does not vary among those at risk, or repeats the other")
     best = optimize.linprog(-gaps.sum(axis=0), -gaps, np.zeros(len(gaps)), bounds=(-1, 1))
@@ -79,7 +99,7 @@ def _check_estimable(follow_up: FollowUp, matrix: Floats) -> None:
 
 def _gaps(follow_up: FollowUp, matrix: Floats) -> Floats:
     """An event's covariates less those of a patient at risk: a few pairs that imply all others."""
-    time, event = follow_up
+    time, event, _ = follow_up
     times, firsts = np.unique(time[event], return_index=True)
     leaders = matrix[event][firsts]
     latest = np.searchsorted(times, time, side="right") - 1

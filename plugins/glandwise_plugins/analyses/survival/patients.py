@@ -1,16 +1,9 @@
 """One row a patient, and the patients on whom all predictors are compared."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
 
-from glandwise import Analysis, Cohort, InputError, Result, follow_up, included, listing
-
-if TYPE_CHECKING:
-    from glandwise_plugins.analyses.survival.analysis import Survival
-    from glandwise_plugins.analyses.survival.predictors import Predictor
+from glandwise import Analysis, Cohort, Event, InputError, Result, follow_up, included, listing
+from glandwise_plugins.analyses.survival.predictors import Predictor
 
 FEW_EVENTS = 10
 LARGE_LOSS = 0.2
@@ -30,13 +23,15 @@ def by_patient(cohort: Cohort, analysis: Analysis, values: pd.DataFrame) -> pd.D
     return grouped.first()
 
 
-def follow_up_by_patient(cohort: Cohort, analysis: Survival) -> pd.DataFrame:
+def follow_up_by_patient(
+    cohort: Cohort, analysis: Analysis, event: str | Event, time: str
+) -> pd.DataFrame:
     """`time` and `event`, either of which may be NaN, and `site`."""
-    happened, time = follow_up(cohort, analysis.event, analysis.time)
-    names = [f"'{name}'" for name in analysis.columns()]
+    happened, times = follow_up(cohort, event, time)
+    names = [f"'{name}'" for name in (time, event if isinstance(event, str) else event.column)]
     if names[0].casefold() == names[1].casefold():
         raise InputError(f"`time` and `event` are both {names[0]}")
-    table = by_patient(cohort, analysis, pd.concat([time, happened], axis=1, keys=names))
+    table = by_patient(cohort, analysis, pd.concat([times, happened], axis=1, keys=names))
     if table.dropna().empty:
         raise InputError(f"no patient has both {names[0]} and {names[1]}")
     rows = cohort.rows[included(cohort, analysis)]

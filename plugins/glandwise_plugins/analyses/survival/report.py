@@ -4,17 +4,21 @@ from typing import Any
 
 import pandas as pd
 
-from glandwise import Exhibit, Result, Study, listing
+from glandwise import Exhibit, Result, Study
 from glandwise_plugins.analyses.survival.figure import curves_figure
-from glandwise_plugins.analyses.survival.predictors import Predictor
+from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor
 from glandwise_plugins.analyses.survival.tables import Comparison
 
 MOST_MODELS_DRAWN = 8
-SITE_GAP, ALPHA = 0.05, 0.05
 DESCRIPTIVE = (
     "The models' scores are cross-validated, so each patient's outcome shaped the others' scores. "
-    "Their p values and intervals are only descriptive: a test needs a holdout."
+    "A test of them would reject too often, so they have no p and no interval: use a holdout."
 )
+BY_SITE = (
+    "Only patients of one site are compared: tests, hazard ratios and C-indices are stratified by "
+    "site, and the curves are weighted to one mix of sites."
+)
+POOLED = "With `by_site: false`, the curves, tests, hazard ratios and C-indices also compare sites."
 SUMMARY = (
     "In brackets are 95% intervals. A C-index of 0.5 is chance. The log-rank test is over all "
     "groups, and is not adjusted for the number of predictors."
@@ -27,7 +31,11 @@ ADDED_VALUE = (
 COMPARISONS = "A paired jackknife over patients. The p is Holm-adjusted."
 
 
-def describe(result: Result, study: Study, comparisons: list[Comparison], time: str) -> None:
+def describe(
+    result: Result, study: Study, comparisons: list[Comparison], time: str, by_site: bool
+) -> None:
+    if len(set(comparisons[0].sites)) > 1:
+        (result.notes if by_site else result.warnings).append(BY_SITE if by_site else POOLED)
     for variant, comparison in zip(study.variants, comparisons, strict=True):
         is_baseline = variant is study.variants[0]
         if not is_baseline and not comparison.models:
@@ -38,11 +46,11 @@ def describe(result: Result, study: Study, comparisons: list[Comparison], time: 
             if name != "patients"
         }
         result.findings += [study.about(variant, text) for text in _findings(comparison, tables)]
-        result.warnings += [study.about(variant, text) for text in _site_gaps(tables["summary"])]
-        for predictor, note in comparison.notes:
-            result.notes.append(study.about(variant, note) if predictor.is_model else note)
+        for said, own in ((result.notes, comparison.notes), (result.warnings, comparison.warnings)):
+            said += [study.about(variant, text) if p.is_model else text for p, text in own]
         drawn = comparison.models[:MOST_MODELS_DRAWN] + comparison.scores * is_baseline
-        figures = [_curves(predictor, tables, time) for predictor in drawn]
+        with_curves = set(tables["curves"]["predictor"])
+        figures = [_curves(each, tables, time) for each in drawn if each.name in with_curves]
         result.exhibits += [
             Exhibit(study.about(variant, exhibit.title), exhibit.caption, exhibit.content)
             for exhibit in (*_tables(tables), *figures)
@@ -53,6 +61,7 @@ def describe(result: Result, study: Study, comparisons: list[Comparison], time: 
     if result.tables["summary"]["descriptive"].any():
         result.notes.append(DESCRIPTIVE)
     result.notes = list(dict.fromkeys(result.notes))
+    result.warnings = list(dict.fromkeys(result.warnings))
 
 
 def _findings(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> list[str]:
@@ -66,35 +75,23 @@ def _findings(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> list[s
     models = summary[is_model].sort_values("c_index", ascending=False, kind="stable")
     named = pd.concat([models[:1], summary[~is_model]]).to_dict("records")
     values = ", ".join(f"{_estimate(row, 'c_index')} for {row['predictor']}" for row in named)
-    text = f"On {patients} patients with {events} events, the C-index (95% interval) is {values}."
+    interval = " (95% interval)" if any(pd.notna(row["c_index_low"]) for row in named) else ""
+    text = f"On {patients} patients with {events} events, the C-index{interval} is {values}."
     if len(models) > 1:
-        text += f" The first is the best of {len(models)} models, so its value is optimistic."
-    added = tables["added_value"].dropna(subset="p")
+        text += f" The first is the best of {len(models)}, so its value is optimistic."
+    added = tables["added_value"].dropna(subset="c_index_change")
     best = added[added["predictor"] == named[0]["predictor"]]
     return [text, *map(_addition, best.to_dict("records"))]
 
 
 def _addition(row: dict[Any, Any]) -> str:
-    against = ", but with a higher score meaning less risk" * (row["hazard_ratio_per_sd"] < 1)
+    against = ", with a higher value meaning less risk" if row["hazard_ratio_per_sd"] < 1 else ""
+    p = _p(row, "p")
+    test = f"the likelihood-ratio p is {p}" if p else "a test of that needs a holdout"
     return (
         f"Adding {row['predictor']} to {row['added_to']} changes the C-index by "
-        f"{_estimate(row, 'c_index_change', '+.3f')}{against}; the likelihood-ratio p is "
-        f"{_p(row, 'p')}."
+        f"{_estimate(row, 'c_index_change', '+.3f')}{against}; {test}."
     )
-
-
-def _site_gaps(summary: pd.DataFrame) -> list[str]:
-    """A score that knows the site gains from pooling, and one from held-out sites loses."""
-    gaps = (summary["c_index"] - summary["c_index_within_site"]).astype(float).abs()
-    apart = listing(
-        f"{row['c_index']:.2f} against {row['c_index_within_site']:.2f} for {row['predictor']}"
-        for row in summary[(gaps > SITE_GAP) & (summary["p_pooling"] < ALPHA)].to_dict("records")
-    )
-    text = (
-        f"The C-index over all patients differs from that within sites: {apart}. The curves, "
-        "hazard ratios and p values pool the sites too, so they partly compare sites."
-    )
-    return [text] * bool(apart)
 
 
 def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
@@ -104,7 +101,7 @@ def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
             "patients": row["n"],
             "events": row["events"],
             "C-index": _estimate(row, "c_index"),
-            "within site": row["c_index_within_site"],
+            "hazard ratio per SD": _estimate(row, "hazard_ratio_per_sd"),
             "groups": row["contrast"],
             "hazard ratio": _estimate(row, "hazard_ratio"),
             "log-rank p": _p(row, "logrank_p"),
@@ -133,13 +130,21 @@ def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
     ]
     return [
         Exhibit("Predictors", SUMMARY, pd.DataFrame(summary).dropna(axis=1, how="all")),
-        Exhibit("What a model adds to a published score", ADDED_VALUE, pd.DataFrame(added)),
-        Exhibit("Differences in C-index", COMPARISONS, pd.DataFrame(differences)),
+        Exhibit(
+            "What a model adds to a published score",
+            ADDED_VALUE,
+            pd.DataFrame(added).dropna(axis=1, how="all"),
+        ),
+        Exhibit(
+            "Differences in C-index",
+            COMPARISONS,
+            pd.DataFrame(differences).dropna(axis=1, how="all"),
+        ),
     ]
 
 
 def _curves(predictor: Predictor, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
-    name, prefix = predictor.name, "predicted " * predictor.is_model
+    name, prefix = predictor.name, "predicted " if predictor.cut_off == BY_CLASS else ""
     summary, curves = (
         tables[table][tables[table]["predictor"] == name] for table in ("summary", "curves")
     )
@@ -159,6 +164,4 @@ def _estimate(row: dict[Any, Any], name: str, form: str = ".2f") -> str | None:
 
 
 def _p(row: dict[Any, Any], name: str) -> str | None:
-    return (
-        None if pd.isna(row[name]) else f"{row[name]:.2g}" + " (descriptive)" * row["descriptive"]
-    )
+    return None if pd.isna(row[name]) else f"{row[name]:.2g}"

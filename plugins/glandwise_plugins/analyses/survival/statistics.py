@@ -1,16 +1,14 @@
-"""Kaplan-Meier curves, the log-rank test and Harrell's C-index."""
+"""Kaplan-Meier curves, the log-rank test and Harrell's C-index, all within strata."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special, stats
-from statsmodels.duration.survfunc import survdiff
 
-from glandwise import Bools, Floats, Texts
+from glandwise import Bools, Floats, Ints, Texts
 
 CURVE = ["time", "at_risk", "events", "censored", "survival", "survival_low", "survival_high"]
 
@@ -20,9 +18,15 @@ class FollowUp(NamedTuple):
 
     time: Floats
     event: Bools
+    strata: Ints
+    """Only patients with the same number are compared."""
 
     def take(self, rows: Bools) -> Self:
-        return self._replace(time=self.time[rows], event=self.event[rows])
+        return self._replace(time=self.time[rows], event=self.event[rows], strata=self.strata[rows])
+
+    def members(self) -> list[Bools]:
+        """The patients of each stratum that has an event."""
+        return [self.strata == stratum for stratum in np.unique(self.strata[self.event])]
 
 
 class Estimate(NamedTuple):
@@ -33,33 +37,58 @@ class Estimate(NamedTuple):
     high: float = np.nan
 
 
-def kaplan_meier(follow_up: FollowUp) -> pd.DataFrame:
-    """One row for each time seen. The band is Greenwood's, on the log(-log) scale."""
-    time, event = follow_up
-    curve = stats.ecdf(stats.CensoredData.right_censored(time, ~event)).sf
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no band at 0 and 1
-        band = curve.confidence_interval(method="log-log")
-    times, place, leaving = np.unique(time, return_inverse=True, return_counts=True)
-    events = np.bincount(place[event], minlength=len(times))
-    at_risk = leaving[::-1].cumsum()[::-1]
-    functions: list[Any] = [curve, band.low, band.high]
-    chances = (each.evaluate(times) for each in functions)
-    columns = (times, at_risk, events, leaving - events, *chances)
+def balance_groups(strata: Ints, groups: Texts) -> Floats:
+    """Weights that give every group the same mix of strata. A stratum that lacks a group has 0."""
+    stratum, group = np.unique_inverse(strata)[1], np.unique_inverse(groups)[1]
+    counts = np.zeros((stratum.max() + 1, group.max() + 1))
+    np.add.at(counts, (stratum, group), 1)
+    counts *= counts.all(axis=1, keepdims=True)
+    even = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
+    weights: Floats = (even / np.maximum(counts, 1))[stratum, group]
+    return weights
+
+
+def kaplan_meier(follow_up: FollowUp, weights: Floats) -> pd.DataFrame:
+    """One row for each time seen, with unweighted counts. Weighted as by Xie and Liu (2005), whose
+    band is Greenwood's for equal weights. It is made on the log(-log) scale."""
+    times, place = np.unique_inverse(follow_up.time)
+    leaving, events = np.bincount(place), np.bincount(place, follow_up.event).astype(int)
+    exposed, squares = (_from_then_on(np.bincount(place, each)) for each in (weights, weights**2))
+    hazard = np.minimum(np.bincount(place, weights * follow_up.event) / exposed, 1)
+    survival = np.cumprod(1 - hazard)
+    with np.errstate(divide="ignore", invalid="ignore"):  # no band at 0 and 1
+        error = np.sqrt(np.cumsum(hazard / (1 - hazard) * squares / exposed**2)) / -np.log(survival)
+        margin = stats.norm.ppf(0.975) * error
+        low, high = np.exp(np.log(survival) * np.exp([margin, -margin]))
+    columns = times, _from_then_on(leaving), events, leaving - events, survival, low, high
     return pd.DataFrame(dict(zip(CURVE, columns, strict=True)))
 
 
 def log_rank(follow_up: FollowUp, groups: Texts) -> float:
-    """The p for any number of groups. NaN unless two are at risk when an event happens."""
-    time, event = follow_up
-    at_risk = time >= time[event].min(initial=np.inf)
-    count = len(set(groups[at_risk]))
-    if count < 2:
-        return np.nan
-    try:
-        statistic, _ = survdiff(time[at_risk], event[at_risk].astype(int), groups[at_risk])
-    except np.linalg.LinAlgError:  # all who are at risk have the event at once
-        return np.nan
-    return float(stats.chi2.sf(statistic, count - 1))
+    """The p for any number of groups. NaN unless two are at risk in a stratum at an event."""
+    names, group = np.unique_inverse(groups)
+    excess, covariance = np.zeros(len(names)), np.zeros((len(names), len(names)))
+    for own in follow_up.members():
+        times, place = np.unique_inverse(follow_up.time[own])
+        leaving, events = np.zeros((2, len(times), len(names)))
+        np.add.at(leaving, (place, group[own]), 1)
+        np.add.at(events, (place, group[own]), follow_up.event[own])
+        at_risk = _from_then_on(leaving)
+        everyone, total = at_risk.sum(axis=1), events.sum(axis=1)
+        shares = at_risk / everyone[:, None]
+        spread = total * (everyone - total) / np.maximum(everyone - 1, 1)
+        excess += events.sum(axis=0) - total @ shares
+        covariance += np.diag(spread @ shares) - (shares.T * spread) @ shares
+    # Groups that never meet in a stratum leave fewer degrees of freedom.
+    variances, axes = np.linalg.eigh(covariance)
+    seen = variances > 1e-9
+    statistic = np.sum((excess @ axes[:, seen]) ** 2 / variances[seen])
+    return float(stats.chi2.sf(statistic, seen.sum())) if seen.any() else np.nan
+
+
+def _from_then_on(counts: Floats | Ints) -> Floats:
+    sums: Floats = np.cumsum(counts[::-1], axis=0)[::-1]
+    return sums
 
 
 @dataclass(frozen=True)
@@ -71,10 +100,9 @@ class Concordance:
     events: int
 
     @classmethod
-    def of(cls, follow_up: FollowUp, risks: ArrayLike, strata: Texts | None = None) -> Self:
+    def of(cls, follow_up: FollowUp, risks: ArrayLike) -> Self:
         """A pair counts if one is known to have had the event first. Equal risks count half."""
-        (time, event), risk = follow_up, np.asarray(risks, float)
-        stratum = np.zeros(len(time)) if strata is None else np.unique_inverse(strata)[1]
+        (time, event, stratum), risk = follow_up, np.asarray(risks, float)
         right, pairs = np.zeros((2, len(time)))
         for first in np.flatnonzero(event):
             later = (time > time[first]) | ((time == time[first]) & ~event)

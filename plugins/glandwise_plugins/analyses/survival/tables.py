@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from glandwise import Texts, holm
+from glandwise import Floats, Texts, holm
 from glandwise_plugins.analyses.survival.cox import Cox, NoFit, standardised
 from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.statistics import (
@@ -13,11 +13,13 @@ from glandwise_plugins.analyses.survival.statistics import (
     Concordance,
     Estimate,
     FollowUp,
+    balance_groups,
     kaplan_meier,
     log_rank,
 )
 
 SMALL_GROUP = 5
+ALPHA = 0.05
 
 
 def _interval(name: str) -> list[str]:
@@ -30,7 +32,7 @@ SUMMARY = [
     *("contrast", "cut_off"),
     *_interval("hazard_ratio_per_sd"),
     *_interval("c_index"),
-    *("c_index_within_site", "p_pooling", "n_scored", "c_index_all_scored"),
+    *("proportional_hazards_p", "c_index_within_site", "n_scored", "c_index_all_scored"),
 ]
 ADDED_VALUE = [
     *("predictor", "added_to", "n", "events", "descriptive", "chi_square", "p_unadjusted"),
@@ -43,11 +45,17 @@ COMPARISONS = [
     *_interval("c_index_difference"),
     "p_unadjusted",
 ]
+RISKS = ["patient", "predictor", "risk", "group", "time", "event", "site", "weight"]
+INFERENCE = r"_low$|_high$|^logrank_p$|^chi_square$|^p_unadjusted$"
+"""The columns that would pass for a test."""
 Row = dict[str, object]
 
 
 class Comparison:
-    """Published scores and one variant's models, on the patients who are `used`."""
+    """Published scores and one variant's models, on the patients who are `used`.
+
+    `patients` has their `time`, `event`, `site` and `stratum`.
+    """
 
     def __init__(
         self, patients: pd.DataFrame, scores: list[Predictor], models: list[Predictor]
@@ -57,7 +65,7 @@ class Comparison:
         self.follow_up, self.sites = _follow_up(used), used["site"].to_numpy(str)
         self.listed = [*models, *scores]
         self.predictors = {
-            p.name: p.on(used.index)
+            p.name: p.on(used["stratum"])
             for p in self.listed
             if len(used) and used.index.isin(p.risk.index).all()
         }
@@ -68,13 +76,14 @@ class Comparison:
         }
         self.size: Row = {"n": len(used), "events": int(self.follow_up.event.sum())}
         self.notes: list[tuple[Predictor, str]] = []
+        self.warnings: list[tuple[Predictor, str]] = []
 
     def tables(self) -> dict[str, pd.DataFrame]:
         versus = [*product(self.models, self.scores), *combinations(self.scores, 2)]
         bases = [(score, self._cox(score, "Cox model", score)) for score in self.scores]
         added = [self._added_value(model, *base) for model in self.models for base in bases]
         return {
-            "summary": pd.DataFrame(list(map(self._summary, self.listed)), columns=SUMMARY),
+            "summary": _tabulate(list(map(self._summary, self.listed)), SUMMARY),
             "risks": self._risks(),
             "curves": self._curves(),
             "comparisons": _adjusted([self._difference(*pair) for pair in versus], COMPARISONS),
@@ -89,10 +98,11 @@ class Comparison:
         if (predictor := self.predictors.get(listed.name)) is None:
             return row
         cox = self._cox(predictor, "Cox model", predictor)
+        if cox:
+            row["proportional_hazards_p"] = self._check_proportion(predictor, cox)
         if len(set(self.sites)) > 1:
-            within = Concordance.of(self.follow_up, predictor.risk, self.sites)
-            row["c_index_within_site"] = within.value
-            row["p_pooling"] = self.concordance[predictor.name].minus(within)[1]
+            by_site = self.follow_up._replace(strata=np.unique_inverse(self.sites)[1])
+            row["c_index_within_site"] = Concordance.of(by_site, predictor.risk).value
         return (
             row
             | self.size
@@ -100,6 +110,23 @@ class Comparison:
             | _named("hazard_ratio_per_sd", cox.hazard_ratio() if cox else Estimate())
             | _named("c_index", self.concordance[predictor.name].estimate())
         )
+
+    def _check_proportion(self, predictor: Predictor, cox: Cox) -> float:
+        """Where hazards are not proportional, one ratio is only an average: give two."""
+        if (p := cox.proportional_hazards_p()) < ALPHA:
+            time, event, _ = self.follow_up
+            middle = np.median(time[event])
+            early, late = (
+                _ratio_text(self.follow_up._replace(event=event & half), cox.matrix[:, 0])
+                for half in (time <= middle, time > middle)
+            )
+            text = (
+                f"{predictor.name}: hazards are not proportional (p = {p:.2g}), so its hazard "
+                f"ratios are averages over time. That per SD is {early} up to a time of "
+                f"{middle:.3g}, and {late} after it."
+            )
+            self.warnings.append((predictor, text))
+        return p
 
     def _between_groups(self, predictor: Predictor) -> Row:
         groups, present = _groups(predictor)
@@ -109,7 +136,9 @@ class Comparison:
             self._note(predictor, f"no log-rank test and no hazard ratio, as {why}")
             return row
         if min(np.sum(groups == name) for name in present) < SMALL_GROUP:
-            self._note(predictor, f"a group has under {SMALL_GROUP} patients, so its p is rough")
+            self._note(
+                predictor, f"a group has under {SMALL_GROUP} patients, so its hazard ratio is rough"
+            )
         row["logrank_p"] = log_rank(self.follow_up, groups)
         row["contrast"] = f"{present[-1]} against {present[0]}"
         ends = np.isin(groups, [present[0], present[-1]])
@@ -141,24 +170,26 @@ class Comparison:
         return row | _named("c_index_difference", difference) | {"p_unadjusted": p}
 
     def _risks(self) -> pd.DataFrame:
-        rows = [
-            (patient, name, *values)
-            for name, p in self.predictors.items()
-            for patient, *values in zip(
-                p.risk.index, p.risk, _groups(p)[0].tolist(), *self.follow_up, strict=True
-            )
-        ]
-        table = pd.DataFrame(
-            rows, columns=["patient", "predictor", "risk", "group", "time", "event"]
-        )
-        return table.astype({"event": int})
+        time, event, strata = self.follow_up
+        rows = []
+        for name, predictor in self.predictors.items():
+            groups = _groups(predictor)[0]
+            own = predictor.risk, groups.tolist(), time, 1 * event, self.sites.tolist()
+            columns = predictor.risk.index, *own, balance_groups(strata, groups)
+            rows += [(patient, name, *values) for patient, *values in zip(*columns, strict=True)]
+        return pd.DataFrame(rows, columns=RISKS)
 
     def _curves(self) -> pd.DataFrame:
         columns, curves = ["predictor", "group", *CURVE], []
         for name, predictor in self.predictors.items():
             groups, present = _groups(predictor)
-            for group in present:
-                curve = kaplan_meier(self.follow_up.take(groups == group))
+            weights = balance_groups(self.follow_up.strata, groups)
+            if lost := np.sum(weights == 0):
+                why = "their site lacks one of the groups"
+                self._note(predictor, f"the curves leave out {lost} of the patients, as {why}")
+            for group in present if weights.any() else []:
+                own = (groups == group) & (weights > 0)
+                curve = kaplan_meier(self.follow_up.take(own), weights[own])
                 curves.append(curve.assign(predictor=name, group=group)[columns])
         return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
 
@@ -175,7 +206,15 @@ class Comparison:
 
 
 def _follow_up(patients: pd.DataFrame) -> FollowUp:
-    return FollowUp(patients["time"].to_numpy(float), patients["event"].to_numpy(bool))
+    time, event = patients["time"].to_numpy(float), patients["event"].to_numpy(bool)
+    return FollowUp(time, event, patients["stratum"].to_numpy(np.int64))
+
+
+def _ratio_text(follow_up: FollowUp, covariate: Floats) -> str:
+    try:
+        return f"{Cox.fit(follow_up, covariate).hazard_ratio().value:.2f}"
+    except NoFit:
+        return "not estimable"
 
 
 def _groups(predictor: Predictor) -> tuple[Texts, list[str]]:
@@ -188,6 +227,13 @@ def _named(name: str, estimate: Estimate) -> Row:
     return dict(zip(_interval(name), estimate, strict=True))
 
 
-def _adjusted(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+def _tabulate(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    """Folds share training outcomes, so a test of out-of-fold scores would reject too often."""
     table = pd.DataFrame(rows, columns=columns)
+    table.loc[table["descriptive"].astype(bool), table.filter(regex=INFERENCE).columns] = np.nan
+    return table
+
+
+def _adjusted(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+    table = _tabulate(rows, columns)
     return table.assign(p=holm(table["p_unadjusted"].to_numpy(float)))
