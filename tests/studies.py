@@ -18,6 +18,16 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is not at hand")
 QUIET = {"jobs": 1, "progress": False}
+RISK = """
+from glandwise import Risk, RiskScore, hookimpl
+class Psa(RiskScore):
+    name = "psa_alone"
+    def score(self, cohort):
+        return Risk(cohort.numbers("psa").to_numpy())
+@hookimpl
+def glandwise_plugins():
+    return [Psa]
+"""
 
 
 @cache

@@ -15,21 +15,11 @@ from glandwise import Estimate, KeepStable, SelectTop, auc
 from glandwise.evaluation.ranking import weakened
 from glandwise_plugins.analyses.classification.combat import ComBat
 from glandwise_plugins.stability.site_effect import SiteEffect
-from studies import QUIET, feature_table, problems, write
+from studies import QUIET, RISK, feature_table, problems, write
 
 CV = {"cross_validation": {"folds": 3, "repeats": 4}}
 HOLDOUT = {"holdout": {"column": "site", "test": "a"}}
 SETS = {"signal": ["signal"], "noise": ["noise*"]}
-RISK = """
-from glandwise import Risk, RiskScore, hookimpl
-class Psa(RiskScore):
-    name = "psa_alone"
-    def score(self, cohort):
-        return Risk(cohort.numbers("psa").to_numpy())
-@hookimpl
-def glandwise_plugins():
-    return [Psa]
-"""
 
 
 def classify(table, spec=None, **options):

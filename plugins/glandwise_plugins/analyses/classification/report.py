@@ -74,6 +74,8 @@ def _headline(summary: pd.DataFrame, settings: Classification) -> str:
     start = f"For {positive} against {negative}, the {where}"
     interval = f"95% interval {best['auc_low']:.2f} to {best['auc_high']:.2f}"
     value = f"{best['auc']:.2f} ({interval if pd.notna(best['auc_low']) else 'no interval'})"
+    if pd.notna(within := best.get(WITHIN)):
+        value += f", or {within:.2f} within sites"
     if len(scored) == 1:
         return f"{start} is {value}."
     return (

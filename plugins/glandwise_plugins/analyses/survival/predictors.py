@@ -36,14 +36,14 @@ class Predictor:
     def on(self, strata: pd.Series[int]) -> Predictor:
         """For these patients only, in their order."""
         risk = self.risk.loc[strata.index]
-        ranked = normal_scores(risk, [strata]).fillna(0) if self.is_model else risk
+        ranked = normal_scores(risk, [strata]).fillna(0)
+        own = replace(self, risk=ranked if self.is_model else risk)
         if self.group is not None:
-            return replace(self, risk=ranked, group=self.group.loc[strata.index])
-        medians = risk.groupby(strata).transform("median")
+            return replace(own, group=self.group.loc[strata.index])
         cut = "its site's median" if strata.nunique() > 1 else "the median"
         if strata.nunique() == 1 and not self.is_model:
             cut += f", {risk.median():.3g}"
-        return replace(self._split(risk > medians, cut), risk=ranked)
+        return own._split(ranked > 0, cut)  # by rank, so that a column of 0 and 1 has two groups
 
     def cut_at(self, threshold: float) -> Predictor:
         return self._split(self.risk > threshold, f"{threshold:.3g}")

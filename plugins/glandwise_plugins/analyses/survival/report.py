@@ -149,11 +149,17 @@ def _curves(predictor: Predictor, tables: dict[str, pd.DataFrame], time: str) ->
         tables[table][tables[table]["predictor"] == name] for table in ("summary", "curves")
     )
     [row] = summary.to_dict("records")
+    p, ratio = _p(row, "logrank_p"), _estimate(row, "hazard_ratio")
+    parts = {"log-rank p =": p, "hazard ratio": ratio}
+    if p is None:
+        parts["C-index"] = _estimate(row, "c_index")
+    title = "; ".join(f"{words} {value}" for words, value in parts.items() if value)
     caption = (
-        f"Groups: {row['cut_off']}. Log-rank p: {_p(row, 'logrank_p') or 'none'}. Bands are "
-        "pointwise 95% intervals, and ticks mark censored patients."
+        f"Groups: {row['cut_off']}. Bands are pointwise 95% intervals, and ticks mark censored "
+        "patients."
     )
-    return Exhibit(f"Kaplan-Meier curves: {name}", caption, curves_figure(curves, time, prefix))
+    figure = curves_figure(curves, time, prefix, title[:1].upper() + title[1:])
+    return Exhibit(f"Kaplan-Meier curves: {name}", caption, figure)
 
 
 def _estimate(row: dict[Any, Any], name: str, form: str = ".2f") -> str | None:

@@ -19,7 +19,7 @@ from glandwise_plugins.analyses.survival.statistics import (
 )
 
 SMALL_GROUP = 5
-ALPHA = 0.05
+NOT_PROPORTIONAL = 0.01  # stricter than usual, as every predictor is checked
 
 
 def _interval(name: str) -> list[str]:
@@ -113,7 +113,7 @@ class Comparison:
 
     def _check_proportion(self, predictor: Predictor, cox: Cox) -> float:
         """Where hazards are not proportional, one ratio is only an average: give two."""
-        if (p := cox.proportional_hazards_p()) < ALPHA:
+        if (p := cox.proportional_hazards_p()) < NOT_PROPORTIONAL:
             time, event, _ = self.follow_up
             middle = np.median(time[event])
             early, late = (
