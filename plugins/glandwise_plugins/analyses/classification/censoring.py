@@ -14,7 +14,7 @@ def positive_share(rows: Samples, times: "pd.Series[float]", positive: str) -> f
     Sites differ in follow-up, so each has its own estimate if all reach the horizon. NaN if no
     row does.
     """
-    time: Floats = times.reindex(rows.regions).to_numpy(float)
+    time = np.asarray(times.reindex(rows.regions), np.float64)
     censored = rows.of_class(CENSORED)
     for sites in (rows.sites, np.zeros_like(rows.sites)):
         weights = _weigh(time, censored, rows.of_class("1"), sites)

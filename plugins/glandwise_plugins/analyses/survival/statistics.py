@@ -87,8 +87,7 @@ def log_rank(follow_up: FollowUp, groups: Texts) -> float:
 
 
 def _from_then_on(counts: Floats | Ints) -> Floats:
-    sums: Floats = np.cumsum(counts[::-1], axis=0)[::-1]
-    return sums
+    return np.asarray(np.cumsum(counts[::-1], axis=0)[::-1])
 
 
 @dataclass(frozen=True)
