@@ -25,6 +25,7 @@ from .errors import listing as listing
 from .errors import suggestion as suggestion
 from .evaluation.agreement import icc as icc
 from .evaluation.auc import auc as auc
+from .evaluation.auc import count_wins as count_wins
 from .evaluation.auc import weighted_auc as weighted_auc
 from .evaluation.fitting import Model as Model
 from .evaluation.fitting import Prediction as Prediction

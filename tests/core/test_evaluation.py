@@ -8,6 +8,7 @@ from glandwise import (
     StabilityMetric,
     auc,
     bootstrap_weights,
+    count_wins,
     holm,
     instability,
     stratified_folds,
@@ -23,6 +24,26 @@ def test_auc_agrees_with_scikit_learn_with_ties_and_weights(seed):
     assert auc(labels, scores) == pytest.approx(roc_auc_score(labels, scores))
     expected = [roc_auc_score(labels, scores, sample_weight=row) for row in weights]
     assert weighted_auc(labels, scores, weights) == pytest.approx(expected)
+
+
+def test_wins_are_those_of_comparing_every_pair_of_rows():
+    rng = np.random.default_rng(0)
+    matrix, groups = rng.integers(0, 6, (30, 2)).astype(float), rng.integers(0, 3, 30)
+    matrix[::7, 1], weights = np.nan, rng.integers(0, 3, (2, 30))
+    found = count_wins(matrix, groups, weights, count=4)
+    for column, values in enumerate(matrix.T):
+        points = (values[:, None] > values) + (values[:, None] == values) / 2
+        for pair, (later, earlier) in enumerate([(1, 0), (2, 0), (2, 1)]):
+            expected = [
+                (w * (groups == later)) @ points @ (w * (groups == earlier)) for w in weights
+            ]
+            assert found.wins[column, pair].tolist() == expected
+        runs = np.unique(values[~np.isnan(values)], return_counts=True)[1]
+        assert found.ties[column] == np.sum(runs**3 - runs)
+    assert np.isnan(found.aucs[:, 3:]).all() and not np.isnan(found.aucs[:, :3]).any()
+    for wrong, message in [(groups[1:], "same number of rows"), (groups, "from 0 to 1")]:
+        with pytest.raises(ValueError, match=message):
+            count_wins(matrix, wrong)
 
 
 def test_averaging_instability_skips_a_class_without_a_score_but_not_an_infinite_one():

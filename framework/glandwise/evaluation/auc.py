@@ -1,8 +1,47 @@
 """The area under the ROC curve."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from glandwise.arrays import Bools, Floats
+from glandwise.arrays import Bools, Floats, Ints
+
+
+class Wins(NamedTuple):
+    """What `count_wins` found. The pairs of groups run (1, 0), (2, 0), (2, 1), (3, 0) and so on."""
+
+    wins: Floats
+    """Mann and Whitney's U of the later group, of shape (columns, pairs of groups, draws)."""
+    contests: Floats
+    """The pairs of rows that were compared, in the same shape."""
+    ties: Floats
+    """For each column, the sum of t^3 - t over its runs of t equal values, without weights."""
+
+    @property
+    def aucs(self) -> Floats:
+        """NaN where a group has no row."""
+        return self.wins / np.where(self.contests > 0, self.contests, np.nan)
+
+
+def count_wins(
+    matrix: Floats, groups: Ints | Bools, weights: Floats | Bools | None = None, count: int = 2
+) -> Wins:
+    """How often a row of one group outscores a row of another, in each column of `matrix`.
+
+    Groups are numbered from 0 to `count` - 1. A tie counts half, and a missing value is left out.
+    `weights` has the shape (draws, rows), such as one draw for each test fold.
+    """
+    from glandwise.evaluation.auc_kernels import walk_columns
+
+    columns, numbers = np.array(matrix.T, np.float64, order="C"), np.array(groups, np.int64)
+    by_row = np.ones((len(matrix), 1)) if weights is None else np.array(weights.T, float, order="C")
+    if not len(matrix) == len(numbers) == len(by_row):  # the kernel does not check its indices
+        raise ValueError("scores, labels and weights must have the same number of rows")
+    if ((numbers < 0) | (numbers >= count)).any():
+        raise ValueError(f"groups must be numbered from 0 to {count - 1}")
+    twice, sizes, ties = walk_columns(columns, np.argsort(columns), numbers, int(count), by_row)
+    later, earlier = np.nonzero(np.tri(count, k=-1, dtype=bool))
+    return Wins(twice / 2, sizes[:, later] * sizes[:, earlier], ties)
 
 
 def auc(labels: Bools, scores: Floats) -> float:
@@ -16,17 +55,9 @@ def auc(labels: Bools, scores: Floats) -> float:
 def weighted_auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     """The AUC under each row of `weights`, which has shape (draws, rows)."""
     labels = as_flags(labels)
-    if np.isnan(scores).any():  # it would be sorted as the highest
+    if np.isnan(scores).any():
         return np.full(len(weights), np.nan)
-    negatives = np.flatnonzero(~labels)
-    negatives = negatives[np.argsort(scores[negatives], kind="stable")]
-    up_to = np.pad(np.cumsum(weights[:, negatives], axis=1), ((0, 0), (1, 0)))
-    below = np.searchsorted(scores[negatives], scores[labels], "left")
-    not_above = np.searchsorted(scores[negatives], scores[labels], "right")
-    wins = np.sum(weights[:, labels] * (up_to[:, below] + up_to[:, not_above]), axis=1) / 2
-    pairs = weights[:, labels].sum(axis=1) * up_to[:, -1]
-    areas: Floats = np.divide(wins, pairs, out=np.full(len(weights), np.nan), where=pairs > 0)
-    return areas
+    return count_wins(np.asarray(scores)[:, None], labels, weights).aucs[0, 0]
 
 
 def as_flags(labels: Bools) -> Bools:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glandwise import Bools, Floats
+from glandwise import Bools, Floats, count_wins
 
 
 class MannWhitney(NamedTuple):
@@ -20,12 +20,8 @@ class MannWhitney(NamedTuple):
 
 def mann_whitney(matrix: Floats, labels: Bools) -> MannWhitney:
     """Each feature is compared on the rows that have it."""
-    from glandwise_plugins.selectors.mann_whitney_kernels import rank_sums
-
-    present, by_feature = ~np.isnan(matrix), np.ascontiguousarray(matrix.T, float)
-    counts, positives = present.sum(axis=0), present[labels].sum(axis=0)
-    excess, squares = rank_sums(by_feature, by_feature.argsort(axis=1), counts, labels)
-    rows = counts.astype(float)
-    pairs = positives * (rows - positives)
+    found, rows = count_wins(matrix, labels), np.sum(~np.isnan(matrix), axis=0, dtype=float)
+    wins, pairs = found.wins[:, 0, 0], found.contests[:, 0, 0]
+    squares = (rows**3 - rows - found.ties) / 12  # of the centred midranks
     sd = np.sqrt(pairs * squares / np.maximum(rows * (rows - 1), 1))
-    return MannWhitney(np.where(sd > 0, np.abs(excess), np.nan), pairs, sd)
+    return MannWhitney(np.where(sd > 0, np.abs(wins - pairs / 2), np.nan), pairs, sd)

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from glandwise import Floats, Ints, Samples, informative, known_mean
-from glandwise_plugins.analyses.confounding.kernels import single_feature_aucs
-from glandwise_plugins.analyses.discriminability.kernels import fold_aucs
+from glandwise import Floats, Ints, Samples, count_wins, informative, known_mean
+from glandwise_plugins.analyses.discriminability.single_feature_auc import ROUNDING, training_means
 
 CLIP = 3  # sd: one wild value must not decide a linear model
+FEATURES_AT_ONCE = 64  # each has an AUC for every pair of sites in every fold
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,20 @@ class SitePrediction:
 
     def one_by_one(self) -> Floats:
         """Each feature's own mean AUC over pairs of sites."""
-        columns = np.ascontiguousarray(self.matrix.T)
-        aucs = single_feature_aucs(columns, np.argsort(columns), self.sites, self.folds)
-        return np.where(informative(self.matrix), known_mean(aucs), np.nan)
+        ends = range(FEATURES_AT_ONCE, self.matrix.shape[1], FEATURES_AT_ONCE)
+        aucs = np.concatenate([self._single_aucs(part) for part in np.hsplit(self.matrix, ends)])
+        return np.where(informative(self.matrix), aucs, np.nan)
+
+    def _single_aucs(self, matrix: Floats) -> Floats:
+        """As in `cross_validated_auc`, the training rows' means give a feature its direction."""
+        tested = self.folds == np.unique(self.folds)[:, None]
+        members = self.sites == np.arange(self.count)[:, None]
+        means = np.stack([training_means(matrix[own].T, ~tested.T[own]) for own in members], axis=1)
+        later, earlier = (means[:, sites] for sites in np.tril_indices(self.count, -1))
+        size = training_means(np.abs(matrix.T), ~tested.T)[:, None]
+        directions = np.sign(later - earlier) * (np.abs(later - earlier) > ROUNDING * size)
+        own = count_wins(matrix, self.sites, tested, self.count).aucs
+        return known_mean(0.5 + known_mean(directions * (own - 0.5), axis=2), axis=1)
 
 
 def site_scores(train: Floats, sites: Ints, test: Floats, count: int) -> Floats | None:
@@ -90,13 +101,12 @@ def ridge_solve(residuals: Floats, targets: Floats) -> Floats:
 
 def pair_aucs(scores: Floats, sites: Ints) -> Floats:
     """For each pair of sites, the AUC of the difference of their scores. NaN if one is absent."""
-    # A pair is a feature to the kernel, which the rows of all other sites lack.
+    # A pair is a column of margins, which the rows of all other sites lack.
     aucs = []
     for site in range(1, scores.shape[1]):
         earlier, own = np.arange(site)[:, None], sites == site
         margins = np.where(own | (sites == earlier), scores[:, site] - scores.T[:site], np.nan)
-        margins = np.ascontiguousarray(margins)
-        aucs.append(fold_aucs(margins, np.argsort(margins), own, np.ones((len(own), 1), bool)))
+        aucs.append(count_wins(margins.T, own).aucs)
     return np.concatenate(aucs).ravel()
 
 

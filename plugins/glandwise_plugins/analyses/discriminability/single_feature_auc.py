@@ -6,7 +6,7 @@ mean to the positives'. So its AUC is the feature's own, or one minus that, and 
 
 import numpy as np
 
-from glandwise import Bools, Floats, Ints, informative, known_mean
+from glandwise import Bools, Floats, Ints, count_wins, informative, known_mean
 
 ROUNDING = 1e-14  # means that differ by less than this share of the values' size are equal
 
@@ -18,15 +18,13 @@ def cross_validated_auc(matrix: Floats, labels: Bools, folds: Ints) -> Floats:
     out, and so is a fold whose training or test rows then lack a class. A feature that is constant,
     or has no fold left, gets NaN.
     """
-    from glandwise_plugins.analyses.discriminability.kernels import fold_aucs
-
     means = np.full(matrix.shape[1], np.nan)
     if labels.all() or not labels.any():
         return means
     varies = informative(np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)]))
     columns = np.array(matrix.T[varies], np.float64, order="C")
     tested = np.array(np.hstack([fold == folds.T for fold in np.unique(folds)]), order="C")
-    own = fold_aucs(columns, np.argsort(columns), labels.copy(), tested)
+    own = count_wins(columns.T, labels, tested.T).aucs[:, 0]
     aucs = 0.5 + _directions(columns, labels, ~tested) * (own - 0.5)
     means[varies] = known_mean(aucs, axis=1)
     return means
@@ -35,13 +33,14 @@ def cross_validated_auc(matrix: Floats, labels: Bools, folds: Ints) -> Floats:
 def _directions(columns: Floats, labels: Bools, trained: Bools) -> Floats:
     """1, -1 or 0 for each feature and fold, and NaN where the training rows lack a class."""
     negative, positive = (
-        _training_means(columns[:, rows], trained[rows]) for rows in (~labels, labels)
+        training_means(columns[:, rows], trained[rows]) for rows in (~labels, labels)
     )
-    difference, size = positive - negative, _training_means(np.abs(columns), trained)
+    difference, size = positive - negative, training_means(np.abs(columns), trained)
     return np.where(np.abs(difference) <= ROUNDING * size, 0, np.sign(difference))
 
 
-def _training_means(columns: Floats, trained: Bools) -> Floats:
+def training_means(columns: Floats, trained: Bools) -> Floats:
+    """Of shape (features, folds), from (features, rows) and (rows, folds). NaN is left out."""
     present, weights = ~np.isnan(columns), trained.astype(float)
     counts = present @ weights
     means: Floats = np.where(present, columns, 0) @ weights / np.where(counts, counts, np.nan)
