@@ -18,6 +18,7 @@ from glandwise_plugins.classifiers.lda import Lda
 from glandwise_plugins.classifiers.logistic import Logistic
 from glandwise_plugins.classifiers.qda import Qda
 from glandwise_plugins.classifiers.random_forest import RandomForest
+from glandwise_plugins.classifiers.ridge import Ridge
 from glandwise_plugins.classifiers.svm import Svm
 from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
@@ -81,6 +82,7 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Logistic,
         Qda,
         RandomForest,
+        Ridge,
         Svm,
         NoNormalizer,
         Macenko,

@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from glandwise import Classifier
-from glandwise_plugins.classifiers.covariance import LIGHT, TRUSTED, Regularization, RidgeCovariance
+from glandwise import Bools, Classifier, Floats, Ints
+from glandwise_plugins.classifiers.covariance import (
+    LIGHT,
+    TRUSTED,
+    Regularization,
+    RidgeCovariance,
+    check_rows,
+)
 
 
 class Lda(Classifier):
@@ -19,3 +25,8 @@ class Lda(Classifier):
 
         covariance = RidgeCovariance(self.regularization)
         return LinearDiscriminantAnalysis(solver="lsqr", covariance_estimator=covariance)
+
+    def fit(self, inputs: Floats, labels: Bools | Ints, fold: Any) -> Any:
+        """The fitted estimator. Raises `InputError` if there are too few rows for the features."""
+        check_rows(self.name, inputs.shape[1], len(inputs), "training rows", self.regularization)
+        return self.estimator(fold.seed).fit(inputs, labels)

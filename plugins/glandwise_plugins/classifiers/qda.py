@@ -2,8 +2,16 @@
 
 from typing import Any
 
-from glandwise import Classifier
-from glandwise_plugins.classifiers.covariance import LIGHT, TRUSTED, Regularization, RidgeCovariance
+import numpy as np
+
+from glandwise import Bools, Classifier, Floats, InputError, Ints
+from glandwise_plugins.classifiers.covariance import (
+    LIGHT,
+    TRUSTED,
+    Regularization,
+    RidgeCovariance,
+    check_rows,
+)
 
 
 class Qda(Classifier):
@@ -19,3 +27,12 @@ class Qda(Classifier):
 
         covariance = RidgeCovariance(self.regularization)
         return QuadraticDiscriminantAnalysis(solver="eigen", covariance_estimator=covariance, tol=0)
+
+    def fit(self, inputs: Floats, labels: Bools | Ints, fold: Any) -> Any:
+        """The fitted estimator. Raises `InputError` if a class has too few rows."""
+        fewest = int(np.unique(labels, return_counts=True)[1].min())
+        if fewest < 2:
+            raise InputError("`qda` needs two training rows of each class, but a class has one.")
+        kind = "training rows of the smallest class"
+        check_rows(self.name, inputs.shape[1], fewest, kind, self.regularization)
+        return self.estimator(fold.seed).fit(inputs, labels)

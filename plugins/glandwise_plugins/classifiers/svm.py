@@ -18,4 +18,4 @@ class Svm(Classifier):
     def estimator(self, seed: int) -> Any:
         from sklearn.svm import SVC
 
-        return SVC(kernel=self.kernel, C=self.c)
+        return SVC(kernel=self.kernel, C=self.c, break_ties=True)  # of several classes' votes

@@ -1,0 +1,75 @@
+"""`ridge` beside scikit-learn, and `RidgeCox` beside scikit-survival, on a simulated table.
+
+scikit-survival is no dependency. Without it, its race is left out.
+"""
+
+import time
+import warnings
+from importlib.util import find_spec
+
+import numpy as np
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import GroupKFold, LeaveOneGroupOut
+from threadpoolctl import threadpool_limits
+
+from glandwise_plugins.analyses.survival_model.cox import RidgeCox
+from glandwise_plugins.classifiers.ridge_model import RidgeModel
+
+ROWS, FEATURES, SITES, FACTORS = 400, 1500, 20, 30
+
+
+def simulate():
+    """Standardised features that share factors and shift with the site, and a hidden risk."""
+    rng = np.random.default_rng(0)
+    sites = np.arange(ROWS) % SITES
+    factors = rng.normal(size=(ROWS, FACTORS)) + rng.normal(size=(SITES, FACTORS))[sites] / 2
+    loadings = rng.normal(size=(FACTORS, FEATURES)) / np.arange(1, FACTORS + 1)[:, None] ** 0.5
+    matrix = factors @ loadings + rng.normal(size=(ROWS, FEATURES))
+    return (matrix - matrix.mean(axis=0)) / matrix.std(axis=0), factors[:, 1:4].sum(axis=1), sites
+
+
+def cpu_seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def race_classifiers(matrix, risk, sites):
+    labels = risk + np.random.default_rng(1).logistic(size=ROWS) > 0
+    own = cpu_seconds(lambda: RidgeModel().fit(matrix, labels, sites=sites), 5)
+    for name, folds in [("each site", LeaveOneGroupOut()), ("five folds of sites", GroupKFold())]:
+        splits = list(folds.split(matrix, labels, sites))
+        peer = LogisticRegressionCV(cv=splits, scoring="neg_log_loss", max_iter=1000)
+        took = cpu_seconds(lambda peer=peer: peer.fit(matrix, labels))
+        yield "ridge", f"LogisticRegressionCV, {name}", took, own
+
+
+def race_cox_models(matrix, risk, sites):
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+    from sksurv.util import Surv
+
+    rng = np.random.default_rng(1)
+    failure, censoring = rng.exponential(np.exp(-risk / 2)), rng.exponential(size=ROWS)
+    days, event = np.minimum(failure, censoring), failure < censoring
+    own = cpu_seconds(lambda: RidgeCox().fit(matrix, days, event, sites=sites), 3)
+    peer = CoxPHSurvivalAnalysis(alpha=FEATURES)
+    took = cpu_seconds(lambda: peer.fit(matrix, Surv.from_arrays(event, days)))
+    yield "RidgeCox", "CoxPHSurvivalAnalysis, one given penalty", took, own
+
+
+def run_races():
+    """For each race: the work, the peer, and the CPU seconds of the peer and of glandwise."""
+    table = simulate()
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return [
+            *race_classifiers(*table),
+            *(race_cox_models(*table) if find_spec("sksurv") else []),
+        ]
+
+
+if __name__ == "__main__":
+    for work, peer, took, own in run_races():
+        print(f"{work}: {own:.3f} s; {peer}: {took:.2f} s; {took / own:.1f}x")

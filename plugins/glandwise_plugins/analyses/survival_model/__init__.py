@@ -1,0 +1,1 @@
+"""A survival model that is trained on the features."""

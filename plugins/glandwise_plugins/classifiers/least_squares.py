@@ -1,0 +1,120 @@
+"""Ridge regression with a penalty for each feature, and the choice of its overall strength."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import softmax
+
+from glandwise import Bools, Floats, Ints
+from glandwise_plugins.classifiers.training_rows import TrainingRows, number_names
+
+PENALTIES = 10 ** np.arange(-1.5, 1.6, 0.5)
+USUAL_PENALTY, DECADES = 2.0, 0.75  # the centre and sd of the prior
+PRIOR_EVIDENCE = 2.0  # the z^2 that each feature is granted before any is seen
+LEAST_FAMILY_SHARE = 0.1
+ROUNDING = 1e-20  # a smaller sum of squares is noise
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Targets of shape (rows, targets), to be predicted from scores of shape (rows, features)."""
+
+    scores: Floats
+    targets: Floats
+    rows: TrainingRows
+    families: Ints | None
+    """Each feature's family, numbered from 0. With None, all features have the same penalty."""
+
+    @classmethod
+    def of(
+        cls, scores: Floats, targets: Floats, rows: TrainingRows, families: Any, adaptive: bool
+    ) -> Self:
+        """From any names of families. Without names, all features are one family."""
+        numbers = number_names(families, scores.shape[1], "families")
+        return cls(scores, targets, rows, numbers if adaptive else None)
+
+    def take(self, rows: Bools) -> Self:
+        """The same problem on some of the rows."""
+        parts = {"scores": self.scores[rows], "targets": self.targets[rows]}
+        return replace(self, rows=self.rows.take(rows), **parts)
+
+    @property
+    def means(self) -> Floats:
+        """The scores of the average patient."""
+        means: Floats = self.rows.weights @ self.scores / self.rows.weights.sum()
+        return means
+
+    def prepare(self) -> tuple[Floats, Floats, Floats]:
+        """The centred and scaled scores, the centred targets, and each feature's scale.
+
+        A larger scale is a smaller penalty. The scaled features' variances add up to 1, so a
+        penalty is the ratio of noise to signal, whatever the number of rows and features.
+        """
+        design = self.rows.centre(self.scores)
+        targets = self.rows.centre(self.targets)
+        variances = np.einsum("ij,ij->j", design, design) / self.rows.weights.sum()
+        priors = 1.0 * (variances > ROUNDING)
+        if self.families is not None:
+            noise = variances * np.sum(targets**2) + ROUNDING
+            squares = np.sum((targets.T @ design) ** 2, axis=0) / noise
+            priors *= weigh_evidence(squares, self.families, priors)
+        scales = np.sqrt(priors / max(priors @ variances, ROUNDING))
+        design *= scales
+        return design, targets, scales
+
+    def solve(self, penalties: Floats) -> Floats:
+        """The scores' coefficients, of shape (penalties, features, targets)."""
+        design, targets, scales = self.prepare()
+        if len(design) < len(scales):  # the same solution from the smaller system
+            found = design.T @ _solve_shifted(design @ design.T, targets, penalties)
+        else:
+            found = _solve_shifted(design.T @ design, design.T @ targets, penalties)
+        return np.array(np.hsplit(scales[:, None] * found, len(penalties)))
+
+    def choose_penalty(self, folds: list[Bools], fixed: float | None) -> tuple[float, Floats]:
+        """The penalty, unless it is `fixed`, and the predictions that it gives for held-out rows.
+
+        The best penalty of a small cohort is mostly luck. So each is weighted by the likelihood of
+        its predictions and by a prior, and the one nearest to their weighted mean is taken.
+        """
+        penalties = PENALTIES if fixed is None else np.array([fixed])
+        predictions = np.zeros((len(penalties), *self.targets.shape))
+        for test in folds:
+            train = self.take(~test)
+            predictions[:, test] = (self.scores[test] - train.means) @ train.solve(penalties)
+        decades = np.log10(penalties / USUAL_PENALTY)
+        weights = softmax(self._log_likelihoods(predictions) - (decades / DECADES) ** 2 / 2)
+        best = np.abs(decades - weights @ decades).argmin()
+        return float(penalties[best]), predictions[best]
+
+    def _log_likelihoods(self, predictions: Floats) -> Floats:
+        """Of the targets, given each penalty's predictions at their best positive scale."""
+        targets = self.rows.centre(self.targets).ravel()
+        centred = np.array([self.rows.centre(each).ravel() for each in predictions])
+        squares = np.sum(centred**2, axis=1) * (targets @ targets) + ROUNDING
+        unexplained = 1 - np.maximum(centred @ targets, 0) ** 2 / squares
+        likelihoods: Floats = -self.rows.weights.sum() / 2 * np.log(np.maximum(unexplained, 1e-6))
+        return likelihoods
+
+
+def weigh_evidence(squares: Floats, families: Ints, varies: Floats) -> Floats:
+    """Each coefficient's prior variance, from each feature's own z^2 against the targets.
+
+    By chance z^2 is 1 on average. A family counts by the share of its mean z^2 beyond that.
+    """
+    chance = np.bincount(families, varies) / (np.bincount(families, squares) + ROUNDING)
+    shares = np.maximum(1 - chance, LEAST_FAMILY_SHARE)
+    return (PRIOR_EVIDENCE + squares) * shares[families]
+
+
+def _solve_shifted(gram: Floats, right: Floats, penalties: Floats) -> Floats:
+    """(gram + penalty I)^-1 right for each penalty, side by side."""
+    solutions, shifted = [], np.empty_like(gram)
+    for penalty in penalties:
+        shifted[:] = gram
+        shifted.flat[:: len(gram) + 1] += penalty
+        factor = cho_factor(shifted.T, lower=True, overwrite_a=True, check_finite=False)
+        solutions.append(cho_solve(factor, right, check_finite=False))
+    return np.hstack(solutions)

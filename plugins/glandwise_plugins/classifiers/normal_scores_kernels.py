@@ -1,0 +1,22 @@
+"""The loop of normal scores."""
+
+import numpy as np
+
+from glandwise import Floats, kernel
+
+
+@kernel
+def interpolate(matrix: Floats, knots: Floats, scores: Floats) -> Floats:
+    """`np.interp` of each column of `matrix`, in its own row of `knots` and of `scores`."""
+    found, count = np.empty(matrix.shape), knots.shape[1]
+    for row in range(matrix.shape[0]):
+        for feature in range(matrix.shape[1]):
+            value, passed = matrix[row, feature], 0
+            for knot in range(count):  # with so few, counting is quicker than a search's branches
+                passed += knots[feature, knot] <= value
+            low, high = max(passed - 1, 0), min(passed, count - 1)
+            found[row, feature] = scores[feature, low]
+            if low < high:
+                share = (value - knots[feature, low]) / (knots[feature, high] - knots[feature, low])
+                found[row, feature] += share * (scores[feature, high] - scores[feature, low])
+    return found
