@@ -174,13 +174,18 @@ def test_a_feature_that_only_marks_the_site_counts_little():
 
 @pytest.mark.parametrize("kind", ["two", "cox"])
 def test_many_tiles_of_a_patient_do_not_pass_for_evidence(kind):
-    matrix, *_ = simulate(240, 60)
-    _, odds, labels = simulate(40, 5, seed=1)  # unrelated to the features
-    tiles, new = np.repeat(np.arange(40), 12), matrix[40:]
-    honest = fit_and_score(kind, matrix[:40], odds, labels, new, tiles, patients=np.arange(40))
-    fooled = fit_and_score(kind, matrix[:40], odds, labels, new, tiles)
-    untiled = fit_and_score(kind, matrix[:40], odds, labels, new)
-    assert honest.std() == pytest.approx(untiled.std(), abs=0.1) and fooled.std() > 5
+    tiles, spreads = np.repeat(np.arange(40), 12), []
+    for seed in range(5):
+        matrix = simulate(240, 60, seed=seed)[0]
+        table = (
+            matrix[:40],
+            *simulate(40, 5, seed=seed + 50)[1:],
+            matrix[40:],
+        )  # an unrelated outcome
+        tiled = fit_and_score(kind, *table, tiles, patients=np.arange(40))
+        spreads.append([tiled.std(), fit_and_score(kind, *table).std()])
+    assert np.ptp(np.mean(spreads, axis=0)) < 0.1 and np.max(spreads) < 1
+    assert fit_and_score(kind, *table, tiles).std() > 5  # each tile passes for a patient
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_unused_families_are_not_needed_and_clinical_columns_are(here):
     pd.testing.assert_frame_equal(joined, with_age)
 
 
-@pytest.mark.parametrize("classifier", ["lda", "qda", "svm", "random_forest", "logistic"])
+@pytest.mark.parametrize("classifier", ["lda", "qda", "svm", "random_forest", "logistic", "ridge"])
 def test_each_classifier_is_saved_and_finds_its_shifted_features(here, classifier):
     from_table(feature_table(), classifier)
     new = feature_table(seed=1)

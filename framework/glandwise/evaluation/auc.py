@@ -57,7 +57,8 @@ def weighted_auc(labels: Bools, scores: Floats, weights: Floats) -> Floats:
     labels = as_flags(labels)
     if np.isnan(scores).any():
         return np.full(len(weights), np.nan)
-    return count_wins(np.asarray(scores)[:, None], labels, weights).aucs[0, 0]
+    areas: Floats = count_wins(np.asarray(scores)[:, None], labels, weights).aucs[0, 0]
+    return areas
 
 
 def as_flags(labels: Bools) -> Bools:

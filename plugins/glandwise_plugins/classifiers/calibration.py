@@ -1,13 +1,16 @@
 """From a ridge regression's predictions to the log odds of classes."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import log_softmax
 
 from glandwise import Floats, Ints
 
-LEAST_SLOPE = 0.05  # for one sd: predictions that failed to validate count little, but never invert
-TOLERANCES = {"ftol": 1e-15, "gtol": 1e-9}
+# Slopes are for one sd of the training rows' own predictions.
+LEAST_SLOPE = 0.05  # predictions that failed to validate count little, but are never inverted
+SLOPE_PENALTY = 0.04  # a weak prior, for when the held-out rows say next to nothing
 
 
 def calibrate(
@@ -19,24 +22,34 @@ def calibrate(
     scaling the labels are softened, so that a few patients never give certainty.
     """
     count, classes = layout.shape
-    sd = measure_spread(predictions, weights)
     doubts = 1 / (np.bincount(labels, weights) + classes)
     softened = doubts[labels, None] + np.eye(classes)[labels] * (1 - classes * doubts[labels, None])
-    signals, shares = predictions / sd, weights[:, None] / weights.sum()
+    shares, penalty = weights[:, None] / weights.sum(), SLOPE_PENALTY / weights.sum()
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(signals * parameters[:count] @ layout + parameters[count:], axis=1)
+        slopes, intercepts = parameters[:count], parameters[count:]
+        logs = log_softmax(predictions * slopes @ layout + intercepts, axis=1)
         errors = shares * (np.exp(logs) - softened)
-        gradient = np.append(np.sum(errors @ layout.T * signals, axis=0), errors.sum(axis=0))
-        return -np.sum(shares * softened * logs), gradient
+        by_slope = np.sum(errors @ layout.T * predictions, axis=0) + penalty * slopes
+        value = penalty * (slopes @ slopes) / 2 - np.sum(shares * softened * logs)
+        return value, np.append(by_slope, errors.sum(axis=0))
 
     start = np.append(np.ones(count), np.zeros(classes))
-    bounds = [(LEAST_SLOPE, np.inf)] * count + [(-np.inf, np.inf)] * classes
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=TOLERANCES).x
-    return best[:count] / sd, best[count:]
+    best = find_minimum(loss, start, np.repeat([LEAST_SLOPE, -np.inf], [count, classes]))
+    return best[:count], best[count:]
 
 
-def measure_spread(predictions: Floats, weights: Floats) -> float:
-    """The root mean square of predictions, of shape (rows, columns), or 1 if they are all 0."""
-    spread = float(np.sqrt(np.mean(weights @ predictions**2) / weights.sum()))
-    return spread if spread > 1e-9 else 1.0
+def find_minimum(
+    loss: Callable[[Floats], tuple[float, Floats]], start: Floats, lowest: Floats | None = None
+) -> Floats:
+    """Of a convex `loss`, which gives its value and gradient, with no parameter below `lowest`."""
+    bounds = None if lowest is None else Bounds(lowest, np.inf)
+    found = minimize(
+        loss,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-15, "gtol": 1e-9},
+    )
+    return found.x

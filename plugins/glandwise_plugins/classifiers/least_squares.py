@@ -37,8 +37,8 @@ class Regression:
 
     def take(self, rows: Bools) -> Self:
         """The same problem on some of the rows."""
-        parts = {"scores": self.scores[rows], "targets": self.targets[rows]}
-        return replace(self, rows=self.rows.take(rows), **parts)
+        scores, targets = self.scores[rows], self.targets[rows]
+        return replace(self, scores=scores, targets=targets, rows=self.rows.take(rows))
 
     @property
     def means(self) -> Floats:
@@ -73,6 +73,12 @@ class Regression:
             found = _solve_shifted(design.T @ design, design.T @ targets, penalties)
         return np.array(np.hsplit(scales[:, None] * found, len(penalties)))
 
+    def measure_spread(self, coefficients: Floats) -> float:
+        """The sd of the rows' own predictions, or 1 if they do not vary."""
+        predictions = self.scores @ coefficients - self.means @ coefficients
+        variance = np.mean(np.average(predictions**2, axis=0, weights=self.rows.weights))
+        return float(np.sqrt(variance)) if variance > ROUNDING else 1.0
+
     def choose_penalty(self, folds: list[Bools], fixed: float | None) -> tuple[float, Floats]:
         """The penalty, unless it is `fixed`, and the predictions that it gives for held-out rows.
 
@@ -106,7 +112,8 @@ def weigh_evidence(squares: Floats, families: Ints, varies: Floats) -> Floats:
     """
     chance = np.bincount(families, varies) / (np.bincount(families, squares) + ROUNDING)
     shares = np.maximum(1 - chance, LEAST_FAMILY_SHARE)
-    return (PRIOR_EVIDENCE + squares) * shares[families]
+    priors: Floats = (PRIOR_EVIDENCE + squares) * shares[families]
+    return priors
 
 
 def _solve_shifted(gram: Floats, right: Floats, penalties: Floats) -> Floats:

@@ -44,10 +44,11 @@ class RidgeModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         problem = Regression.of(scores, layout.T[labels], rows, families, self.adaptive)
         folds = rows.inner_folds(scores, labels)
         self.penalty_, held_out = problem.choose_penalty(folds, self.penalty)
-        slopes, intercepts = calibrate(held_out, labels, rows.weights, layout)
-        self.means_ = problem.means
-        self.coef_ = _contrast(problem.solve(np.array([self.penalty_]))[0] * slopes @ layout)
-        self.intercept_ = _contrast(intercepts)
+        coefficients = problem.solve(np.array([self.penalty_]))[0]
+        sd = problem.measure_spread(coefficients)
+        slopes, intercepts = calibrate(held_out / sd, labels, rows.weights, layout)
+        self.means_, self.intercept_ = problem.means, _contrast(intercepts)
+        self.coef_ = _contrast(coefficients / sd * slopes @ layout)
         return self
 
     def decision_function(self, X: Floats) -> Floats:

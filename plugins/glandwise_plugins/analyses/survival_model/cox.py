@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from glandwise import Bools, Floats, InputError, Ints
-from glandwise_plugins.classifiers.calibration import LEAST_SLOPE, TOLERANCES, measure_spread
+from glandwise_plugins.classifiers.calibration import LEAST_SLOPE, find_minimum
 from glandwise_plugins.classifiers.least_squares import Regression
 from glandwise_plugins.classifiers.normal_scores import NormalScores
 from glandwise_plugins.classifiers.training_rows import TrainingRows
@@ -48,10 +47,9 @@ class RiskSets:
         def loss(coefficients: Floats) -> tuple[float, Floats]:
             likelihood, residuals = self.evaluate(design @ coefficients)
             gradient = penalty * coefficients - self.weights * residuals @ design
-            return penalty * (coefficients @ coefficients) / 2 - likelihood, gradient
+            return penalty * float(coefficients @ coefficients) / 2 - likelihood, gradient
 
-        start = np.zeros(design.shape[1])
-        return minimize(loss, start, jac=True, method="L-BFGS-B", options=TOLERANCES).x
+        return find_minimum(loss, np.zeros(design.shape[1]))
 
     @cached_property
     def _sorted_strata(self) -> list[tuple[Ints, Ints, Ints, Floats, Floats]]:
@@ -99,8 +97,9 @@ class RidgeCox(BaseEstimator):  # type: ignore[misc]
         problem = Regression.of(scores, residuals[:, None], rows, families, self.adaptive)
         folds = rows.inner_folds(scores, sets.event.astype(np.int64))
         self.penalty_ = problem.choose_penalty(folds, self.penalty)[0]
-        self.slope_ = self._calibrate(problem, sets, folds)
-        self.means_, self.coef_ = problem.means, self.slope_ * self._solve(problem, sets)
+        coefficients = self._solve(problem, sets)
+        self.slope_ = self._calibrate(problem, sets, folds, problem.measure_spread(coefficients))
+        self.means_, self.coef_ = problem.means, self.slope_ * coefficients
         return self
 
     def predict(self, X: Floats) -> Floats:
@@ -120,14 +119,15 @@ class RidgeCox(BaseEstimator):  # type: ignore[misc]
         scales, share = problem.prepare()[2], np.average(sets.event, weights=sets.weights)
         return scales * sets.maximise(problem.scores * scales, self.penalty_ * share)
 
-    def _calibrate(self, problem: Regression, sets: RiskSets, folds: list[Bools]) -> float:
+    def _calibrate(
+        self, problem: Regression, sets: RiskSets, folds: list[Bools], sd: float
+    ) -> float:
         """The slope of the log hazard on the predictions for held-out rows."""
         held_out = np.zeros((len(sets.time), 1))
         for test in folds:
             train = problem.take(~test)
             coefficients = self._solve(train, sets.take(~test))
             held_out[test, 0] = (problem.scores[test] - train.means) @ coefficients
-        sd = measure_spread(held_out, sets.weights)
         slope = sets.maximise(held_out / sd, 1)[0]  # a light penalty, in case they rank perfectly
         return max(float(slope), LEAST_SLOPE) / sd
 
