@@ -5,6 +5,7 @@ scikit-survival is no dependency. Without it, its race is left out.
 
 import time
 import warnings
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -39,12 +40,15 @@ def cpu_seconds(work, repeats=1):
 
 def race_classifiers(matrix, risk, sites):
     labels = risk + np.random.default_rng(1).logistic(size=ROWS) > 0
-    own = cpu_seconds(lambda: RidgeModel().fit(matrix, labels, sites=sites), 5)
+    own = {
+        work: cpu_seconds(partial(RidgeModel().fit, matrix, labels, None, sites, families), 5)
+        for work, families in [("ridge", None), ("ridge, five families", np.arange(FEATURES) % 5)]
+    }
     for name, folds in [("each site", LeaveOneGroupOut()), ("five folds of sites", GroupKFold())]:
         splits = list(folds.split(matrix, labels, sites))
         peer = LogisticRegressionCV(cv=splits, scoring="neg_log_loss", max_iter=1000)
-        took = cpu_seconds(lambda peer=peer: peer.fit(matrix, labels))
-        yield "ridge", f"LogisticRegressionCV, {name}", took, own
+        took = cpu_seconds(partial(peer.fit, matrix, labels))
+        yield from ((work, f"LogisticRegressionCV, {name}", took, own[work]) for work in own)
 
 
 def race_cox_models(matrix, risk, sites):

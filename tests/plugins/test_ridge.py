@@ -11,6 +11,7 @@ from statsmodels.duration.hazard_regression import PHReg
 
 from glandwise import InputError
 from glandwise_plugins.analyses.survival_model.cox import TRUSTED, RidgeCox, RiskSets
+from glandwise_plugins.classifiers.family_weights import weigh_families
 from glandwise_plugins.classifiers.least_squares import Regression
 from glandwise_plugins.classifiers.normal_scores import NormalScores
 from glandwise_plugins.classifiers.ridge import Ridge
@@ -36,6 +37,7 @@ def follow(risks, seed=0):
 def fit_and_score(kind, matrix, odds, labels, new, rows=slice(None), **names):
     """Scores of `new` from any of the four kinds of model, fitted to some `rows`."""
     names = {key: value[rows] for key, value in names.items()}
+    names["families"] = np.arange(matrix.shape[1]) % 3
     if kind == "cox":
         time, event = follow(odds)
         return RidgeCox().fit(matrix[rows], time[rows], event[rows], **names).predict(new)
@@ -161,6 +163,27 @@ def test_a_family_of_noise_does_not_dilute_a_strong_one():
         model = RidgeModel(adaptive=adaptive).fit(matrix[:200], labels[:200], families=names)
         areas.append(roc_auc_score(labels[200:], model.decision_function(matrix[200:])))
     assert areas[0] + 0.02 < areas[1] < areas[2] - 0.04
+
+
+def test_a_family_that_only_repeats_a_better_one_counts_little():
+    matrix, odds, labels = simulate(1200, 10, signals=10)
+    rng = np.random.default_rng(1)
+    echoes = (odds + rng.normal(0, 3, 1200))[:, None] + rng.normal(0, 2, (1200, 300))
+    matrix, errors = np.hstack([matrix, echoes]), []
+    for names in (None, np.arange(310) < 10):
+        model = RidgeModel().fit(matrix[:200], labels[:200], families=names)
+        errors.append(1 - np.corrcoef(odds[200:], model.decision_function(matrix[200:]))[0, 1] ** 2)
+    assert errors[1] < errors[0] / 2
+
+
+def test_families_weigh_the_same_with_more_rows_than_features():
+    rng = np.random.default_rng(0)
+    design, families = rng.normal(size=(20, 30)) / 5, np.arange(30) % 3
+    targets = design[:, [0, 3]] + rng.normal(size=(20, 2)) / 20
+    wide = weigh_families(design, targets, families, 2)
+    tall = weigh_families(*(np.vstack([a, 0 * a]) for a in (design, targets)), families, 2)
+    np.testing.assert_allclose(wide, tall)
+    assert wide[0] > 2 * wide[1:3].max()
 
 
 def test_a_feature_that_only_marks_the_site_counts_little():

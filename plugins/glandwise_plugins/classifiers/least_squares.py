@@ -8,12 +8,12 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
 from glandwise import Bools, Floats, Ints
+from glandwise_plugins.classifiers.family_weights import weigh_families
 from glandwise_plugins.classifiers.training_rows import TrainingRows, number_names
 
 PENALTIES = 10 ** np.arange(-1.5, 1.6, 0.5)
 USUAL_PENALTY, DECADES = 2.0, 0.75  # the centre and sd of the prior
-PRIOR_EVIDENCE = 2.0  # the z^2 that each feature is granted before any is seen
-LEAST_FAMILY_SHARE = 0.1
+PRIOR_EVIDENCE = 2.0  # added to a feature's z^2 against the targets, for its prior variance
 ROUNDING = 1e-20  # a smaller sum of squares is noise
 
 
@@ -58,10 +58,12 @@ class Regression:
         priors = 1.0 * (variances > ROUNDING)
         if self.families is not None:
             noise = variances * np.sum(targets**2) + ROUNDING
-            squares = np.sum((targets.T @ design) ** 2, axis=0) / noise
-            priors *= weigh_evidence(squares, self.families, priors)
+            priors *= PRIOR_EVIDENCE + np.sum((targets.T @ design) ** 2, axis=0) / noise
         scales = np.sqrt(priors / max(priors @ variances, ROUNDING))
         design *= scales
+        if self.families is not None and self.families.any():
+            factors = np.sqrt(weigh_families(design, targets, self.families, USUAL_PENALTY))
+            design, scales = np.multiply(design, factors, out=design), scales * factors
         return design, targets, scales
 
     def solve(self, penalties: Floats) -> Floats:
@@ -103,17 +105,6 @@ class Regression:
         unexplained = 1 - np.maximum(centred @ targets, 0) ** 2 / squares
         likelihoods: Floats = -self.rows.weights.sum() / 2 * np.log(np.maximum(unexplained, 1e-6))
         return likelihoods
-
-
-def weigh_evidence(squares: Floats, families: Ints, varies: Floats) -> Floats:
-    """Each coefficient's prior variance, from each feature's own z^2 against the targets.
-
-    By chance z^2 is 1 on average. A family counts by the share of its mean z^2 beyond that.
-    """
-    chance = np.bincount(families, varies) / (np.bincount(families, squares) + ROUNDING)
-    shares = np.maximum(1 - chance, LEAST_FAMILY_SHARE)
-    priors: Floats = (PRIOR_EVIDENCE + squares) * shares[families]
-    return priors
 
 
 def _solve_shifted(gram: Floats, right: Floats, penalties: Floats) -> Floats:
