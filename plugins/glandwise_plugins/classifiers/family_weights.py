@@ -52,13 +52,14 @@ def _prepare_by_rows(design: Floats, targets: Floats, families: Ints, penalty: f
 
 def _prepare_by_features(design: Floats, targets: Floats, families: Ints, penalty: float) -> Fit:
     gram, right = design.T @ design, design.T @ targets
+    members = families == np.arange(families.max() + 1)[:, None]
 
     def fit(weights: Floats) -> tuple[Floats, Floats]:
         penalties = penalty / weights[families]
         inverse = _invert(gram + np.diag(penalties))
         squares = np.sum((inverse @ right) ** 2, axis=1) / weights[families]
         degrees = 1 - penalties * inverse.diagonal()
-        return np.bincount(families, squares), np.bincount(families, degrees)
+        return members @ squares, members @ degrees
 
     return fit
 
