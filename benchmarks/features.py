@@ -68,7 +68,7 @@ def shape(count):
         return morphometry(labels, rprops=regions), fourier(labels, rprops=regions)
 
     def own():
-        return GlandShape().extract(tissue, Glands.from_labels(labels, grid))
+        return GlandShape().summarise(tissue, Glands.from_labels(labels, grid))
 
     areas = np.sort(Glands.from_labels(np.where(labels <= part, labels, 0), grid).areas)
     np.testing.assert_allclose(areas, 4 * np.sort(measure()[0]["Size.Area"]), rtol=0.01)

@@ -44,7 +44,9 @@ def read_rows(folder):
 def read_example(folder, row):
     tissue = Tissue.from_array(np.asarray(Image.open(folder / row.image).convert("RGB")), row.mpp)
     tissue.folder = folder
-    return Example(tissue, Imported(column="truth").segment(tissue.with_row({"truth": row.truth})))
+    return Example(
+        tissue, Imported(column="truth").segment(tissue.for_plugin({"truth": row.truth}))
+    )
 
 
 def overlap(image, row, truth, model, out):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from glandwise import Tissue
-from glandwise.cohort.detection import detect_tissue
 from glandwise.tissue.slide import ArrayPyramid, Slide
+from glandwise.usable.finding import detect_tissue
 
 
 def noisy(colour, sd, side=300):

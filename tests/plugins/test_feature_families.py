@@ -20,6 +20,7 @@ from feature_scenes import (
     xy,
 )
 from glandwise import Glands, Tissue
+from glandwise.measuring import features_of
 from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.graph import Graph
@@ -62,22 +63,22 @@ def mapped(family, places, function, rng=None):
         ]
         cut = cut[order]
     tissue = region(shapely.transform(ragged_outline(1000), function))
-    return family.extract(tissue, Glands.from_outlines(outlines, cut))
+    return family.summarise(tissue, Glands.from_outlines(outlines, cut))
 
 
 @pytest.mark.parametrize("family", COUNTS)
 @pytest.mark.parametrize("places", PLACES)
 def test_a_family_gives_exactly_its_declared_features(family, places):
     tissue = Tissue.from_array(np.zeros((20, 20, 3), np.uint8), 8, shapely.box(0, 0, 500, 500))
-    values = family().extract(tissue, glands_at(PLACES[places]))
-    assert list(values) == [feature.name for feature in family().features()]
+    values = family().summarise(tissue, glands_at(PLACES[places]))
+    assert list(values) == [feature.name for feature in features_of(*family().features())]
     assert len(values) == COUNTS[family]
     assert all(isinstance(value, float) and not math.isinf(value) for value in values.values())
 
 
 @pytest.mark.parametrize("family", COUNTS)
 def test_features_are_named_and_described(family):
-    for feature in family().features():
+    for feature in features_of(*family().features()):
         assert re.fullmatch("[a-z][a-z0-9_]+", feature.name)
         assert feature.unit
         assert re.fullmatch(r"[A-Z].+\.", feature.description)
@@ -85,7 +86,7 @@ def test_features_are_named_and_described(family):
 
 @pytest.mark.parametrize("family", OF_GLANDS)
 def test_without_glands_only_counts_are_defined(family):
-    values = family().extract(region(), glands_at([]))
+    values = family().summarise(region(), glands_at([]))
     defined = {name: value for name, value in values.items() if not math.isnan(value)}
     totals = "nodes", "edges", "components", "glands_per_mm2", "covered_share"
     counts = [name for name in values if name.endswith("_count") or name in totals]
@@ -131,7 +132,9 @@ def test_features_scale_as_their_units_say(tripled):
     before = mapped(family, PLACES["scatter"], lambda points: points)
     after = mapped(tripled, PLACES["scatter"], lambda points: 3 * points)
     factors = {"um": 3, "um^2": 9, "1/um^2": 1 / 9, "1/mm^2": 1 / 9}
-    expected = {f.name: before[f.name] * factors.get(f.unit, 1) for f in family.features()}
+    expected = {
+        f.name: before[f.name] * factors.get(f.unit, 1) for f in features_of(*family.features())
+    }
     assert_same(dict(zip(before, after.values(), strict=True)), expected)
 
 

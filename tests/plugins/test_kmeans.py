@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import KMeans as Lloyd
 
 from glandwise import Tissue
-from glandwise.cohort.detection import NoTissue
+from glandwise.usable.usable import NoTissue
 from glandwise_plugins.segmenters.kmeans import KMeans, colour_centres
 from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
 from lumen_scenes import detected, noisy, on_glass

@@ -11,7 +11,7 @@ from glandwise_plugins.features import shape as module
 
 
 def shape(outlines, cut=None, **parameters):
-    return module.GlandShape(**parameters).extract(region(), Glands.from_outlines(outlines, cut))
+    return module.GlandShape(**parameters).summarise(region(), Glands.from_outlines(outlines, cut))
 
 
 def test_agrees_with_shapely_and_opencv(monkeypatch):
@@ -82,5 +82,5 @@ def test_cut_glands_are_left_out():
 def test_a_disc_of_pixels_is_round():
     labels = cv2.circle(np.zeros((80, 80), np.uint8), (40, 40), 30, 1, -1)
     glands = Glands.from_labels(labels, Grid(2, 0, 0, 80, 80))
-    values = module.GlandShape().extract(region(), glands)
+    values = module.GlandShape().summarise(region(), glands)
     assert values["perimeter_ratio_mean"] == pytest.approx(4 * np.pi, rel=0.01)

@@ -27,7 +27,7 @@ def test_a_cut_gland_counts_for_density_and_not_for_size():
         "glands_per_mm2": 6,
         "covered_share": 10_600 / 500_000,
     }
-    assert_same(Size().extract(region(shapely.box(0, 0, 1000, 500)), glands), expected)
+    assert_same(Size().summarise(region(shapely.box(0, 0, 1000, 500)), glands), expected)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -39,9 +39,9 @@ def test_solidity_and_elongation_are_those_of_scikit_image(seed):
         "elongation_mean": pixels.axis_major_length / pixels.axis_minor_length,
     }
     assert pixels.solidity < 0.97
-    assert_same(Size().extract(region(), Glands.from_outlines([outline])), expected, rtol=0.01)
+    assert_same(Size().summarise(region(), Glands.from_outlines([outline])), expected, rtol=0.01)
 
 
 def test_circles_are_not_elongated():
     glands = Glands.from_outlines([ellipse(100 * n, 7 * n, 5 + n, 5 + n) for n in range(5)])
-    assert_same(Size().extract(region(), glands), {"elongation_mean": 1, "elongation_sd": 0})
+    assert_same(Size().summarise(region(), glands), {"elongation_mean": 1, "elongation_sd": 0})

@@ -21,7 +21,7 @@ def exhibits(monkeypatch):
     def run(table, *analyses):
         found = {}
 
-        def keep(folder, spec, methods, results, analyses, extraction):
+        def keep(folder, spec, methods, results, analyses, *_):
             found.update((e.title, e) for result in analyses.values() for e in result.exhibits)
 
         monkeypatch.setattr("glandwise.workflows.running.write_report", keep)

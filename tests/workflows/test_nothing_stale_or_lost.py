@@ -78,7 +78,10 @@ def test_predict_cuts_out_what_training_did_and_takes_other_headers(cli):
     manifest = image_cohort(12).assign(annotation=save_geojson("a.json", *shapes))
     manifest.assign(sick=manifest["label"]).to_csv("regions.csv", index=False)
     final = {"target": "sick", "classes": ["benign", "cancer"], "final": {}}
-    cohort = {"manifest": "regions.csv", "annotations": {"exclude": "Fold"}}
+    cohort = {
+        "manifest": "regions.csv",
+        "annotations": {"exclude": "Fold", "label_from": "annotation"},
+    }
     glandwise.run(
         COHORT | {"cohort": cohort, "analyses": {"classification": final}}, "out", **QUIET
     )

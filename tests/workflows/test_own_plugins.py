@@ -115,19 +115,15 @@ def test_declared_files_and_columns_are_part_of_the_key(computed):
 
 
 def test_the_source_of_a_plugin_includes_what_it_imports(monkeypatch, here):
-    from glandwise.extraction.sources import plugin_digest
+    from glandwise.plugin.code import code_of
 
     monkeypatch.syspath_prepend(here)
     Path("kit").mkdir()
     write("kit/__init__.py", ""), write("kit/deep.py", "A = 1"), write("kit/other.py", "")
     write("kit/near.py", "from . import deep")
     Path(family("from kit.near import deep")).rename("kit/mine.py")
-    plugin = pytest.importorskip("kit.mine").Mine
-    first = plugin_digest.__wrapped__(plugin)
-    write("kit/other.py", "B = 2")
-    assert plugin_digest.__wrapped__(plugin) == first
-    write("kit/deep.py", "A = 2")
-    assert plugin_digest.__wrapped__(plugin) != first
+    code = code_of(pytest.importorskip("kit.mine").Mine)
+    assert {file.name for file in code.own} == {"__init__.py", "deep.py", "mine.py", "near.py"}
 
 
 def test_a_damaged_cache_entry_is_recomputed(tmp_path):
@@ -189,11 +185,15 @@ def test_a_file_that_does_not_load_is_named(source, message):
     assert message in problems(run, "shape")
 
 
-def test_two_plugins_with_one_name_are_an_error_that_names_both():
+def test_a_listed_plugin_shadows_a_built_in():
     image_cohort(1)
-    message = problems(run, "shape", plugins=[family("pass", "shape")])
-    assert "glandwise 0." in message
-    assert "shape.py each have a feature family named 'shape'" in message
+    assert run("shape", plugins=[family('return {"value": 7}', "shape")])["shape.value"][0] == 7
+
+
+def test_two_plugins_with_one_name_are_an_error_that_names_both():
+    image_cohort(1), shutil.copy(family("pass"), "other.py")
+    message = problems(run, "mine", plugins=["mine.py", "other.py"])
+    assert "mine.py and other.py each have a feature family named 'mine'" in message
 
 
 def test_a_broken_package_stops_only_the_specs_that_use_it(monkeypatch):

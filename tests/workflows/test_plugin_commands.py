@@ -122,7 +122,7 @@ def test_a_plugin_that_changes_its_input_is_told_what_to_do(change, cli):
 def test_an_analysis_cannot_change_what_the_next_one_sees():
     image_cohort(2)
     file = glandwise.new_plugin("vandal", "analysis")
-    wreck = "study.variants[0].values.iloc[:] = 0; study.cohort.rows['site'] = 'x'"
+    wreck = "study.values(study.variants[0]).iloc[:] = 0; study.cohort.rows['site'] = 'x'"
     file.write_text(
         file.read_text().replace("        medians = ", f"        {wreck}\n        medians = ")
     )

@@ -101,7 +101,7 @@ def test_thousands_of_dots_stay_small_and_give_the_same_bytes():
 
 
 def test_the_outlier_comes_first_and_the_overlays_are_bounded(monkeypatch):
-    monkeypatch.setattr("glandwise.extraction.overlays.MOST_PICTURES", 3)
+    monkeypatch.setattr("glandwise.results.gallery.MOST_PICTURES", 3)
     images = [save(f"{n}.png", picture(n, 192, severity=3 if n == 5 else 0)) for n in range(9)]
     pd.DataFrame({"image": images, "mpp": 2}).to_csv("regions.csv", index=False)
     spec = {"cohort": {"manifest": "regions.csv"}, "features": [], "output": {"overlays": 9}}

@@ -164,9 +164,9 @@ def test_dropping_glands_neither_segments_nor_measures_texture_again(here, calls
     segmented, textures = calls(KMeans, "segment"), calls(Haralick, "extract")
     table = run(DROP)["robustness/changes"].set_index(["strength", "feature"])
     assert table.loc[(30, "subgraph.nodes"), "bias_percent"] == pytest.approx(-30, abs=10)
-    assert (len(segmented), len(textures)) == (4, 8)  # once more, to see that it ignores glands
+    assert (len(segmented), len(textures)) == (4, 4)
     run(DROP, {"blur": {"strengths": 1}}, below=0.5, sample=5)
-    assert (len(segmented), len(textures)) == (8, 12)
+    assert (len(segmented), len(textures)) == (8, 8)
 
 
 def test_results_do_not_depend_on_order_names_or_other_strengths(here, monkeypatch):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from glandwise.arrays import Bools, Ints
 from glandwise.cohort.numbers import is_missing
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 IDENTITY = ["region", "image", "patient", "site", "label"]
 SIZES = ["area_um2", "glands"]
 VARIANT = ["normalizer", "segmenter"]
+MPP_TOLERANCE = 0.05
+BYTES_PER_MM2 = 2e6  # the core's own pixels and masks at the working scale
 FLAGS = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0}
 
 
@@ -39,8 +42,22 @@ class Region:
     mpp: tuple[float, float]
     drawn: Geometry | None
     """The annotation in um, or None for the detected tissue."""
-    memory: int
-    """About how many bytes it takes to measure."""
+    box_mm2: float
+    """The area of the box that holds it."""
+    decoded_bytes: int
+    """Of an image that has to be decoded whole."""
+    row: Mapping[str, str] = field(default_factory=dict)
+    """Its cells in the cohort, by the matching key of each header."""
+    digests: Mapping[Path, str] = field(default_factory=dict)
+    """Of the files that are known to be read for it."""
+
+    def memory(self, plugin_bytes_per_mm2: float) -> int:
+        """About how many bytes it takes to measure."""
+        return self.decoded_bytes + int(self.box_mm2 * (BYTES_PER_MM2 + plugin_bytes_per_mm2))
+
+    def is_finer(self, coarsest_mpp: ArrayLike) -> Bools:
+        """Whether its pixels are fine enough for each of these limits."""
+        return np.asarray(max(self.mpp) <= np.multiply(coarsest_mpp, 1 + MPP_TOLERANCE))
 
 
 class Exclusion(NamedTuple):
@@ -51,14 +68,16 @@ class Exclusion(NamedTuple):
     """False if it was the spec's choice."""
 
 
-@dataclass(frozen=True)
-class Variant:
-    """The features of all regions under one normalizer and one segmenter."""
+class Variant(NamedTuple):
+    """The aliases of one normalizer and one segmenter. A table of features may have neither."""
 
-    names: dict[str, str]
-    """`normalizer` and `segmenter`; empty for a table that has neither."""
-    values: pd.DataFrame
-    """`area_um2`, `glands` and the features, by region."""
+    normalizer: str = ""
+    segmenter: str = ""
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Its cells in a table of results."""
+        return {column: name for column, name in self._asdict().items() if name}
 
     def __str__(self) -> str:
         return " + ".join(self.names.values())
@@ -73,10 +92,10 @@ class Cohort:
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
     """`family`, `unit` and `description`, by feature."""
     regions: list[Region] = field(default_factory=list)
-    variants: list[dict[str, str]] = field(default_factory=list)
-    """The `names` of each variant."""
-    ready: list[Variant] = field(default_factory=list)
-    """The features that a table brought along."""
+    variants: list[Variant] = field(default_factory=list)
+    """The first is the baseline."""
+    values: dict[Variant, pd.DataFrame] = field(default_factory=dict)
+    """`area_um2`, `glands` and the features by region, once they are read or measured."""
     excluded: list[Exclusion] = field(default_factory=list)
     clinical_columns: list[str] = field(default_factory=list)
     """Those that the clinical table added."""
@@ -99,7 +118,7 @@ class Cohort:
     @property
     def lacks_areas(self) -> bool:
         """A table may, and then no region of a patient is the largest."""
-        return any(variant.values["area_um2"].isna().any() for variant in self.ready)
+        return any(table["area_um2"].isna().any() for table in self.values.values())
 
     def refuse_if_empty(self) -> None:
         if self.rows.empty:
@@ -185,9 +204,7 @@ class Cohort:
             self,
             rows=rows,
             regions=[region for region in self.regions if region.id in kept],
-            ready=[
-                replace(variant, values=variant.values.loc[rows.index]) for variant in self.ready
-            ],
+            values={variant: table.loc[rows.index] for variant, table in self.values.items()},
             notes=list(self.notes),
         )
 

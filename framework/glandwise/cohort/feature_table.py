@@ -52,8 +52,8 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
     values = pd.DataFrame(numbers, index=ids)
     for variant in dict.fromkeys(variants):
         own = values[[other == variant for other in variants]].reindex(cohort.rows.index)
-        cohort.ready.append(Variant(dict(zip(named, variant, strict=True)), own))
-    cohort.variants = [variant.names for variant in cohort.ready]
+        cohort.values[Variant(**dict(zip(named, variant, strict=True)))] = own
+    cohort.variants = list(cohort.values)
     cohort.features = pd.DataFrame(
         {"family": _families(features, spec, table), "unit": "", "description": ""}, index=features
     )

@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 
 from glandwise.cohort.annotations import Annotator
-from glandwise.cohort.cohort import Cohort, Exclusion, Region
+from glandwise.cohort.cohort import MPP_TOLERANCE, Cohort, Exclusion, Region
 from glandwise.cohort.rows import build_cohort, check_identities, set_aside_reserved
 from glandwise.cohort.slides.opening import open_slide, plausible
 from glandwise.cohort.table import Table
@@ -22,8 +22,7 @@ from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.outlines import polygonal
 from glandwise.tissue.slide import Slide
 
-MPP_TOLERANCE = 0.05
-BYTES_A_PIXEL = 12  # at the working scale, and of an image that may have to be decoded whole
+BYTES_A_PIXEL = 12  # of an image that may have to be decoded whole
 Mpp = tuple[float, float]
 
 
@@ -36,7 +35,7 @@ class _Found:
     files: tuple[Path, ...]
     mpp: Mpp
     drawn: shapely.Geometry | None
-    memory: int
+    sizes: tuple[float, int]
     id: str = ""
     name: str | None = None
 
@@ -44,11 +43,10 @@ class _Found:
     def on(
         cls, slide: Slide, path: Path, row: int, label: str, drawn: shapely.Geometry | None
     ) -> "_Found":
-        bounds = slide.bounds if drawn is None else tuple(shapely.bounds(drawn))
-        grid = Grid.covering(bounds, WORKING_MPP)
-        whole = slide.info.width * slide.info.height * (len(slide.pyramid.sizes) == 1)
-        memory = BYTES_A_PIXEL * (grid.width * grid.height + whole)
-        return cls(row, label, (path, *slide.pyramid.companions), slide.info.mpp, drawn, memory)
+        left, top, right, bottom = slide.bounds if drawn is None else shapely.bounds(drawn)
+        whole = slide.info.width * slide.info.height if len(slide.pyramid.sizes) == 1 else 0
+        sizes = (right - left) * (bottom - top) / 1e6, BYTES_A_PIXEL * whole
+        return cls(row, label, (path, *slide.pyramid.companions), slide.info.mpp, drawn, sizes)
 
 
 @dataclass
@@ -82,7 +80,7 @@ class Survey:
         carried = (column for column in table.columns if column != "id")
         cohort = build_cohort(table, [region.row for region in found], known, carried)
         cohort.regions = [
-            Region(r.id, self._cell("image", r.row), r.files, r.mpp, r.drawn, r.memory)
+            Region(r.id, self._cell("image", r.row), r.files, r.mpp, r.drawn, *r.sizes)
             for r in found
         ]
         cohort.excluded, cohort.folder = self._excluded, self.folder

@@ -19,8 +19,8 @@ from glandwise.cohort.cohort import Variant
 from glandwise.errors import InputError, PluginError
 from glandwise.evaluation.fitting import Model
 from glandwise.extraction.recipe import Recipe, Step
-from glandwise.extraction.sources import plugin_digest
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.code import code_of
 from glandwise.plugin.learning import Classifier
 from glandwise.plugin.registry import Registry
 
@@ -37,6 +37,9 @@ class SavedStep(BaseModel):
     origin: str
     identity: str
     """Its revision, or the digest of its source."""
+    helpers: dict[str, str] = {}
+    """By file name: the digest of what it imports from other folders, or reads on import."""
+    role: Literal["nuclei"] | None = None
 
 
 class SavedFeature(BaseModel):
@@ -80,7 +83,13 @@ class SavedModel(BaseModel):
 
 def identity(plugin: type[Plugin]) -> str:
     revision = vars(plugin).get("revision")  # a subclass's code is not covered by its parent's
-    return f"source {plugin_digest(plugin)}" if revision is None else f"revision {revision}"
+    return f"source {code_of(plugin).source_digest}" if revision is None else f"revision {revision}"
+
+
+def helper_digests(plugin: type[Plugin]) -> dict[str, str]:
+    """With a `revision`, its author answers for these too."""
+    borrowed = {} if vars(plugin).get("revision") else code_of(plugin).borrowed
+    return {file.name: digest for file, digest in sorted(borrowed.items())}
 
 
 def pack_model(
@@ -113,7 +122,7 @@ def pack_model(
         versions={name: version(name) for name in ("glandwise", "scikit-learn")},
         seed=recipe.seed if recipe else 0,
         **about,
-        steps=[_saved_step(step, registry, stored) for step in steps],
+        steps=[_saved_step(step, recipe, registry, stored) for step in steps],
         features=features,
         classifier=model.classifier,
         odds_factor=model.odds_factor,
@@ -158,12 +167,14 @@ def _needed_steps(recipe: Recipe | None, variant: Variant, names: list[str]) -> 
         return []
     used = set(recipe.features()["family"].reindex(names))
     families = [step for step in recipe.families if step.alias in used]
-    normalizer = next(s for s in recipe.normalizers if s.alias == variant.names["normalizer"])
-    segmenter = next(s for s in recipe.segmenters if s.alias == variant.names["segmenter"])
-    return [normalizer, segmenter, *families] if families else []
+    steps = [step for family in families for step in recipe.steps_before(variant, family)]
+    steps = [recipe.segmenter(variant), *steps] if steps else []
+    return list({id(step): step for step in steps}.values())
 
 
-def _saved_step(step: Step[Plugin], registry: Registry, stored: dict[str, str]) -> SavedStep:
+def _saved_step(
+    step: Step[Plugin], recipe: Recipe | None, registry: Registry, stored: dict[str, str]
+) -> SavedStep:
     def relocated(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: relocated(item) for name, item in value.items()}
@@ -172,8 +183,16 @@ def _saved_step(step: Step[Plugin], registry: Registry, stored: dict[str, str]) 
         return stored.get(value, value) if isinstance(value, str) else value
 
     entry = registry.find(step.plugin.kind, step.plugin.name)
-    fields = {"kind": step.plugin.kind, "name": step.plugin.name, "alias": step.alias}
+    fields: dict[str, Any] = {
+        "kind": step.plugin.kind,
+        "name": step.plugin.name,
+        "alias": step.alias,
+    }
     fields |= {"origin": entry.origin, "identity": identity(entry.plugin)}
+    if recipe and step is recipe.nuclei:
+        fields["role"] = "nuclei"
+    if not entry.built_in:
+        fields["helpers"] = helper_digests(entry.plugin)
     return SavedStep.model_validate(fields | {"parameters": relocated(step.reference.resolved)})
 
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from glandwise.arrays import Floats, Ints, Texts
 from glandwise.evaluation.intervals import bootstrap_weights
-from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
+from glandwise.tissue.objects import Glands
 from glandwise.tissue.tissue import Tissue
 
 LARGE_GLAND_UM2 = 1_000.0
@@ -44,12 +44,16 @@ class Overlap:
     """Large glands that hold such an object."""
     paired: Any
     """Objects of either side that share half of the smaller one with an object of the other."""
+    centred: Any
+    """True objects in which the centre of a found one lies."""
 
     @staticmethod
-    def grid(field: Tissue) -> Grid:
-        """The image's own pixels, or for a large field pixels of up to 4 um."""
+    def grid(field: Tissue, fine: bool = False) -> Grid:
+        """The image's own pixels, or for a large field pixels of up to 4 um (`fine`: 1 um)."""
         left, top, right, bottom = field.bounds
-        coarse = min(np.sqrt((right - left) * (bottom - top) / MOST_PIXELS), COARSEST_MPP)
+        coarse = min(
+            np.sqrt((right - left) * (bottom - top) / MOST_PIXELS), 1 if fine else COARSEST_MPP
+        )
         return Grid.covering(field.bounds, max(coarse, *field.slide.info.mpp))
 
     @classmethod
@@ -91,6 +95,7 @@ class Overlap:
             large.sum(),
             large[np.unique(partner[inside])].sum(),
             len(set(first[close])) + len(set(second[close])),
+            np.count_nonzero(np.unique(truth[ours.centres()])),
         )
 
     def as_array(self) -> Floats:
@@ -119,6 +124,14 @@ class Overlap:
             "detection_f1": _ratio(2 * self.detected, self.found + self.true),
             "object_dice": both_ways(self.found_dice, self.true_dice),
             "object_hausdorff_um": both_ways(self.found_hausdorff, self.true_hausdorff),
+        }
+
+    def nucleus_scores(self) -> dict[str, Any]:
+        """A nucleus is found if the centre of a detection lies in it, one to one."""
+        return self.scores() | {
+            "precision": _ratio(self.centred, self.found),
+            "recall": _ratio(self.centred, self.true),
+            "location_f1": _ratio(2 * self.centred, self.found + self.true),
         }
 
     def agreement(self) -> dict[str, Any]:
@@ -159,6 +172,13 @@ class _Objects:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def centres(self) -> tuple[Ints, Ints]:
+        """The row and the column of each."""
+        places = np.nonzero(self.labels)
+        owners = self.index[self.labels[places]]
+        rows, columns = (np.bincount(owners, along, len(self)) / self.sizes for along in places)
+        return np.rint(rows).astype(np.int64), np.rint(columns).astype(np.int64)
 
     @cached_property
     def boxes(self) -> Ints:

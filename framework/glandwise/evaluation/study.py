@@ -1,7 +1,7 @@
 """What an analysis is given."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,13 +14,13 @@ from glandwise.cohort.text import key
 from glandwise.errors import PluginError, blame, listing
 from glandwise.evaluation.fitting import Model
 from glandwise.evaluation.samples import Samples
+from glandwise.extraction.outputs import Outputs, Revisitor
 from glandwise.extraction.recipe import Step
-from glandwise.extraction.specimen import Source
-from glandwise.extraction.visits import Visits, Work, visit
 from glandwise.plugin.analysis import Analysis, Result
 from glandwise.plugin.learning import Risk, RiskScore
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
+from glandwise.plugin.tasks import RegionTask
 from glandwise.workers import Workers
 
 
@@ -49,21 +49,26 @@ class Study:
     """A measured cohort. All variants hold the same regions, and the first is the baseline."""
 
     cohort: Cohort
-    variants: list[Variant]
     registry: Registry
     seed: int
     workers: Workers
-    sources: Mapping[str, Source] = field(default_factory=dict)
-    """What opens each region's image. Empty for a table of ready features."""
+    revisitor: Revisitor = field(default_factory=Revisitor)
     finished: dict[str, tuple[Analysis, Result]] = field(default_factory=dict)
     """The analyses that have run, by their names in the spec."""
+
+    @property
+    def variants(self) -> list[Variant]:
+        return self.cohort.variants
+
+    def values(self, variant: Variant) -> pd.DataFrame:
+        """`area_um2`, `glands` and the features, by region."""
+        return self.cohort.values[variant]
 
     def copy(self) -> "Study":
         """What an analysis does to the tables of its copy stays there. pandas copies on write."""
         cohort = self.cohort.only(self.cohort.rows.index)
         cohort.features = cohort.features.copy(deep=False)
-        variants = [Variant(dict(v.names), v.values.copy(deep=False)) for v in self.variants]
-        return replace(self, cohort=cohort, variants=variants)
+        return replace(self, cohort=cohort)
 
     def results_of(self, name: str) -> list[Result]:
         """Of the analyses of this plugin that have run. List it in `builds_on`."""
@@ -73,13 +78,12 @@ class Study:
         """Of the analysis with this name in the spec. List it in `needs`."""
         return self.finished[alias][1]
 
-    def visit(self, work: Work, regions: Iterable[str], title: str) -> Visits:
-        """Call a method of the analysis with each region's `Specimen`, in the workers.
+    def outputs(self, task: RegionTask, regions: Iterable[str]) -> Outputs:
+        """What a task gives for each region.
 
-        It gives named arrays, which are cached. Name them by position, never by alias.
+        Those in the analysis's `region_tasks` are done already. For others it runs now.
         """
-        sources = [self.sources[region] for region in regions]
-        return visit(sources, self.cohort, work, self.workers, title)
+        return self.revisitor.outputs(task, regions, self.workers)
 
     def risk(self, score: Reference[RiskScore]) -> Risk:
         """One value for each row of the cohort."""
@@ -150,7 +154,7 @@ class Study:
         """A file for `glandwise predict`. `names` are the columns of the training `matrix`."""
         from glandwise.evaluation.model_file import pack_model
 
-        recipe = next(iter(self.sources.values())).recipe if self.sources else None
+        recipe = next((each.recipe for each in self.revisitor.specimens.values()), None)
         about = {
             "classes": classes,
             "annotations": self.cohort.annotation_rules,
@@ -161,12 +165,12 @@ class Study:
     def all_samples(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
         """Every row of the cohort."""
         rows = self.cohort.rows
-        features = variant.values[self.cohort.features.index].to_numpy(float)
+        features = self.values(variant)[self.cohort.features.index].to_numpy(float)
         return Samples(
             np.column_stack([features, *(self.cohort.numbers(column) for column in columns)]),
             rows["region"].to_numpy(str),
             rows["patient"].to_numpy(str),
             rows["site"].to_numpy(str),
             targets(self.cohort, analysis).to_numpy(str),
-            variant.values["area_um2"].to_numpy(float),
+            self.values(variant)["area_um2"].to_numpy(float),
         )

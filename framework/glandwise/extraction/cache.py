@@ -1,12 +1,11 @@
 """Results of steps on disk, by key. Any number of runs can share it."""
 
-import hashlib
-import json
+import errno
 import os
 import re
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,24 +13,13 @@ from typing import Self
 
 import platformdirs
 
-from glandwise.errors import InputError
+from glandwise.digests import digest, sha256
+from glandwise.errors import GlandwiseError, InputError
 
 FORMAT = "v1"
 LOCATION_VARIABLE = "GLANDWISE_CACHE_DIR"
 BIG_FILE_BYTES = 8_000_000
 ENTRY = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{32})?")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, default=_plain).encode()).hexdigest()
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Path):
-        return value.name  # its content is keyed apart, and its folder must not matter
-    if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    return value.hex() if isinstance(value, bytes) else repr(value)
 
 
 @dataclass(frozen=True)
@@ -48,31 +36,41 @@ class Cache:
             raise InputError(f"the cache's folder {chosen} is a file")
         return cls(Path(chosen).absolute() / FORMAT if enabled else None)
 
-    def __contains__(self, key: str) -> bool:
-        return self.folder is not None and (self.folder / key[:2] / key).exists()
-
-    def fetch(self, key: str, compute: Callable[[], bytes]) -> bytes:
-        """What is stored under a key. If nothing whole is, compute and store it."""
+    def load(self, key: str) -> bytes | None:
+        """What is stored under a key, if it is whole."""
         if self.folder is None:
-            return compute()
+            return None
         path = self.folder / key[:2] / key
         try:
             stored = path.read_bytes()
-        except FileNotFoundError:
-            stored = b""
-        if stored[-4:] == _checksum(stored[:-4]):
-            with suppress(OSError):  # it may be another user's
-                os.utime(path)  # pruning goes by the last use
-            return stored[:-4]
-        data = compute()
-        path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            return None
+        data = stored[:-4]
+        if stored[-4:] != _checksum(data):
+            return None
+        with suppress(OSError):  # it may be another user's
+            os.utime(path)  # pruning goes by the last use
+        return data
+
+    def store(self, key: str, data: bytes) -> None:
+        if self.folder is None:
+            return
+        path = self.folder / key[:2] / key
         partial = path.with_suffix(f".{uuid.uuid4().hex}")
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(data + _checksum(data))
             partial.replace(path)
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            free = "Free it with `glandwise cache prune`, or name" if full else "Name"
+            raise GlandwiseError(
+                f"cannot write to the cache in {self.folder.parent}: {error.strerror}. {free} "
+                f"another folder with --cache-dir or {LOCATION_VARIABLE}, or use --no-cache."
+            ) from None
         finally:
-            partial.unlink(missing_ok=True)
-        return data
+            with suppress(OSError):
+                partial.unlink()
 
     def entries(self) -> Iterator[tuple[Path, os.stat_result]]:
         """The files that a cache wrote, half-written ones included, and no others."""
@@ -86,16 +84,15 @@ class Cache:
         if path.is_dir():
             files = sorted(file for file in path.rglob("*") if file.is_file())
             return digest([(f.relative_to(path).as_posix(), self.file_digest(f)) for f in files])
+        if not path.exists():
+            return ""
         stat = path.stat()
         if stat.st_size < BIG_FILE_BYTES:
             return sha256(path)
         key = digest("file", str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        return self.fetch(key, lambda: sha256(path).encode()).decode()
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        if (known := self.load(key)) is None:
+            self.store(key, known := sha256(path).encode())
+        return known.decode()
 
 
 def _checksum(data: bytes) -> bytes:

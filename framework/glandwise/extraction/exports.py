@@ -1,41 +1,64 @@
-"""Glands as files."""
+"""Objects as tables and files."""
 
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 import tifffile
 
-from glandwise.extraction.cache import digest
-from glandwise.extraction.recipe import VariantName
-from glandwise.tissue.drawing import CUT, WHOLE
-from glandwise.tissue.glands import Glands
+from glandwise.cohort.cohort import Variant
+from glandwise.digests import digest
+from glandwise.extraction.specimen import Specimen
+from glandwise.plugin.imaging import NUCLEI
+from glandwise.tissue.drawing import CUT, REGION, SECOND_LAYER, WHOLE
 from glandwise.tissue.grid import WORKING_MPP, Grid
+from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import areal
 from glandwise.tissue.slide import Slide, SlideInfo
 
 PRECISION = 0.01  # of a pixel
+BATCH = 20_000
+CLASSES = {
+    "lumens": ("Lumen", WHOLE),
+    "glands": ("Gland", SECOND_LAYER),
+    "epithelium": ("Epithelium", (204, 121, 167)),
+    "nuclei": ("Nucleus", (86, 180, 233)),
+}
 
 
-def outline_files(
-    regions: list[str], variants: list[VariantName], outlines: Path | None
-) -> dict[str, dict[VariantName, Path]]:
+def object_tables(specimen: Specimen, variant: Variant) -> dict[str, pd.DataFrame]:
+    """For each layer, a row for each object."""
+    tables = {}
+    for name, objects in specimen.layers(variant).items():
+        parents = pd.Series(objects.parents, dtype="Int64")
+        own = {"id": objects.ids, "parent": parents.where(parents > 0)}
+        x, y = objects.centroids.T
+        place = {"x_um": x, "y_um": y, "area_um2": objects.areas, "cut": objects.cut}
+        tables[name] = pd.DataFrame({**own, **place, **specimen.by_object(variant, name)})
+    return tables
+
+
+def geojson_files(
+    regions: list[str], variants: list[Variant], folder: Path | None
+) -> dict[str, dict[Variant, Path]]:
     """Where each region's GeoJSON goes, under each variant. Without a folder, nowhere."""
-    folders = {
-        v: outlines.joinpath(*v) if len(variants) > 1 else outlines for v in variants if outlines
-    }
-    for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
+    folders = {v: folder.joinpath(*v) if len(variants) > 1 else folder for v in variants if folder}
+    for own in folders.values():
+        own.mkdir(parents=True, exist_ok=True)
     return {
-        id: {v: folder / f"{stem}.geojson" for v, folder in folders.items()}
-        for id, stem in _file_stems(regions).items()
+        id: {v: own / f"{stem}.geojson" for v, own in folders.items()}
+        for id, stem in file_stems(regions).items()
     }
 
 
-def _file_stems(names: list[str]) -> dict[str, str]:
+def file_stems(names: list[str]) -> dict[str, str]:
     """A distinct file name for each text, which cannot lead out of its folder."""
     stems = {name: re.sub(r"[^\w.-]+", "_", name).strip(".") or "_" for name in names}
     count = Counter(stem.casefold() for stem in stems.values())
@@ -47,33 +70,74 @@ def _file_stems(names: list[str]) -> dict[str, str]:
     }
 
 
-def write_geojson(path: Path, glands: Glands, slide: SlideInfo) -> None:
+def write_geojson(path: Path, objects: Objects, slide: SlideInfo, layer: str = "glands") -> None:
+    """One layer's outlines. Glands are annotations, which QuPath lets users correct."""
+    kind, name = ("detection", "Nucleus") if layer == NUCLEI else ("annotation", "Gland")
+    properties = (
+        _properties(kind, *((f"{name} (cut)", CUT) if cut else (name, WHOLE)))
+        | {"measurements": {name.lower(): id, "area_um2": round(area, 2)}}
+        for id, cut, area in zip(objects.ids.tolist(), objects.cut, objects.areas, strict=True)
+    )
+    _write(path, _features(_shapes(objects, slide), properties))
+
+
+def write_measured_geojson(
+    path: Path, specimen: Specimen, variant: Variant, tables: Mapping[str, pd.DataFrame]
+) -> None:
+    """The region as an annotation, then the objects of all layers as detections within it."""
+    slide, region = specimen.slide.info, _properties("annotation", "Region", REGION)
+    outline = _in_qupath(np.array([specimen.usable.outline]), slide)
+    parts = [_features(outline, [region | {"name": specimen.region.id, "isLocked": True}])]
+    for layer, table in tables.items():
+        shapes = _shapes(specimen.layer(variant, layer), slide)
+        parts.append(_features(shapes, _measured(layer, table)))
+    _write(path, chain.from_iterable(parts))
+
+
+def _measured(layer: str, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    names, shared = list(table.columns), _properties("detection", *CLASSES[layer])
+    for row in table.to_numpy(float, na_value=np.nan):
+        known = {n: value for n, value in zip(names, row.tolist(), strict=True) if value == value}
+        yield shared | {"measurements": known}
+
+
+def _properties(kind: str, name: str, colour: tuple[int, int, int]) -> dict[str, Any]:
+    return {"objectType": kind, "classification": {"name": name, "color": colour}}
+
+
+def _shapes(objects: Objects, slide: SlideInfo) -> Iterator[str]:
+    for start in range(0, len(objects), BATCH):
+        batch = objects.select(np.arange(start, min(start + BATCH, len(objects))))
+        yield from _in_qupath(batch.polygons, slide)
+
+
+def _in_qupath(geometries: Any, slide: SlideInfo) -> list[str]:
     """In level-0 pixels from the corner of the scanned area, as QuPath counts them."""
     offset = np.array(slide.bounds_offset)
-    outlines = areal(shapely.transform(glands.polygons, lambda xy: xy / slide.mpp - offset))
-    outlines = shapely.set_precision(outlines, PRECISION)
-    features = []
-    for index, geometry in enumerate(shapely.to_geojson(outlines)):
-        name, colour = ("Gland (cut)", CUT) if glands.cut[index] else ("Gland", WHOLE)
-        properties = {
-            "objectType": "annotation",
-            "classification": {"name": name, "color": colour},
-            "measurements": {"gland": index + 1, "area_um2": round(float(glands.areas[index]), 2)},
-        }
-        features.append(
-            f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
-        )
-    path.write_text('{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n")
+    outlines = areal(shapely.transform(geometries, lambda xy: xy / slide.mpp - offset))
+    return list(shapely.to_geojson(shapely.set_precision(outlines, PRECISION)))
 
 
-def write_labels(path: Path, glands: Glands, slide: Slide) -> None:
+def _features(shapes: Iterable[str], properties: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for shape, own in zip(shapes, properties, strict=True):
+        yield f'{{"type":"Feature","geometry":{shape},"properties":{json.dumps(own)}}}'
+
+
+def _write(path: Path, features: Iterable[str]) -> None:
+    with path.open("w") as file:
+        file.write('{"type":"FeatureCollection","features":[')
+        file.writelines(f"{',' if n else ''}\n{feature}" for n, feature in enumerate(features))
+        file.write("\n]}\n")
+
+
+def write_labels(path: Path, objects: Objects, slide: Slide) -> None:
     """On the image's own grid if it has one level; for a pyramid, at 2 um/px."""
     shape, mpp = (slide.info.height, slide.info.width), slide.info.mpp
     if len(slide.pyramid.sizes) > 1 and max(mpp) < WORKING_MPP:
         shape, mpp = Grid.covering(slide.bounds, WORKING_MPP).shape, (WORKING_MPP, WORKING_MPP)
     tifffile.imwrite(
         path,
-        glands.scaled(1 / mpp[0], 1 / mpp[1]).labels(Grid(1, 0, 0, shape[1], shape[0])),
+        objects.scaled(1 / mpp[0], 1 / mpp[1]).labels(Grid(1, 0, 0, shape[1], shape[0])),
         compression="zlib",
         resolution=(1e4 / mpp[0], 1e4 / mpp[1]),
         resolutionunit="CENTIMETER",

@@ -1,55 +1,58 @@
 """Measures a whole cohort."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Variant
-from glandwise.errors import RegionError, listing
+from glandwise.cohort.cohort import SIZES, Cohort, Region
+from glandwise.cohort.text import key
+from glandwise.errors import RegionError
 from glandwise.extraction.cache import Cache
-from glandwise.extraction.exports import outline_files
-from glandwise.extraction.job import Job, Measured
-from glandwise.extraction.overlays import Overlay, gathered, sampled
+from glandwise.extraction.coarse_images import missing_feature_notes, refuse_mixed_enlarging
+from glandwise.extraction.exports import geojson_files
+from glandwise.extraction.harvest import Harvest, Order
+from glandwise.extraction.outputs import Revisitor, on_regions
 from glandwise.extraction.recipe import Recipe
-from glandwise.extraction.specimen import Source
+from glandwise.extraction.specimen import Specimen
+from glandwise.plugin.tasks import RegionTask
+from glandwise.usable.copies import find_copies
 from glandwise.workers import Workers
+
+Wishes = Sequence[tuple[RegionTask, Sequence[str]]]
+"""Tasks, each with its regions."""
 
 
 @dataclass
 class Extraction:
     cohort: Cohort
-    """Without the regions that failed, in any variant: all variants hold the same regions."""
-    variants: list[Variant]
-    colours: pd.DataFrame = field(default_factory=pd.DataFrame)
-    overlays: list[Overlay] = field(default_factory=list)
+    """With its `values`, and without the regions that failed in any variant."""
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """`colour`, and any of objects."""
+    revisitor: Revisitor = field(default_factory=Revisitor)
+    copies: list[tuple[str, str]] = field(default_factory=list)
+    """Regions that show the same picture."""
     digests: dict[Path, str] = field(default_factory=dict)
-    sources: dict[str, Source] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
 
 
-def plugin_rows(cohort: Cohort, recipe: Recipe) -> dict[str, dict[str, str]]:
-    """Each region's values in the columns that plugins declare, under the plugins' names."""
-    names = {name for step in recipe.steps for name in step.plugin.columns()}
-    columns = {name: cohort.rows[cohort.column(name)] for name in names}
-    return {
-        region: {name: cells[region] for name, cells in columns.items()}
-        for region in cohort.rows.index
-    }
+def regions_with_rows(cohort: Cohort) -> list[Region]:
+    rows = cohort.rows.rename(columns=key).to_dict("index")
+    return [replace(region, row=rows[region.id]) for region in cohort.regions]  # type: ignore[arg-type]
 
 
 def without_missing_files(cohort: Cohort, recipe: Recipe) -> Cohort:
     """Exclude the regions that lack a file which a plugin declares."""
-    rows, reasons = plugin_rows(cohort, recipe), {}
-    for region, step in product(cohort.regions, recipe.steps):
+    reasons = {}
+    for region, step in product(regions_with_rows(cohort), recipe.steps):
         try:
-            for file in step.files(rows[region.id], cohort.folder):
+            for file in step.files(region.row, cohort.folder):
                 if not file.exists():
                     raise RegionError(f"there is no file {file}")
         except RegionError as error:
@@ -57,29 +60,24 @@ def without_missing_files(cohort: Cohort, recipe: Recipe) -> Cohort:
     return cohort.without(reasons)
 
 
-def files_read(cohort: Cohort, recipe: Recipe) -> list[Path]:
-    """The images, and the files that plugins declare."""
-    rows, folder = plugin_rows(cohort, recipe), cohort.folder
-    declared = (
-        f for r in cohort.regions for s in recipe.steps for f in s.files(rows[r.id], folder)
-    )
-    return list(dict.fromkeys([*(file for r in cohort.regions for file in r.files), *declared]))
+def files_read(region: Region, recipe: Recipe, folder: Path) -> list[Path]:
+    """Its image, and the files that plugins declare."""
+    return [*region.files, *(f for step in recipe.steps for f in step.files(region.row, folder))]
 
 
-def sources_of(
-    cohort: Cohort, recipe: Recipe, cache: Cache
-) -> tuple[list[Source], dict[Path, str]]:
-    """What opens each region, and the digest of every file that is read."""
-    rows, folder = plugin_rows(cohort, recipe), cohort.folder
-    files = files_read(cohort, recipe)
+def specimens_of(cohort: Cohort, recipe: Recipe, cache: Cache) -> list[Specimen]:
+    """Each file is hashed once, however many regions use it."""
+    regions = regions_with_rows(cohort)
+    read = [files_read(region, recipe, cohort.folder) for region in regions]
+    files = list(dict.fromkeys(file for own in read for file in own))
     with ThreadPoolExecutor(4) as threads:
         digests = dict(zip(files, threads.map(cache.file_digest, files), strict=True))
-    keys = partial(recipe.keys, folder=folder, content=digests.__getitem__)
-    sources = [
-        Source(recipe, region, rows[region.id], folder, keys(region, rows[region.id]), cache)
-        for region in cohort.regions
+    return [
+        Specimen(
+            recipe, replace(region, digests={f: digests[f] for f in own}), cohort.folder, cache
+        )
+        for region, own in zip(regions, read, strict=True)
     ]
-    return sources, digests
 
 
 def extract_cohort(
@@ -87,60 +85,52 @@ def extract_cohort(
     recipe: Recipe,
     cache: Cache,
     workers: Workers,
-    overlays: int = 0,
-    outlines: Path | None = None,
+    order: Order = Order(),  # noqa: B008 (it is frozen)
+    wishes: Wishes = (),
+    geojson: Path | None = None,
 ) -> Extraction:
-    """`overlays` is a number for each site and label."""
-    sources, digests = sources_of(cohort, recipe, cache)
-    shown = set(sampled(cohort, overlays, recipe.seed))
-    files = outline_files([r.id for r in cohort.regions], list(recipe.variants()), outlines)
-    jobs = [Job(s, s.region.id in shown, files[s.region.id]) for s in sources]
-    cached = {job.region: job.run() for job in jobs if job.is_cached}
-    pending = [job for job in jobs if job.region not in cached]
-    work = partial(Job.run, threads=workers.threads_each(len(pending)))
-    memory = [job.source.region.memory for job in pending]
-    fresh = workers.map(work, pending, "Measuring regions", memory)
-    answers = cached | {job.region: answer for job, answer in zip(pending, fresh, strict=True)}
-    cohort = cohort.without({id: str(a) for id, a in answers.items() if isinstance(a, RegionError)})
-    cohort.notes += _copies(sources, cohort)
-    measured = {id: a for id, a in sorted(answers.items()) if isinstance(a, Measured)}
-    found = _assembled(cohort, recipe, measured)
-    found.digests, found.reused = digests, len(cached)
-    found.sources = {source.region.id: source for source in sources}
-    if overlays:
-        pictures = {id: region.overlays for id, region in measured.items() if region.overlays}
-        found.overlays = gathered(cohort, found.variants[0], found.sources, pictures, workers)
-    return found
-
-
-def _assembled(cohort: Cohort, recipe: Recipe, measured: dict[str, Measured]) -> Extraction:
+    """`order` holds for every region. `geojson` is a folder for their outlines."""
+    specimens = {each.region.id: each for each in specimens_of(cohort, recipe, cache)}
+    files, tasks = geojson_files(list(specimens), recipe.variants, geojson), defaultdict(list)
+    for task, regions in wishes:
+        for id in regions:
+            tasks[id].append(task)
+    work = [(s, replace(order, geojson=files[id], tasks=tasks[id])) for id, s in specimens.items()]
+    answers, reused = on_regions(work, workers, "Measuring regions")
+    by_region = dict(sorted(zip(specimens, answers, strict=True)))
+    cohort = cohort.without({id: str(a) for id, a in by_region.items() if isinstance(a, Exception)})
     cohort.refuse_if_empty()
-    columns, index = [*SIZES, *cohort.features.index], pd.Index(list(measured), dtype=str)
-    variants = [
-        Variant(
-            dict(zip(VARIANT, name, strict=True)),
-            pd.DataFrame(
-                np.array([region.values[name] for region in measured.values()]), index, columns
-            ),
+    found = {id: answer for id, answer in by_region.items() if isinstance(answer, Harvest)}
+    refuse_mixed_enlarging(cohort, recipe, found)
+    cohort.notes += dict.fromkeys(missing_feature_notes(cohort, recipe))
+    columns, index = [*SIZES, *cohort.features.index], pd.Index(list(found), dtype=str)
+    cohort.values = {
+        variant: pd.DataFrame(
+            np.array([own.values[variant] for own in found.values()]), index, columns
         )
-        for name in recipe.variants()
-    ]
-    colours = pd.DataFrame(
-        [(n, id, *rgb) for id, region in measured.items() for n, rgb in region.colours.items()],
-        columns=["normalizer", "region", "red", "green", "blue"],
+        for variant in recipe.variants
+    }
+    known = {(task, id): out for id, own in found.items() for task, out in own.outputs.items()}
+    return Extraction(
+        cohort,
+        {"colour": _colours(cohort, found), **_objects(found, len(recipe.variants) > 1)},
+        Revisitor(specimens, known),
+        list(find_copies({id: own.signature for id, own in found.items()})),
+        {file: d for each in specimens.values() for file, d in each.region.digests.items()},
+        reused,
     )
-    return Extraction(cohort, variants, colours)
 
 
-def _copies(sources: list[Source], cohort: Cohort) -> list[str]:
-    """One picture under two patients would be on both sides of a split."""
-    alike = defaultdict(list)
-    for source in sources:
-        if source.region.id in cohort.rows.index:
-            alike[source.keys[()]].append(source.region.id)
-    copies = [
-        " = ".join(ids)
-        for ids in alike.values()
-        if len(ids) > 1 and cohort.rows["patient"][ids].nunique() > 1
-    ]
-    return [f"Identical images stand under different patients: {listing(copies)}."] * bool(copies)
+def _colours(cohort: Cohort, found: Mapping[str, Harvest]) -> pd.DataFrame:
+    rows = [(name, id, *rgb) for id, own in found.items() for name, rgb in own.colours.items()]
+    table = pd.DataFrame(rows, columns=["normalizer", "region", "red", "green", "blue"])
+    return table.join(cohort.rows[["site", "label"]], on="region")
+
+
+def _objects(found: Mapping[str, Harvest], name_variants: bool) -> dict[str, pd.DataFrame]:
+    parts = defaultdict(list)
+    for id, own in found.items():
+        for (layer, variant), table in own.objects.items():
+            front = (variant.names if name_variants else {}) | {"region": id}
+            parts[f"objects/{layer}"].append(table.assign(**front)[[*front, *table.columns]])
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}

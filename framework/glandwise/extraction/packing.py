@@ -1,31 +1,53 @@
-"""Glands as the cache holds them."""
+"""Named arrays, and layers of objects, as the bytes that the cache holds."""
 
-from functools import cached_property
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.objects import COLUMNS, Objects
+from glandwise.tissue.rings import Holes, Rings
 
-HEADER_BYTES = 16
+Arrays = dict[str, NDArray[Any]]
+ALIGNMENT = 16
 
 
-class Packed:
-    """Their count and the segmenter's seconds are at hand. Outlines are unpacked only if needed."""
+def pack(named: Mapping[str, ArrayLike]) -> bytes:
+    arrays = {name: np.asarray(values) for name, values in named.items()}
+    if loose := [name for name, array in arrays.items() if array.dtype.hasobject]:
+        raise TypeError(f"'{loose[0]}' must be an array of numbers or of texts")
+    header = json.dumps([(name, a.dtype.str, a.shape) for name, a in arrays.items()]) + "\n"
+    parts = [header.encode(), *(array.tobytes() for array in arrays.values())]
+    return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        count, seconds = np.frombuffer(data, np.float64, 2)
-        self.count, self.seconds = int(count), float(seconds)
 
-    @staticmethod
-    def pack(glands: Glands, seconds: float) -> bytes:
-        arrays = np.array([len(glands), seconds]), glands.offsets, glands.points, glands.cut
-        return b"".join(array.tobytes() for array in arrays)
+def unpack(data: bytes) -> Arrays:
+    """The arrays are read-only views of the bytes."""
+    end, arrays = data.index(b"\n") + 1, {}
+    for name, dtype, shape in json.loads(data[:end]):
+        end += -end % ALIGNMENT
+        arrays[name] = np.frombuffer(data, dtype, math.prod(shape), end).reshape(shape)
+        end += arrays[name].nbytes
+    return arrays
 
-    @cached_property
-    def glands(self) -> Glands:
-        offsets = np.frombuffer(self._data, np.int64, self.count + 1, HEADER_BYTES)
-        start = HEADER_BYTES + offsets.nbytes
-        points = np.frombuffer(self._data, np.float64, 2 * offsets[-1], start)
-        cut = np.frombuffer(self._data, bool, offset=start + points.nbytes)
-        return Glands(points.reshape(-1, 2), offsets, cut)
+
+def layer_arrays(layers: Mapping[str, Objects]) -> Arrays:
+    arrays: Arrays = {}
+    for name, objects in layers.items():
+        holes = objects.holes
+        parts = {part: getattr(objects, part) for part in ("points", "offsets", *COLUMNS)}
+        parts |= {"hole points": holes.rings.points, "hole offsets": holes.rings.offsets}
+        parts["hole owners"] = holes.owners
+        arrays |= {f"{name} {part}": array for part, array in parts.items()}
+    return arrays
+
+
+def layer_in(arrays: Arrays, name: str) -> Objects:
+    def rings(prefix: str) -> Rings:
+        return Rings(arrays[f"{prefix} points"], arrays[f"{prefix} offsets"])
+
+    holes = Holes(rings(f"{name} hole"), arrays[f"{name} hole owners"])
+    return Objects.of(rings(name), holes, **{part: arrays[f"{name} {part}"] for part in COLUMNS})

@@ -1,32 +1,33 @@
-"""The plugins that take a region to its features, and the cache key of each step."""
+"""The plugins that take a region to its features."""
 
+import math
+import pickle
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
-import shapely
 
-from glandwise.cohort.cohort import Region
-from glandwise.errors import PluginError, blame
-from glandwise.extraction.cache import digest
-from glandwise.extraction.sources import core_digest, plugin_digest
+from glandwise.arrays import Floats
+from glandwise.cohort.cohort import Variant
+from glandwise.cohort.text import key
+from glandwise.digests import digest
+from glandwise.errors import InputError, PluginError, blame, in_words, listing
 from glandwise.paths import typed_path
 from glandwise.plugin.base import Plugin
-from glandwise.plugin.imaging import Feature, FeatureFamily, Normalizer, Segmenter
+from glandwise.plugin.code import Code, code_of
+from glandwise.plugin.features import Feature, FeatureFamily, Measure, features_of
+from glandwise.plugin.imaging import LAYERS, NUCLEI, OUTLINES, Normalizer, Segmenter
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Methods
 
 Kind = TypeVar("Kind", bound=Plugin, covariant=True)
-VariantName = tuple[str, str]
-"""The aliases of a normalizer and a segmenter."""
-Keys = dict[tuple[str, ...], str]
-"""By the aliases of the steps so far: (), (normalizer,), (normalizer, segmenter), and so on."""
 
 
 class DeclaredColumns(dict[str, str]):
@@ -43,13 +44,24 @@ class DeclaredColumns(dict[str, str]):
 class Step(Generic[Kind]):
     reference: Reference[Kind]
     plugin: Kind
+    built_in: bool = False
+
+    @staticmethod
+    def of(reference: Reference[Kind], registry: Registry) -> "Step[Kind]":
+        entry = registry.find(reference.kind, reference.name)
+        return Step(reference, registry.build(reference), entry.built_in)
 
     @property
     def alias(self) -> str:
         return self.reference.alias
 
+    @property
+    def code(self) -> Code:
+        return code_of(type(self.plugin))
+
     def row(self, row: Mapping[str, str]) -> DeclaredColumns:
-        return DeclaredColumns({column: row[column] for column in self.plugin.columns()})
+        """From a row whose headers are matching keys."""
+        return DeclaredColumns({column: row[key(column)] for column in self.plugin.columns()})
 
     def files(self, row: Mapping[str, str], folder: Path) -> list[Path]:
         with blame(str(self.reference)):
@@ -57,10 +69,15 @@ class Step(Generic[Kind]):
         files = (*self._parameter_files, *declared)
         return list(dict.fromkeys(typed_path(file, folder) for file in files))
 
+    def reads_row_file(self, row: Mapping[str, str]) -> bool:
+        """Whether it reads a file of the region's own, such as a mask."""
+        files = set(self.plugin.files(self.row(row))) - set(self._parameter_files)
+        return bool(files and self.plugin.columns())
+
     @cached_property
     def fingerprint(self) -> str:
         plugin = self.plugin
-        return digest(plugin.kind, plugin.name, plugin.model_dump(), plugin_digest(type(plugin)))
+        return digest(plugin.kind, plugin.name, plugin.model_dump(), self.code.digest)
 
     @cached_property
     def _parameter_files(self) -> list[Path]:
@@ -70,68 +87,129 @@ class Step(Generic[Kind]):
 class Recipe:
     """Each normalizer with each segmenter, then each family."""
 
-    def __init__(
-        self,
-        registry: Registry,
-        seed: int,
-        normalizers: list[Reference[Normalizer]],
-        segmenters: list[Reference[Segmenter]],
-        families: list[Reference[FeatureFamily]],
-    ) -> None:
-        self._arguments = registry, seed, normalizers, segmenters, families
-        self.registry, self.seed = registry, seed
-        self.normalizers = [Step(each, registry.build(each)) for each in normalizers]
-        self.segmenters = [Step(each, registry.build(each)) for each in segmenters]
-        self.families = [Step(each, registry.build(each)) for each in families]
-        self.declared = {family.alias: declared_features(family) for family in self.families}
-
-    @classmethod
-    def of(cls, methods: Methods, registry: Registry) -> "Recipe":
-        return cls(
-            registry, methods.seed, methods.normalizers, methods.segmenters, methods.features
-        )
+    def __init__(self, methods: Methods, registry: Registry) -> None:
+        self.registry, self.seed = registry, methods.seed
+        self.own_nuclei = "nuclei" in methods.model_fields_set
+        self._methods = {name: getattr(methods, name) for name in Methods.model_fields}
+        self.normalizers = [Step.of(each, registry) for each in methods.normalizers]
+        self.segmenters = [Step.of(each, registry) for each in methods.segmenters]
+        self.nuclei = Step.of(methods.nuclei, registry)
+        self.families = [Step.of(each, registry) for each in methods.features]
+        self.declared = {family.alias: declared_by(family) for family in self.families}
+        self.columns = {alias: features_of(*each) for alias, each in self.declared.items()}
+        pairs = product(self.normalizers, self.segmenters)
+        self.variants = [Variant(first.alias, second.alias) for first, second in pairs]
+        self._check_layers()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recipe, self._arguments  # references travel to workers; plugins do not
+        return _worker_recipe, (self._pickled,)
 
-    @property
+    @cached_property
+    def _pickled(self) -> bytes:
+        """References travel to workers; plugins do not."""
+        return pickle.dumps((self.registry, self._methods, self.own_nuclei))
+
+    @cached_property
     def steps(self) -> list[Step[Plugin]]:
-        return [*self.normalizers, *self.segmenters, *self.families]
+        """Those that run. Nuclei are found only if a family needs them, or the spec names them."""
+        needed = [self.source_of(v, NUCLEI) for v in self.variants if NUCLEI in self.layers(v)]
+        nuclei = [self.nuclei] if any(step is self.nuclei for step in needed) else []
+        return [*self.normalizers, *self.segmenters, *nuclei, *self.families]
 
-    def variants(self) -> Iterator[VariantName]:
-        return ((n.alias, s.alias) for n, s in product(self.normalizers, self.segmenters))
+    def normalizer(self, variant: Variant) -> Step[Normalizer]:
+        return next(step for step in self.normalizers if step.alias == variant.normalizer)
+
+    def segmenter(self, variant: Variant) -> Step[Segmenter]:
+        return next(step for step in self.segmenters if step.alias == variant.segmenter)
+
+    def layer_name(self, variant: Variant, layer: str) -> str:
+        return self.segmenter(variant).plugin.outlines if layer == OUTLINES else layer
+
+    def source_of(self, variant: Variant, layer: str) -> Step[Segmenter] | None:
+        """The step that gives a layer, if any does."""
+        segmenter = self.segmenter(variant)
+        gives = layer == OUTLINES or layer in segmenter.plugin.layers()
+        if layer == NUCLEI and segmenter.plugin.outlines != NUCLEI:
+            return segmenter if gives and not self.own_nuclei else self.nuclei
+        return segmenter if gives else None
+
+    def layers(self, variant: Variant) -> list[str]:
+        """Those that a variant computes."""
+        wanted = self.own_nuclei or any(NUCLEI in each.plugin.layers for each in self.families)
+        own = self.segmenter(variant).plugin.layers()
+        return [name for name in LAYERS if name in own or (name == NUCLEI and wanted)]
+
+    def steps_before(self, variant: Variant, family: Step[FeatureFamily]) -> list[Step[Plugin]]:
+        """All that a family's values rest on."""
+        layers = family.plugin.layers
+        sources = [self.source_of(variant, name) for name in (OUTLINES, *layers) if layers]
+        return [self.normalizer(variant), *filter(None, sources), family]
+
+    def coarsest_mpp(self, variant: Variant, family: Step[FeatureFamily]) -> Floats:
+        """For each of a family's columns. It is 0 if the variant lacks a layer that they need."""
+        sources = [self.source_of(variant, name) for name in family.plugin.layers]
+        of_layers = min(
+            (each.plugin.coarsest_mpp() if each else 0 for each in sources), default=math.inf
+        )
+        stated = family.plugin.coarsest_mpp() or math.inf
+        return np.minimum([f.coarsest_mpp or stated for f in self.columns[family.alias]], of_layers)
+
+    def bytes_per_mm2(self) -> float:
+        finders = {id(self.source_of(v, name)) for v in self.variants for name in self.layers(v)}
+        held = [
+            s.plugin.bytes_per_mm2() for s in (*self.segmenters, self.nuclei) if id(s) in finders
+        ]
+        return sum(held) + max((each.plugin.bytes_per_mm2() for each in self.families), default=0)
 
     def features(self) -> pd.DataFrame:
         """`family`, `unit` and `description`, by column."""
         rows = {
             f"{family}.{feature.name}": (family, feature.unit, feature.description)
-            for family, features in self.declared.items()
+            for family, features in self.columns.items()
             for feature in features
         }
         return pd.DataFrame(list(rows.values()), list(rows), ["family", "unit", "description"])
 
-    def keys(
-        self, region: Region, row: Mapping[str, str], folder: Path, content: Callable[[Path], str]
-    ) -> Keys:
-        """Each key holds the one before it. No alias and no path is part of any."""
-        drawn = None if region.drawn is None else shapely.to_wkb(region.drawn)
-        keys: Keys = {(): digest(core_digest(), [*map(content, region.files)], region.mpp, drawn)}
-        paths: list[tuple[str, ...]] = [()]
-        for stage in (self.normalizers, self.segmenters, self.families):
-            for step in stage:
-                inputs = step.row(row), [*map(content, step.files(row, folder))]
-                for path in paths:
-                    keys[*path, step.alias] = digest(
-                        keys[path], step.fingerprint, self.seed, inputs
+    def _check_layers(self) -> None:
+        for step in (*self.segmenters, self.nuclei):
+            layers = set(step.plugin.layers())
+            if not {step.plugin.outlines} <= layers <= set(LAYERS):
+                raise PluginError(
+                    f"{step.reference} must set `outlines` to one of its `layers()`, which are "
+                    f"among {listing(LAYERS)}"
+                )
+        if self.own_nuclei and NUCLEI not in self.nuclei.plugin.layers():
+            raise InputError(f"nuclei: the {self.nuclei.reference} finds no nuclei")
+        for family in self.families:
+            for layer in family.plugin.layers:
+                if not any(self.source_of(variant, layer) for variant in self.variants):
+                    names = in_words((step.alias for step in self.segmenters), "or")
+                    raise InputError(
+                        f"the {family.reference} needs the layer '{layer}', which {names} does "
+                        "not give. Use a segmenter that does, such as `pretrained`."
                     )
-            paths = [(*path, step.alias) for path in paths for step in stage]
-        return keys
 
 
-def declared_features(family: Step[FeatureFamily]) -> list[Feature]:
+@lru_cache(maxsize=4)
+def _worker_recipe(pickled: bytes) -> Recipe:
+    registry, methods, own_nuclei = pickle.loads(pickled)
+    given = {"nuclei"} if own_nuclei else set()
+    return Recipe(Methods.model_construct(given, **methods), registry)
+
+
+def declared_by(family: Step[FeatureFamily]) -> list[Feature | Measure]:
+    layers = family.plugin.layers
+    if isinstance(layers, str) or not set(layers) <= {OUTLINES, *LAYERS}:
+        raise PluginError(
+            f"{family.reference} must set `layers` to a tuple of: {listing((OUTLINES, *LAYERS))}"
+        )
     with blame(str(family.reference)):
-        features = list(family.plugin.features())
-        names = Counter(feature.name.casefold() for feature in features)
+        declared = list(family.plugin.features())
+        measures = [each for each in declared if isinstance(each, Measure)]
+        named: list[Feature | Measure] = [*measures, *features_of(*declared)]
+        names = Counter(each.name.casefold() for each in named)
     if twice := [name for name, count in names.items() if count > 1]:
         raise PluginError(f"{family.reference} declares the feature '{twice[0]}' twice")
-    return features
+    if lost := [each.name for each in measures if not layers or each.layer not in (None, *layers)]:
+        raise PluginError(f"{family.reference} must list the layer of '{lost[0]}' in `layers`")
+    return declared

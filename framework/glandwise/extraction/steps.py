@@ -1,24 +1,38 @@
 """Calls one plugin on one region, and holds it to its contract."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from typing import Any
 
 import numpy as np
 
-from glandwise.arrays import Bytes, Floats
-from glandwise.errors import PluginError, blame, listing
+from glandwise import limits
+from glandwise.arrays import Bytes
+from glandwise.errors import PluginError, RegionError, blame, listing
 from glandwise.extraction.recipe import Step
-from glandwise.plugin.imaging import Feature, FeatureFamily, Normalizer, Segmenter
-from glandwise.tissue.glands import Glands
+from glandwise.plugin import measuring
+from glandwise.plugin.features import Feature, FeatureFamily, Measure
+from glandwise.plugin.imaging import GLANDS, NUCLEI, Normalizer, Segmenter
+from glandwise.plugin.measuring import Measurements
+from glandwise.tissue.objects import Objects
 from glandwise.tissue.tissue import PixelFunction, Tissue
 
+Layers = dict[str, Objects]
 
-def normalise(step: Step[Normalizer], tissue: Tissue, row: Mapping[str, str]) -> Tissue:
+
+def normalise(
+    step: Step[Normalizer],
+    tissue: Tissue,
+    row: Mapping[str, str],
+    running: Callable[[Step[Normalizer]], AbstractContextManager[Any]] = nullcontext,
+) -> Tissue:
     """The normalizer is fitted only if pixels are read, which cached steps never do."""
 
     @cache
     def fitted() -> PixelFunction:
-        return step.plugin.fit(tissue.with_row(step.row(row)))
+        with running(step):
+            return step.plugin.fit(tissue.for_plugin(step.row(row)))
 
     def recolour(rgb: Bytes) -> Bytes:
         with blame(str(step.reference)):
@@ -33,42 +47,50 @@ def normalise(step: Step[Normalizer], tissue: Tissue, row: Mapping[str, str]) ->
     return tissue.recoloured(recolour)
 
 
-def segment(step: Step[Segmenter], tissue: Tissue, row: Mapping[str, str]) -> Glands:
-    if step.plugin.outlines not in ("lumens", "glands"):
-        raise PluginError(f"{step.reference} must set `outlines` to 'lumens' or 'glands'")
+def segment(step: Step[Segmenter], tissue: Tissue) -> Layers:
+    """Each layer, numbered, with its cut objects flagged and its parents set."""
     with blame(str(step.reference)):
-        glands = step.plugin.segment(tissue.with_row(step.row(row)))
-    if not isinstance(glands, Glands):
-        raise PluginError(f"{step.reference} must give Glands, but gave {type(glands).__name__}")
-    cut = glands.cut | (glands.share(tissue.at_edge(glands.points)) > 0)
-    return Glands(glands.points, glands.offsets, cut)
+        found, names = step.plugin.segment(tissue), list(step.plugin.layers())
+    layers: Layers = dict(found) if isinstance(found, Mapping) else {step.plugin.outlines: found}
+    if wrong := [type(each).__name__ for each in layers.values() if not isinstance(each, Objects)]:
+        raise PluginError(f"{step.reference} must give Objects or Glands, but gave {wrong[0]}")
+    if set(layers) != set(names):
+        raise PluginError(
+            f"{step.reference} must give the layers that it declares ({listing(names)}), but "
+            f"gave {listing(layers)}"
+        )
+    for name, objects in layers.items():
+        if name != NUCLEI and len(objects) > limits.GLANDS:
+            raise RegionError(
+                f"the region has {len(objects):,} glands, over the limit of {limits.GLANDS:,}"
+            )
+        cut = objects.cut | (objects.share(tissue.at_edge(objects.points)) > 0)
+        layers[name] = objects.replace(cut=cut, ids=None, parents=None)
+    glands = layers.get(GLANDS)
+    return {n: o if n == GLANDS else with_parents(o, glands, tissue) for n, o in layers.items()}
+
+
+def with_parents(objects: Objects, glands: Objects | None, tissue: Tissue) -> Objects:
+    if not glands or not objects:
+        return objects
+    return objects.replace(parents=objects.inside(glands, tissue.grid()))
 
 
 def measure(
-    step: Step[FeatureFamily],
-    declared: list[Feature],
-    tissue: Tissue,
-    glands: Glands,
-    row: Mapping[str, str],
-) -> Floats:
-    """The values in their declared order. An infinite one is not defined, and becomes NaN."""
-    names = [feature.name for feature in declared]
-    with blame(str(step.reference)):
-        values = step.plugin.extract(tissue.with_row(step.row(row)), glands)
-        if not hasattr(values, "keys"):
-            raise PluginError(f"{step.reference} must give a dict, not {type(values).__name__}")
-        if set(values.keys()) != set(names):
-            raise PluginError(
-                f"{step.reference} must give exactly the features that it declares. "
-                f"Missing: {listing(sorted(set(names) - set(values.keys()))) or 'none'}. "
-                f"Not declared: {listing(sorted(set(values.keys()) - set(names))) or 'none'}."
-            )
-    numbers = np.empty(len(names))
-    for place, name in enumerate(names):
-        try:
-            numbers[place] = float(values[name])
-        except (TypeError, ValueError) as error:
-            raise PluginError(
-                f"{step.reference} must give a number for '{name}': {error}"
-            ) from None
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    step: Step[FeatureFamily], declared: Sequence[Feature | Measure], tissue: Tissue
+) -> Measurements:
+    """`tissue` gives the family's row and layers."""
+    return measuring.measure(step.plugin, declared, tissue, str(step.reference))
+
+
+def declared_layers(
+    step: Step[FeatureFamily], layer: Callable[[str], Objects]
+) -> Callable[[str], Objects]:
+    """Only declared layers are in the cache key, so reading another must fail."""
+
+    def declared(name: str) -> Objects:
+        if name not in step.plugin.layers:
+            raise LookupError(f"tissue.layer has no '{name}': list it in the family's `layers`")
+        return layer(name)
+
+    return declared

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from glandwise.arrays import Floats, Texts
     from glandwise.cohort.cohort import Cohort, Variant
     from glandwise.evaluation.study import Study
+    from glandwise.plugin.tasks import RegionTask
 
 Namer = Callable[[Reference[Plugin]], str]
 SHORT, FULL = Tag("(short)"), Tag("(full)")
@@ -134,6 +135,10 @@ class Analysis(Plugin):
     def methods(self, named: Namer) -> str:
         """Sentences for the methods paragraph. `named` puts a plugin in words."""
         return f"The analysis '{self.name}' was run. {self.summary()}"
+
+    def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
+        """Work for extraction to do while slides are open, each with its regions' names."""
+        return []
 
     def check(self, cohort: Cohort) -> None:
         """Raise `InputError` if the cohort does not fit. This runs before any image is read."""

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from numpy.random import Generator
     from shapely import Geometry
 
-    from glandwise.tissue.glands import Glands
+    from glandwise.tissue.objects import Objects
     from glandwise.tissue.slide import SlideInfo
     from glandwise.tissue.tissue import PixelFunction, Tissue
     from glandwise.workers import Workers
+
+LAYERS = LUMENS, GLANDS, EPITHELIUM, NUCLEI = "lumens", "glands", "epithelium", "nuclei"
+OUTLINES = "outlines"
 
 
 @dataclass(frozen=True)
@@ -76,19 +79,39 @@ class Normalizer(Plugin):
         """
 
 
-class Segmenter(Plugin):
-    """Finds the glands of a region."""
+class PixelReader(Plugin):
+    """What segmenters and feature families share."""
+
+    def bytes_per_mm2(self) -> float:
+        """The memory that it needs for each mm^2 of a region's box, beyond a few tiles.
+
+        Fewer workers run at once where that would not fit.
+        """
+        return 1e6
+
+
+class Segmenter(PixelReader):
+    """Finds the objects of a region, in one or more layers."""
 
     kind = "segmenter"
-    outlines: ClassVar[Literal["lumens", "glands"]] = "lumens"
+    outlines: ClassVar[Literal["lumens", "glands", "nuclei"]] = "lumens"
+    """The layer that gland families measure."""
+
+    def layers(self) -> Sequence[str]:
+        """All layers that it gives, of `lumens`, `glands`, `epithelium` and `nuclei`."""
+        return [self.outlines]
 
     def coarsest_mpp(self) -> float:
         """Images with larger pixels than this, in um, are refused."""
         return 4.0
 
     @abstractmethod
-    def segment(self, tissue: Tissue) -> Glands:
-        """The glands. Those that reach the region's edge are flagged as cut afterwards."""
+    def segment(self, tissue: Tissue) -> Objects | Mapping[str, Objects]:
+        """The objects of its one layer, or those of each layer by its name.
+
+        The core then numbers them, flags those at the region's edge as cut, and finds the gland
+        that each lies in.
+        """
 
 
 @dataclass(frozen=True)
@@ -96,7 +119,7 @@ class Example:
     """A region, and the glands that it truly has."""
 
     tissue: Tissue
-    truth: Glands
+    truth: Objects
 
 
 class TrainableSegmenter(Segmenter):
@@ -124,33 +147,6 @@ class Perturbation(Plugin):
         """What the scanner might have given. It is then normalised and segmented afresh."""
         return tissue
 
-    def disturb_glands(self, glands: Glands, strength: float, rng: Generator) -> Glands:
+    def disturb_glands(self, glands: Objects, strength: float, rng: Generator) -> Objects:
         """What the segmenter might have given."""
         return glands
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One number that a family gives. Its column is `family.name`."""
-
-    name: str
-    unit: str
-    description: str
-    turn_invariant: bool = False
-    """Declares that turning the slide does not change it. The contract checks test this."""
-    scale_power: float | None = None
-    """Declares that it grows as size ^ this: 0 for a ratio, 1 for a length, 2 for an area."""
-
-
-class FeatureFamily(Plugin):
-    """Measures a group of related features."""
-
-    kind = "feature_family"
-
-    @abstractmethod
-    def features(self) -> list[Feature]:
-        """What `extract` gives, in the order of the columns."""
-
-    @abstractmethod
-    def extract(self, tissue: Tissue, glands: Glands) -> Mapping[str, float]:
-        """A value for each feature, by name. What is not defined is NaN, never 0."""

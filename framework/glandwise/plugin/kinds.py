@@ -4,9 +4,9 @@ import re
 
 from glandwise.errors import InputError, suggestion
 from glandwise.plugin.analysis import Analysis
+from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import (
     AnnotationReader,
-    FeatureFamily,
     Normalizer,
     Perturbation,
     Segmenter,

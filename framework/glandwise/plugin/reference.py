@@ -85,6 +85,8 @@ def _written(reference: Reference[Plugin]) -> dict[str, Any]:
 
 
 def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin]:
+    if isinstance(value, Reference):
+        return value
     context = {"folder": Path.cwd(), **context}
     if "registry" not in context:
         context["registry"] = Registry()

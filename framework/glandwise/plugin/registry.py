@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
-import sys
-import threading
 import traceback
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -18,16 +17,16 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pluggy
 
-from glandwise.errors import GlandwiseError, InputError, suggestion
-from glandwise.plugin import hooks
+from glandwise.digests import digest
+from glandwise.errors import GlandwiseError, InputError, listing, suggestion
+from glandwise.plugin import hooks, loaded_files
 from glandwise.plugin.base import Plugin
-from glandwise.plugin.packages import loaded_digest, was_edited
+from glandwise.plugin.code import code_of, imports_of
 
 if TYPE_CHECKING:
     from glandwise.plugin.reference import Reference
 
 Kind = TypeVar("Kind", bound=Plugin)
-_IMPORTING = threading.RLock()  # a Dask worker runs tasks in threads
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,12 @@ class Entry:
     plugin: type[Plugin]
     origin: str
     """The package and its version, or the file."""
+    listed: bool = False
+    """Whether it comes from a file that the user has named."""
+
+    @property
+    def built_in(self) -> bool:
+        return not self.listed and self.origin.partition(" ")[0] == hooks.PROJECT
 
 
 class Registry:
@@ -50,14 +55,24 @@ class Registry:
         self._entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._packages: dict[str, str] = {}
         self._edited: set[str] = set()
+        self._token = uuid.uuid4().hex
+        self._in_the_run: Mapping[Path, str] = {}
         for point in entry_points(group=hooks.PROJECT):
             name = point.dist.name if point.dist else point.module
             origin = f"{name} {point.dist.version}" if point.dist else name
             if self._add(origin, point.load, f"{origin} (entry point '{point.name}')"):
-                self._edited |= {origin} if was_edited(point.module) else set()
-                self._packages[name] = f"{origin}, source {loaded_digest(point.module)[:12]}"
-        for file in self.files:
-            self._add(file.name, partial(self._import, file), str(file))
+                source = loaded_files.package_files(point.module)
+                self._edited |= {origin} if loaded_files.edited(source) else set()
+                loaded = digest([*map(loaded_files.first_digest, source)])
+                self._packages[name] = f"{origin}, source {loaded[:12]}"
+        with loaded_files.LOADING:
+            if self.files:
+                loaded_files.forget_edited()
+                self._import_helpers_afresh()
+            for file in self.files:
+                self._add(file.name, partial(self._import, file), str(file), listed=True)
+            loaded_code = [code_of(entry.plugin) for entry in self.entries() if entry.listed]
+        self._helpers = {f: d for c in loaded_code for f, d in (c.own | c.borrowed).items()}
 
     @classmethod
     def with_files(cls, files: Iterable[str | Path]) -> Registry:
@@ -72,11 +87,22 @@ class Registry:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A class that was loaded from a path does not unpickle, so a worker is sent its source.
-        return _worker_registry, (tuple(self._sources.items()), tuple(self._packages.items()))
+        parts = self._sources, self._packages, self._helpers
+        return _worker_registry, (self._token, *(tuple(part.items()) for part in parts))
 
     def digest(self) -> str:
         """It changes with the installed packages and with the files."""
-        return hashlib.sha256(repr((self._packages, self._sources)).encode()).hexdigest()
+        return digest(self._packages, list(self._sources.values()))
+
+    def require_the_runs_code(self) -> None:
+        """In a worker: raise if a plugin file's helpers are not those that the run started with."""
+        if others := [
+            f.name for f, own in self._helpers.items() if self._in_the_run.get(f, own) != own
+        ]:
+            raise InputError(
+                f"a worker has another version of {listing(others)} than the run: it was saved "
+                "during the run, or differs on that machine. Run again."
+            )
 
     def entries(self, kind: str | None = None) -> list[Entry]:
         found = (entry for entries in self._entries.values() for entry in entries)
@@ -87,6 +113,8 @@ class Registry:
 
     def find(self, kind: str, name: str) -> Entry:
         entries = self._entries.get((kind, name), [])
+        if any(entry.listed for entry in entries):
+            entries = [entry for entry in entries if not entry.built_in]
         what = kind.replace("_", " ")
         if len(entries) > 1:
             origins = " and ".join(entry.origin for entry in entries)
@@ -107,9 +135,21 @@ class Registry:
     def _import(self, file: Path) -> ModuleType:
         if file not in self._sources:
             self._sources[file] = file.read_bytes()
-        return _module_of(file, self._sources[file])
+        return loaded_files.run_file(file, self._sources[file])
 
-    def _add(self, origin: str, load: Callable[[], object], source: str) -> bool:
+    def _import_helpers_afresh(self) -> None:
+        """A notebook may have imported a helper before it was edited."""
+        helpers: set[Path] = set()
+        for file in self.files:
+            with suppress(Exception, SystemExit):  # `_add` reports it
+                for imports in map(imports_of, _plugins_of(self._import(file))):
+                    helpers |= imports.own | imports.borrowed
+        if loaded_files.doubtful(helpers := helpers - set(self.files)):
+            loaded_files.forget(helpers - loaded_files.installed_files())
+
+    def _add(
+        self, origin: str, load: Callable[[], object], source: str, listed: bool = False
+    ) -> bool:
         try:
             plugins = _plugins_of(load())
         except (Exception, SystemExit) as error:
@@ -118,7 +158,7 @@ class Registry:
         for plugin in plugins:
             entries = self._entries[plugin.kind, plugin.name]
             if all(entry.plugin is not plugin for entry in entries):
-                entries.append(Entry(plugin, origin))
+                entries.append(Entry(plugin, origin, listed))
         return True
 
 
@@ -144,33 +184,21 @@ def _plugins_of(module: object) -> list[type[Plugin]]:
     return plugins
 
 
-def _module_of(file: Path, source: bytes) -> ModuleType:
-    """Named by content, so that an edited file is loaded afresh in a process that lives on."""
-    name = f"glandwise_file_{hashlib.sha256(bytes(file) + source).hexdigest()[:16]}"
-    with _IMPORTING:
-        if name not in sys.modules:
-            module = sys.modules[name] = ModuleType(name)
-            module.__file__ = str(file)
-            try:
-                # Not through the import system, whose bytecode cache can miss a quick edit.
-                exec(compile(source, file, "exec"), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
-
-
 def _cause(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
-@cache
+@lru_cache(maxsize=8)
 def _worker_registry(
-    sources: tuple[tuple[Path, bytes], ...], packages: tuple[tuple[str, str], ...]
+    token: str,  # each run looks at the files again
+    sources: tuple[tuple[Path, bytes], ...],
+    packages: tuple[tuple[str, str], ...],
+    helpers: tuple[tuple[Path, str], ...],
 ) -> Registry:
     registry = Registry(dict(sources), dict(sources))
+    registry._in_the_run = dict(helpers)
     for name, package in packages:
         if (own := registry._packages.get(name, package)) != package:
             raise GlandwiseError(f"a worker has {own}, but the run has {package}")

@@ -1,16 +1,17 @@
 """An output folder that never mixes two runs, and never loses a file that is not ours."""
 
 import json
+import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
+from glandwise.digests import sha256
 from glandwise.errors import InputError, listing
-from glandwise.extraction.cache import sha256
 
 STATE = ".glandwise"
 LAST = "run.json"  # goes first and comes last, so it marks a whole set of results
@@ -25,12 +26,15 @@ def publishing(
     command: str,
     expected: Iterable[str],
     inputs: Iterable[Path] = (),
-    replace_all: bool = True,
+    origins: Mapping[str, Path] | None = None,
 ) -> Iterator[Path]:
     """Gives an empty folder to write to. Its files move into `folder` only if all went well.
 
     `expected` names files that will be written, so that a clash shows before the work is done.
+    With `origins`, which gives each file's input, earlier files stay, and one is replaced only by
+    another from the same input.
     """
+    replace_all = origins is None
     state = folder.absolute() / STATE
     try:
         state.mkdir(parents=True, exist_ok=True)
@@ -54,11 +58,14 @@ def publishing(
             raise InputError(
                 f"the run would replace its own input {min(lost)}. Choose another folder."
             )
+        made_from = _check_origins(folder, state / f"{command}-origins.json", origins or {})
         for abandoned in state.glob("staging-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         staging.mkdir()
         try:
             yield staging
+            if made_from:
+                _write_ledger(state / f"{command}-origins.json", made_from)
             _move_in(staging, folder, ledger_file, ledger, replace_all)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
@@ -115,6 +122,22 @@ def _refuse_clashes(folder: Path, names: Iterable[str], ledger: Ledger) -> None:
             f"{folder} holds files that would be replaced, and that glandwise did not write or "
             f"that were changed since: {listing(foreign)}. Move them, or choose another folder."
         )
+
+
+def _check_origins(folder: Path, record: Path, origins: Mapping[str, Path]) -> Ledger:
+    """Gives each file's input as a path from the folder, so that both can move together."""
+    known = _read_ledger(record, folder)
+    new = {
+        name: [os.path.relpath(file.resolve(), folder.resolve())] for name, file in origins.items()
+    }
+    for name, origin in new.items():
+        if (folder / name).exists() and known.get(name) != origin:
+            other = (folder / known[name][0]).resolve() if name in known else "another image, maybe"
+            raise InputError(
+                f"{folder / name} was made from {other}, and {origins[name]} would replace it. "
+                "Choose another folder, or delete that image's files."
+            )
+    return known | new
 
 
 def _move_in(

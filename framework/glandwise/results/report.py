@@ -12,12 +12,12 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from glandwise.cohort.cohort import VARIANT
+from glandwise.cohort.cohort import VARIANT, Cohort
 from glandwise.errors import PluginError
-from glandwise.extraction.extractor import Extraction
 from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.report import add_boxes, chart
 from glandwise.results.figure_files import save_figure
+from glandwise.results.gallery import Overlay
 from glandwise.results.patients import patient_table
 from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
@@ -34,21 +34,22 @@ def write_report(
     methods: str,
     results: Results,
     analyses: Mapping[str, Result],
-    extraction: Extraction,
+    cohort: Cohort,
+    overlays: list[Overlay],
 ) -> None:
     """Also writes `methods.txt`, and each figure into `figures`."""
-    sections = [("cohort", _cohort_exhibits(results, extraction))]
+    sections = [("cohort", _cohort_exhibits(results, cohort))]
     sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
     page = _template().render(
         spec=spec,
         methods=methods,
         version=version("glandwise"),
         results=results,
-        rows=extraction.cohort.rows,
+        rows=cohort.rows,
         sections=sections,
         files=_save_figures(folder, sections),
-        overlays=extraction.overlays,
-        variants=len(extraction.variants),
+        overlays=overlays,
+        variants=len(cohort.variants),
         most_rows=MOST_ROWS,
     )
     (folder / "report.html").write_text(page, "utf-8")
@@ -91,8 +92,8 @@ def exhibit_kind(exhibit: Exhibit) -> str:
     )
 
 
-def _cohort_exhibits(results: Results, extraction: Extraction) -> list[Exhibit]:
-    cohort, features = extraction.cohort, results["features"]
+def _cohort_exhibits(results: Results, cohort: Cohort) -> list[Exhibit]:
+    features = results["features"]
     exhibits = [Exhibit("Regions by site and label", "", cohort.counts())]
     if cohort.clinical_columns:
         caption = "Medians with their quartiles, or counts."

@@ -6,20 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from glandwise.cohort.cohort import Cohort, Exclusion, Variant
+from glandwise.cohort.cohort import Cohort, Exclusion
 from glandwise.cohort.text import defused
 from glandwise.results.folder import replacing
 
 FEW_GLANDS = 3  # a triangle needs three
 
 
-def feature_table(cohort: Cohort, variants: list[Variant]) -> pd.DataFrame:
+def feature_table(cohort: Cohort) -> pd.DataFrame:
     """Carried columns stand before `area_um2`, so that all after `glands` are features."""
     parts = [
-        pd.concat(
-            [pd.DataFrame(variant.names, cohort.rows.index), cohort.rows, variant.values], axis=1
-        )
-        for variant in variants
+        pd.concat([pd.DataFrame(variant.names, cohort.rows.index), cohort.rows, values], axis=1)
+        for variant, values in cohort.values.items()
     ]
     table = pd.concat(parts, ignore_index=True)
     whole = table["glands"].dropna().mod(1).eq(0).all() and table["glands"].notna().all()

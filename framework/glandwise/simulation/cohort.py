@@ -13,8 +13,8 @@ from glandwise.simulation.layout import lay_out
 from glandwise.simulation.nuclei import lay_out_nuclei
 from glandwise.simulation.patients import clinical_record
 from glandwise.simulation.staining import Laboratory, paint_tissue
-from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
+from glandwise.tissue.objects import Glands
 from glandwise.workers import Workers
 
 SIDE, MPP, PATIENTS = 480, 1.5, 20

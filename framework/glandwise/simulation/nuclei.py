@@ -6,8 +6,8 @@ import numpy as np
 
 from glandwise.arrays import Bools, Floats
 from glandwise.simulation.layout import Gland, draw_trait
-from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
+from glandwise.tissue.objects import Glands
 
 ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 MASK_MPP = 1.5

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from glandwise.arrays import Bytes, Floats
 from glandwise.simulation.layout import Gland
 from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
-from glandwise.tissue.glands import Glands
 from glandwise.tissue.grid import Grid
+from glandwise.tissue.objects import Glands
 
 FINE_MPP = 0.75
 

@@ -4,16 +4,17 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from glandwise.plugin.analysis import BY_FORM, FULL, SHORT, Analysis
 from glandwise.plugin.base import Settings
-from glandwise.plugin.imaging import AnnotationReader, FeatureFamily, Normalizer, Segmenter
-from glandwise.plugin.reference import OneOrMore, Reference, References
+from glandwise.plugin.features import FeatureFamily
+from glandwise.plugin.imaging import NUCLEI, OUTLINES, AnnotationReader, Normalizer, Segmenter
+from glandwise.plugin.reference import OneOrMore, Reference, References, name_and_parameters
 
 ROLES = ("image", "id", "patient", "site", "label", "mpp", "mpp_y", "annotation", "truth")
 DEFAULT_FAMILIES = ["graph", "shape", "cga", "subgraph", "haralick"]
-IMAGE_KEYS = ("normalizers", "segmenters", "features")
+IMAGE_KEYS = ("normalizers", "segmenters", "nuclei", "features")
 
 
 class TableFile(Settings):
@@ -95,6 +96,11 @@ class Output(Settings):
     """What a run writes besides its tables."""
 
     outlines: bool = Field(False, description="Write each region's glands as GeoJSON, for QuPath.")
+    objects: bool = Field(
+        False,
+        description="Write a row for each object to `objects/LAYER.csv`, and the same measures "
+        "as GeoJSON detections.",
+    )
     overlays: int = Field(
         2, ge=0, description="Overlays in the report for each site and label, up to 36 in all."
     )
@@ -111,9 +117,36 @@ class Methods(Settings):
     segmenters: References[Segmenter] = Field(
         cast(Any, ["kmeans"]), min_length=1, description="The first variant is the baseline."
     )
-    features: References[FeatureFamily] = Field(
-        cast(Any, DEFAULT_FAMILIES), description="The feature families to measure."
+    nuclei: Reference[Segmenter] = Field(
+        cast(Any, "kmeans"), description="Finds the nuclei, if a family needs them."
     )
+    features: References[FeatureFamily] = Field(
+        cast(Any, DEFAULT_FAMILIES),
+        description="The feature families to measure. The default leaves out any whose layers a "
+        "segmenter does not give.",
+    )
+
+    @field_validator("nuclei", mode="before")
+    @classmethod
+    def _say_that_they_are_nuclei(cls, written: Any, info: ValidationInfo) -> Any:
+        name, given = name_and_parameters(written)
+        for entry in (info.context or {})["registry"].entries(Segmenter.kind):
+            keys = [field.alias or key for key, field in entry.plugin.model_fields.items()]
+            if entry.plugin.name == name and OUTLINES in keys:
+                return {name: {OUTLINES: NUCLEI} | given}
+        return written
+
+    @model_validator(mode="after")
+    def _default_families_fit(self, info: ValidationInfo) -> Self:
+        if "features" not in self.model_fields_set:
+            build = (info.context or {})["registry"].build
+            given = [{OUTLINES, NUCLEI, *build(each).layers()} for each in self.segmenters]
+            vars(self)["features"] = [
+                family
+                for family in self.features
+                if all(set(build(family).layers) <= layers for layers in given)
+            ]
+        return self
 
 
 class Spec(Methods):
@@ -132,6 +165,8 @@ class Spec(Methods):
                 f"`{given[0]}` needs images, but the cohort is a `table`. To leave columns out, "
                 "use `cohort.ignore`."
             )
-        if taken := {"glands", "figures"} & {each.alias.casefold() for each in self.analyses}:
+        if taken := {"glands", "objects", "figures"} & {
+            each.alias.casefold() for each in self.analyses
+        }:
             raise ValueError(f"no analysis can be called '{min(taken)}': a run uses that folder")
         return self

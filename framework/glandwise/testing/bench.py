@@ -1,7 +1,7 @@
 """The simulated data that checks run on."""
 
 import atexit
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -14,18 +14,23 @@ import shapely
 
 from glandwise.arrays import Bools, Bytes, Floats, Ints, Texts, read_only
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.text import key
 from glandwise.evaluation.study import Study
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import extract_cohort
 from glandwise.extraction.recipe import Step
+from glandwise.extraction.steps import with_parents
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.imaging import EPITHELIUM, GLANDS, LUMENS, NUCLEI, OUTLINES
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.simulation.cohort import MPP, write_cohort
-from glandwise.simulation.layout import lay_out
+from glandwise.simulation.layout import Gland, lay_out
+from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.testing.verdicts import require
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.objects import Glands, Objects
+from glandwise.tissue.outlines import areal
 from glandwise.tissue.tissue import Tissue
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_study
@@ -76,7 +81,14 @@ class Bench:
         for name in plugin.columns():
             require(cohort.has(name), f"Give the checks a value: --row {name}=VALUE, or `row=`.")
         row = {name: cohort.rows[cohort.column(name)].iloc[0] for name in plugin.columns()}
-        return row | ({"truth": str(cohort.folder / row["truth"])} if "truth" in row else {})
+        files = {name: cohort.folder / cell for name, cell in row.items() if "truth" in name}
+        return {key(name): str(files.get(name, cell)) for name, cell in row.items()}
+
+    def given(
+        self, plugin: Plugin, region: Tissue, layers: Callable[[str], Objects] | None = None
+    ) -> Tissue:
+        """A region as the core hands it to a plugin."""
+        return region.for_plugin(self.step(plugin).row(self.row_for(plugin)), layers)
 
     def cohort(self) -> Cohort:
         return _plan(tuple(self.row.items())).cohort
@@ -86,11 +98,17 @@ class Bench:
 
 
 @cache
-def scene() -> tuple[Bytes, Glands]:
-    """A picture at `MPP`, and the glands that lie well inside it."""
+def _laid_out() -> tuple[list[Gland], Nuclei]:
     rng = np.random.default_rng(SEED)
     laid_out = lay_out(0.7, SIDE_UM, rng)
-    rgb = paint_tissue(laid_out, round(SIDE_UM / MPP), MPP, Laboratory(), rng)
+    return laid_out, lay_out_nuclei(laid_out, 0.7, SIDE_UM, rng)
+
+
+@cache
+def scene() -> tuple[Bytes, Glands]:
+    """A picture at `MPP`, and the glands that lie well inside it."""
+    (laid_out, nuclei), rng = _laid_out(), np.random.default_rng(SEED)
+    rgb = paint_tissue(laid_out, round(SIDE_UM / MPP), MPP, Laboratory(), rng, nuclei)
     return read_only(rgb), Glands.from_outlines(g.lumen for g in laid_out).within(outline())
 
 
@@ -106,6 +124,25 @@ def tissue(rgb: Bytes | None = None, within: shapely.Geometry | None = None) -> 
 def glands() -> Glands:
     shared = scene()[1]
     return Glands(shared.points.copy(), shared.offsets, shared.cut)
+
+
+def layers() -> dict[str, Objects]:
+    """The true objects of every layer in `tissue`."""
+    return {name: objects.moved(np.array) for name, objects in _true_layers().items()}
+
+
+@cache
+def _true_layers() -> dict[str, Objects]:
+    laid_out, nuclei = _laid_out()
+    whole = Objects.from_outlines(gland.wall for gland in laid_out).within(outline())
+    walls = shapely.difference(areal(whole.polygons), shapely.union_all(areal(glands().polygons)))
+    others = {
+        LUMENS: glands(),
+        EPITHELIUM: Objects.from_polygons(walls, holes=True),
+        NUCLEI: nuclei.outlines.within(outline()),
+    }
+    found = {name: with_parents(objects, whole, tissue()) for name, objects in others.items()}
+    return found | {GLANDS: whole, OUTLINES: found[LUMENS]}
 
 
 def glass() -> Tissue:
@@ -139,4 +176,4 @@ def _study(row: tuple[tuple[str, str], ...]) -> Study:
     plan, workers = _plan(row), Workers(1, progress=False)
     assert plan.recipe is not None
     found = extract_cohort(plan.cohort, plan.recipe, Cache(None), workers)
-    return Study(found.cohort, found.variants, plan.registry, SEED, workers, found.sources)
+    return Study(found.cohort, plan.registry, SEED, workers, found.revisitor)

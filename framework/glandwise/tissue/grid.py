@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from glandwise import limits
-from glandwise.arrays import Bools, Bytes, Floats, read_only
+from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.errors import RegionError
 
 Bounds = tuple[float, float, float, float]
@@ -51,6 +51,32 @@ class Grid:
 
     def to_pixels(self, points: Floats) -> Floats:
         return _scaled(points, 1 / self.mpp, -complex(self.left, self.top))
+
+    def pixels_at(self, points: Floats) -> tuple[Ints, Ints]:
+        """The rows and columns of points in um. A point outside gets the nearest pixel."""
+        x, y = np.floor(self.to_pixels(points)).astype(np.int64).T
+        return np.clip(y, 0, self.height - 1), np.clip(x, 0, self.width - 1)
+
+    def widened(self, pixels: int) -> "Grid":
+        width, height = self.width + 2 * pixels, self.height + 2 * pixels
+        return Grid(self.mpp, self.left - pixels, self.top - pixels, width, height)
+
+    def overlap(self, other: "Grid") -> "Grid | None":
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        width = min(self.left + self.width, other.left + other.width) - left
+        height = min(self.top + self.height, other.top + other.height) - top
+        return Grid(self.mpp, left, top, width, height) if width > 0 and height > 0 else None
+
+    def around(self, inner: "Grid") -> Iterator["Grid"]:
+        """The strips that are left when a part of this grid is taken out."""
+        right, bottom = inner.left + inner.width, inner.top + inner.height
+        strips = (
+            (self.left, self.top, self.width, inner.top - self.top),
+            (self.left, bottom, self.width, self.top + self.height - bottom),
+            (self.left, inner.top, inner.left - self.left, inner.height),
+            (right, inner.top, self.left + self.width - right, inner.height),
+        )
+        return (Grid(self.mpp, *strip) for strip in strips if strip[2] and strip[3])
 
     def holds(self, other: "Grid") -> bool:
         return (
@@ -95,3 +121,13 @@ class Pixels:
     def __post_init__(self) -> None:
         object.__setattr__(self, "rgb", read_only(self.rgb))
         object.__setattr__(self, "mask", read_only(self.mask))
+
+
+@dataclass(frozen=True)
+class Tile(Pixels):
+    """A part of a region with a margin round it. The margin is not in `mask`, but in `region`."""
+
+    region: Bools
+    """The pixels that lie in the region, the margin's included."""
+    core: Grid
+    """The tile without its margin."""

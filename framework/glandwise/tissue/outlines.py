@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.tissue.grid import Grid
-from glandwise.tissue.rings import Rings
+from glandwise.tissue.rings import Holes, Rings
 
 OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
 SCAN = 2**18  # pixels at a time, to stay in the processor's cache
@@ -21,11 +21,10 @@ def level_rings(field: Bytes) -> Rings:
 
 
 def label_rings(labels: NDArray[Any]) -> Rings:
-    """The smoothed outer line of each connected patch of one non-zero label."""
+    """Smoothed lines round each connected patch of one non-zero label, and round its holes."""
     from glandwise.tissue.ring_kernels import blur_rings
 
     rings = _trace(labels.astype(np.uint32, copy=False), 0)[0]
-    rings = rings.take(rings.signed_areas > 0)
     weights = np.exp(-0.5 * (np.arange(-8, 9) / STAIR_SIGMA) ** 2)
     weights /= weights.sum()
     # Blurring shrinks a ring; 2 G - G G does not.
@@ -38,23 +37,13 @@ def label_rings(labels: NDArray[Any]) -> Rings:
 def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     """Exactly the area that a mask's pixels cover: one polygon, with holes, for each piece."""
     middles, cracks = _trace(mask.astype(bool, copy=False).view(np.uint8), 1)
-    sides, offsets = cracks & 3, middles.offsets
+    sides = cracks & 3
     corners = middles.points + OUTWARD[(sides + 1) % 4] / 2
-    rings = Rings(corners, offsets)
+    rings = Rings(corners, middles.offsets)
     turns = sides != sides[rings.following]
     rings = Rings(corners[turns], np.concatenate([[0], np.cumsum(rings.sum(turns))]).astype(int))
     shells = rings.take(rings.signed_areas > 0)
-    holes = rings.take(rings.signed_areas < 0)
-    beside_hole = middles.points[offsets[:-1][rings.signed_areas < 0]] - OUTWARD[0] / 2
-    outer, inner = shells.polygons(), holes.polygons()
-    around, hole = shapely.STRtree(np.asarray(shapely.points(beside_hole))).query(outer, "contains")
-    # A hole belongs to the smallest shell around it.
-    order = np.argsort(-shells.signed_areas[around], kind="stable")
-    owner = dict(zip(hole[order], around[order], strict=True))
-    owners = np.array([*range(len(outer)), *(owner[n] for n in range(len(inner)))], int)
-    order = np.argsort(owners, kind="stable")
-    lines = shapely.get_exterior_ring(np.concatenate([outer, inner])[order])
-    pieces = shapely.polygons(lines, indices=owners[order]) if len(outer) else outer
+    pieces = Holes.within(shells, rings.take(rings.signed_areas < 0)).cut_from(shells)
     # Pixels that meet at a corner make a ring touch itself.
     return polygonal(areal(pieces))
 
@@ -70,12 +59,11 @@ def polygonal(geometry: Any) -> shapely.MultiPolygon:
     return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
 
 
-def paint(image: NDArray[Any], rings: Rings, values: Ints) -> None:
-    """Set the pixels whose centres lie inside rings, given one value a ring."""
+def paint(image: NDArray[Any], rings: Rings, starts: Ints) -> None:
+    """Number the pixels whose centres lie inside shapes, from 1. Each starts at one of `starts`."""
     from glandwise.tissue.raster_kernels import paint_spans
 
-    spans = _spans(rings, np.arange(len(rings) + 1), image.shape)
-    paint_spans(image, spans, values)
+    paint_spans(image, _spans(rings, starts, image.shape), np.arange(1, len(starts)))
 
 
 def coverage(field: Bytes, rings: Rings) -> Floats:
@@ -89,14 +77,10 @@ def coverage(field: Bytes, rings: Rings) -> Floats:
 
 def rasterise(outline: shapely.Geometry, grid: Grid) -> Bools:
     """The pixels of a grid whose centres lie inside an outline in um."""
-    from glandwise.tissue.raster_kernels import paint_spans
-
     grid.check_size()
-    lines = shapely.get_rings(shapely.get_parts(outline))
-    offsets = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(lines))])
-    rings = Rings(grid.to_pixels(shapely.get_coordinates(lines)), offsets)
+    rings = Rings.of_lines(shapely.get_rings(shapely.get_parts(outline))).moved(grid.to_pixels)
     mask = np.zeros(grid.shape, np.uint8)
-    paint_spans(mask, _spans(rings, np.array([0, len(rings)]), grid.shape), np.array([1]))
+    paint(mask, rings, np.array([0, len(rings)]))
     return mask.view(bool)
 
 

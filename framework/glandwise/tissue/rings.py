@@ -1,6 +1,6 @@
 """Many closed lines in two flat arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -30,8 +30,23 @@ class Rings:
         offsets = np.cumsum([0, *map(len, arrays)])
         return cls(np.concatenate([np.empty((0, 2)), *arrays]), offsets)
 
+    @classmethod
+    def of_lines(cls, lines: NDArray[np.object_]) -> Self:
+        """From shapely's linear rings."""
+        ends = np.cumsum(shapely.get_num_coordinates(lines))
+        points = np.delete(shapely.get_coordinates(lines), ends - 1, axis=0)
+        return cls(points, np.append(0, ends - np.arange(1, len(ends) + 1)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rings"]) -> Self:
+        points = np.concatenate([np.empty((0, 2)), *(part.points for part in parts)])
+        return cls(points, np.cumsum(np.concatenate([[0], *(part.counts for part in parts)])))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def moved(self, move: Callable[[Floats], Floats]) -> "Rings":
+        return Rings(move(self.points), self.offsets)
 
     @cached_property
     def counts(self) -> Ints:
@@ -89,3 +104,57 @@ class Rings:
         if not len(self):
             return np.empty(0, object)
         return np.asarray(shapely.polygons(shapely.linearrings(self.points, indices=self.owners)))
+
+
+@dataclass(frozen=True, eq=False)
+class Holes:
+    """Clockwise rings, and for each the number of the shell that it is cut out of."""
+
+    rings: Rings
+    owners: Ints
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(Rings.of([]), np.empty(0, np.int64))
+
+    @classmethod
+    def within(cls, shells: Rings, rings: Rings) -> Self:
+        """Each ring belongs to the smallest shell round it. No two lines may cross."""
+        rings = rings.clockwise()
+        probes = shapely.point_on_surface(rings.polygons())
+        shell, hole = shapely.STRtree(probes).query(shells.polygons(), "contains")
+        # An island in the hole may hold the probe too, but it is no larger than the hole.
+        around = shells.signed_areas[shell] > rings.signed_areas[hole] * (1 + 1e-9)
+        order = np.flatnonzero(around)[np.argsort(shells.signed_areas[shell[around]])]
+        owned, first = np.unique(hole[order], return_index=True)
+        return cls(rings.take(owned), shell[order[first]])
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def of_shells(self, chosen: Ints) -> "Holes":
+        """The holes of some shells, with the shells' new numbers."""
+        if not self:
+            return self
+        order = np.argsort(self.owners, kind="stable")
+        first, end = (np.searchsorted(self.owners[order], chosen, s) for s in ("left", "right"))
+        counts = end - first
+        places = np.arange(counts.sum()) + np.repeat(first - np.cumsum(counts) + counts, counts)
+        return Holes(self.rings.take(order[places]), np.repeat(np.arange(len(chosen)), counts))
+
+    def grouped_with(self, shells: Rings) -> tuple[Rings, Ints]:
+        """Each shell followed by its holes, and the ring at which each such group starts."""
+        if not self:
+            return shells, np.arange(len(shells) + 1)
+        owners = np.concatenate([np.arange(len(shells)), self.owners])
+        rings = Rings.joined([shells, self.rings]).take(np.argsort(owners, kind="stable"))
+        return rings, np.append(0, np.cumsum(np.bincount(owners)))
+
+    def cut_from(self, shells: Rings) -> NDArray[np.object_]:
+        """A shapely polygon for each shell."""
+        if not self:
+            return shells.polygons()
+        rings, starts = self.grouped_with(shells)
+        lines = np.asarray(shapely.linearrings(rings.points, indices=rings.owners))
+        owners = np.repeat(np.arange(len(shells)), np.diff(starts))
+        return np.asarray(shapely.polygons(lines, indices=owners))

@@ -124,15 +124,20 @@ class Slide:
         fine = (n for n in levels if self._pixel_size(n).max() <= mpp * LEVEL_TOLERANCE)
         return max(fine, default=0)
 
-    def read(self, grid: Grid) -> Pixels:
-        """The mask holds what was scanned. Other pixels are white."""
-        # Finding the tissue and measuring it read the same pixels, one after the other.
-        if self._last is None or not self._last.grid.holds(grid):
-            self._last = None
-            self._last = self._decode(grid)
-        window = self._last.grid.window(grid)
-        self._last = Pixels(self._last.rgb[window], self._last.mask[window], grid)
-        return self._last
+    def read(self, grid: Grid, keep: bool = False) -> Pixels:
+        """The mask holds what was scanned. Other pixels are white.
+
+        Finding the tissue and measuring it read the same pixels, so they `keep` what they read.
+        """
+        if self._last is not None and self._last.grid.holds(grid):
+            window = self._last.grid.window(grid)
+            pixels = Pixels(self._last.rgb[window], self._last.mask[window], grid)
+        else:
+            self._last = None if keep else self._last
+            pixels = self._decode(grid)
+        if keep:
+            self._last = pixels
+        return pixels
 
     def _decode(self, grid: Grid) -> Pixels:
         grid.check_size()

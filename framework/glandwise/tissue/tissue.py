@@ -6,21 +6,22 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
-from glandwise.arrays import Bools, Bytes, Floats, read_only
+from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.paths import typed_path
-from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels
+from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels, Tile
+from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import rasterise
 from glandwise.tissue.slide import ArrayPyramid, Slide, shrink
-
-if TYPE_CHECKING:
-    from glandwise.tissue.glands import Glands
+from glandwise.watching import note_named, unwatched
 
 PixelFunction = Callable[[Bytes], Bytes]
+BLOCK = 1024  # pixels a side in which fine scales are kept for the next plugin
+FINEST_SHARED_MPP = 0.7
+KEPT_BYTES = 300_000_000
 
 
 class Tissue:
@@ -40,7 +41,11 @@ class Tissue:
         self.slide, self.outline, self.seed = slide, outline, seed
         self.row: Mapping[str, str] = {}
         self.folder = Path()
+        self.scales: set[float] = set()
+        """The pixel sizes that were asked for."""
+        self._layers: Callable[[str], Objects] = _no_layer
         self._recolour = recolour
+        self._blocks: dict[Grid, Bytes] = {}
         self._pixels: dict[float, Pixels] = {}
         self._masks: dict[float, Bools] = {}
 
@@ -66,8 +71,13 @@ class Tissue:
         return left, top, right, bottom
 
     def file(self, column: str) -> Path:
-        """The file that a column of `row` names. List it in the plugin's `files`, too."""
-        return typed_path(self.row[column], self.folder)
+        """The file that a column of `row` names."""
+        note_named(path := typed_path(self.row[column], self.folder))
+        return path
+
+    def layer(self, name: str) -> Objects:
+        """The objects of a layer that the family lists in its `layers`."""
+        return self._layers(name)
 
     def grid(self, mpp: float = WORKING_MPP) -> Grid:
         return Grid.covering(self.bounds, mpp)
@@ -80,27 +90,48 @@ class Tissue:
 
     def pixels(self, mpp: float = WORKING_MPP) -> Pixels:
         """The whole region. At fine scales use `tiles` or `crops`, which need little memory."""
-        if mpp not in self._pixels:
-            grid = self.grid(mpp)
-            rgb = shrink(self.pixels(), grid).rgb if mpp > WORKING_MPP else self._read(grid)
-            self._pixels[mpp] = Pixels(rgb, self.mask(mpp), grid)
-        return self._pixels[mpp]
+        self.scales.add(mpp)
+        return self._whole(mpp)
 
-    def tiles(self, mpp: float, size: int = 2048, margin_um: float = 0) -> Iterator[Pixels]:
+    def tiles(self, mpp: float, size: int = 2048, margin_um: float = 0) -> Iterator[Tile]:
         """The region in tiles of up to `size` pixels a side. Tiles outside it are skipped.
 
         A margin is not in the mask, so each pixel of the region counts in one tile only.
         """
-        margin = math.ceil(margin_um / mpp)
-        for grid in self.grid(mpp).tiles(size, size):
-            if (mask := rasterise(self.outline, grid)).any():
-                left, top = grid.left - margin, grid.top - margin
-                wider = Grid(mpp, left, top, grid.width + 2 * margin, grid.height + 2 * margin)
-                yield Pixels(self._read(wider), np.pad(mask, margin), wider)
+        for core in self.grid(mpp).tiles(size, size):
+            if (tile := self._tile(core, margin_um, lambda mask: bool(mask.any()))) is not None:
+                yield tile
 
-    def crops(self, glands: Glands, mpp: float, margin_um: float = 0) -> Iterator[Pixels]:
-        """The box round each gland, with a margin. The masks are the region's."""
-        for points in glands:
+    def find_in_tiles(
+        self, find: Callable[[Tile], Objects], mpp: float, margin_um: float, size: int = 2048
+    ) -> Objects:
+        """What `find` gives for each tile. An object counts in the tile that has its centroid.
+
+        The result is that of one pass, if the margin covers an object and all that it depends on.
+        """
+        parts = []
+        for tile in self.tiles(mpp, size, margin_um):
+            found = find(tile)
+            parts.append(found.select(tile.mask[tile.grid.pixels_at(found.centroids)]))
+        return Objects.joined(parts)
+
+    def tiles_with(
+        self, objects: Objects, mpp: float, margin_um: float, size: int = 2048
+    ) -> Iterator[tuple[Tile, Ints]]:
+        """Each tile that holds centroids of objects, with the indices of those objects."""
+        grid = self.grid(mpp)
+        rows, columns = grid.pixels_at(objects.centroids)
+        places = rows // size * math.ceil(grid.width / size) + columns // size
+        order = np.argsort(places, kind="stable")
+        for place, core in enumerate(grid.tiles(size, size)):
+            first, end = np.searchsorted(places, [place, place + 1], sorter=order)
+            if end > first and (tile := self._tile(core, margin_um, lambda _: True)) is not None:
+                yield tile, order[first:end]
+
+    def crops(self, objects: Objects, mpp: float, margin_um: float = 0) -> Iterator[Pixels]:
+        """The box round each object, with a margin. The masks are the region's."""
+        self.scales.add(mpp)
+        for points in objects:
             (left, top), (right, bottom) = points.min(0) - margin_um, points.max(0) + margin_um
             grid = Grid.covering((left, top, right, bottom), mpp)
             yield Pixels(self._read(grid), rasterise(self.outline, grid), grid)
@@ -125,7 +156,13 @@ class Tissue:
         before = self._recolour
         tissue = copy.copy(self)
         tissue._recolour = function if before is None else lambda rgb: function(before(rgb))
-        tissue._pixels = {}
+        tissue._pixels, tissue._blocks = {}, {}
+        return tissue
+
+    def within(self, outline: shapely.Geometry) -> Tissue:
+        """Another part of the same slide, in the same colours."""
+        tissue = copy.copy(self)
+        tissue.outline, tissue._pixels, tissue._masks, tissue._blocks = outline, {}, {}, {}
         return tissue
 
     def on(self, slide: Slide, outline: shapely.Geometry) -> Tissue:
@@ -134,12 +171,67 @@ class Tissue:
         tissue.row, tissue.folder = self.row, self.folder
         return tissue
 
-    def with_row(self, row: Mapping[str, str]) -> Tissue:
-        """The same region, and the same pixels, with other columns."""
+    def for_plugin(
+        self, row: Mapping[str, str], layers: Callable[[str], Objects] | None = None
+    ) -> Tissue:
+        """The same region and pixels, with what one plugin has declared and a note of its own."""
         tissue = copy.copy(self)
-        tissue.row = row
+        tissue.row, tissue._layers = row, layers or _no_layer
+        tissue.scales = set()
         return tissue
 
-    def _read(self, grid: Grid) -> Bytes:
-        rgb = self.slide.read(grid).rgb
+    def _whole(self, mpp: float) -> Pixels:
+        if mpp not in self._pixels:
+            grid = self.grid(mpp)
+            if mpp > WORKING_MPP:
+                rgb = shrink(self._whole(WORKING_MPP), grid).rgb
+            else:
+                rgb = self._read(grid, keep=True) if mpp == WORKING_MPP else self._shared(grid)
+            self._pixels[mpp] = Pixels(rgb, self.mask(mpp), grid)
+        return self._pixels[mpp]
+
+    def _tile(
+        self, core: Grid, margin_um: float, is_wanted: Callable[[Bools], bool]
+    ) -> Tile | None:
+        self.scales.add(core.mpp)
+        grid = core.widened(math.ceil(margin_um / core.mpp))
+        region, mask = rasterise(self.outline, grid), np.zeros(grid.shape, bool)
+        mask[grid.window(core)] = region[grid.window(core)]
+        if not is_wanted(mask):
+            return None
+        return Tile(self._shared(grid), mask, grid, read_only(region), core)
+
+    def _shared(self, grid: Grid) -> Bytes:
+        """Pixels in the region's box are decoded once for all plugins, if the region is small."""
+        own, rgb = self.grid(grid.mpp), np.empty((*grid.shape, 3), np.uint8)
+        inner = grid.overlap(own)
+        assert inner is not None
+        if grid.mpp >= WORKING_MPP:
+            rgb[grid.window(inner)] = self._whole(grid.mpp).rgb[own.window(inner)]
+        else:
+            for block in own.tiles(BLOCK, BLOCK):
+                if part := grid.overlap(block):
+                    rgb[grid.window(part)] = self._part(block, part)
+        for strip in grid.around(inner):
+            rgb[grid.window(strip)] = self._read(strip)
+        return rgb
+
+    def _part(self, block: Grid, part: Grid) -> Bytes:
+        if block not in self._blocks:
+            held, needed = (
+                sum(b.nbytes for b in self._blocks.values()),
+                3 * self.area / block.mpp**2,
+            )
+            if block.mpp < FINEST_SHARED_MPP or max(held, 2 * needed) > KEPT_BYTES:
+                return self._read(part)
+            self._blocks[block] = self._read(block)
+        return self._blocks[block][block.window(part)]
+
+    def _read(self, grid: Grid, keep: bool = False) -> Bytes:
+        with unwatched():
+            rgb = self.slide.read(grid, keep).rgb
         return rgb if self._recolour is None else self._recolour(rgb)
+
+
+def _no_layer(name: str) -> Objects:
+    raise LookupError(f"tissue.layer has no '{name}': list it in the family's `layers`")

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from glandwise.errors import InputError, blame, suggestion
-from glandwise.plugin.imaging import FeatureFamily
+from glandwise.plugin.features import FeatureFamily, features_of
 from glandwise.plugin.kinds import KINDS, kind_named
 from glandwise.plugin.registry import Entry, Registry
 from glandwise.results.results import Results
@@ -77,5 +77,8 @@ def parameter_table(model: type[BaseModel], without: Collection[str] = ()) -> pd
 
 
 def feature_table(family: FeatureFamily) -> pd.DataFrame:
-    rows = [(feature.name, feature.unit, feature.description) for feature in family.features()]
+    rows = [
+        (feature.name, feature.unit, feature.description)
+        for feature in features_of(*family.features())
+    ]
     return pd.DataFrame(rows, columns=["feature", "unit", "meaning"])

@@ -35,7 +35,7 @@ def extract(
     with csv_output(out, _is_unedited) as write:
         found = extract_cohort(cohort, recipe, Cache.at(cache_dir, cache), Workers(jobs, progress))
         cohort = found.cohort
-        write(table := feature_table(cohort, found.variants))
+        write(table := feature_table(cohort))
     tables = {"features": table, "excluded": excluded_table(cohort)}
     findings = [f"Regions measured: {len(cohort.rows)}, with {len(cohort.features)} features each."]
     return Results(tables, findings, cohort.notes, cohort.failures)

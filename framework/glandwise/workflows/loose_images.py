@@ -45,7 +45,7 @@ def plan_images(
     document = parse_document(text, "options")
     document.lines = dict.fromkeys(document.lines, 0)  # the user saw no lines
     loaded = load(Methods, document, Path.cwd())
-    recipe = Recipe.of(loaded.spec, loaded.registry)
+    recipe = Recipe(loaded.spec, loaded.registry)
     shared = {"mpp": "" if mpp is None else f"{mpp:.17e}", "annotation": str(annotation or "")}
     columns = {"image": names} | {name: [cell] * len(names) for name, cell in shared.items()}
     table = Table("the list of images", columns, list(range(1, len(names) + 1)))

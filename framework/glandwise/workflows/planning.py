@@ -1,20 +1,21 @@
 """Everything that can be checked before a pixel is read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from glandwise.cohort.annotations import Annotator
 from glandwise.cohort.clinical import check_clinical, join_clinical
-from glandwise.cohort.cohort import VARIANT, Cohort
+from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.feature_table import table_cohort
 from glandwise.cohort.manifest import Survey
 from glandwise.cohort.table import Table
 from glandwise.cohort.table_reading import read_table
 from glandwise.cohort.targets import check_rows
 from glandwise.errors import InputError, PluginError, Problems, blame, listing, suggestion
-from glandwise.extraction.extractor import files_read, without_missing_files
+from glandwise.extraction.extractor import files_read, regions_with_rows, without_missing_files
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.extraction.specimen import TRUTH
 from glandwise.plugin.analysis import Analysis
@@ -37,14 +38,15 @@ class Plan:
     analyses: list[Step[Analysis]]
     """In the order in which they run."""
 
+    @cached_property
     def inputs(self) -> list[Path]:
         """Every file that a run reads."""
-        cohort = self.cohort
-        images = (
-            [*files_read(cohort, self.recipe), *cohort.paths(TRUTH).values()] if self.recipe else []
-        )
-        declared = (file for step in self.analyses for file in Plugin.files(step.plugin, {}))
-        files = (*cohort.files, *self.spec.plugins, *images, *declared)
+        cohort, files = self.cohort, [*self.cohort.files, *self.spec.plugins]
+        if self.recipe:
+            for region in regions_with_rows(cohort):
+                files += files_read(region, self.recipe, cohort.folder)
+            files += cohort.paths(TRUTH).values()
+        files += (file for step in self.analyses for file in Plugin.files(step.plugin, {}))
         return [file for file in dict.fromkeys(files) if file.exists()]
 
 
@@ -57,14 +59,15 @@ def plan_study(source: SpecSource) -> Plan:
 
 def plan_loaded(loaded: Loaded[Spec]) -> Plan:
     spec, registry = loaded.spec, loaded.registry
-    analyses = [Step(reference, registry.build(reference)) for reference in spec.analyses]
-    recipe = Recipe.of(spec, registry) if spec.cohort.manifest else None
+    analyses = [Step.of(reference, registry) for reference in spec.analyses]
+    recipe = Recipe(spec, registry) if spec.cohort.manifest else None
     cohort = _cohort(spec.cohort, recipe, analyses, registry)
     problems = Problems()
     if recipe:
         for key, steps in (
             ("normalizers", recipe.normalizers),
             ("segmenters", recipe.segmenters),
+            ("nuclei", [recipe.nuclei]),
             ("features", recipe.families),
         ):
             for index, step in enumerate(steps):
@@ -135,7 +138,7 @@ def survey(
             "use them as they are, give it as `table` in place of `manifest`."
         )
     cohort.annotation_rules = annotations.model_dump(mode="json", include={"exclude", "reader"})
-    cohort.variants = [dict(zip(VARIANT, names, strict=True)) for names in recipe.variants()]
+    cohort.variants = recipe.variants
     cohort.refuse_if_empty()
     return cohort
 

@@ -112,7 +112,10 @@ def _methods(saved: SavedModel) -> dict[str, Any]:
     methods: dict[str, Any] = {"seed": saved.seed}
     for step in saved.steps:
         written = {step.name: step.parameters | {"as": step.alias}}
-        methods.setdefault(SPEC_KEYS[step.kind], []).append(written)
+        if step.role:
+            methods[step.role] = written
+        else:
+            methods.setdefault(SPEC_KEYS[step.kind], []).append(written)
     return methods
 
 
@@ -127,13 +130,13 @@ def _measured(
             f"the model needs columns that {cohort.files[-1].name} lacks: {listing(absent)}. "
             "Add them, or give a table of patients with --clinical."
         )
-    if len(cohort.ready) > 1:
+    if len(cohort.values) > 1:
         raise InputError("the table holds several normalizers or segmenters: keep the model's")
     values = pd.DataFrame({name: cohort.numbers(name) for name in given}, cohort.rows.index)
     if plan.recipe:
         extraction = extract_cohort(cohort, plan.recipe, cache, workers)
         cohort = extraction.cohort
-        values = extraction.variants[0].values[cohort.features.index].join(values)
+        values = cohort.values[cohort.variants[0]][cohort.features.index].join(values)
     return cohort, values[names].to_numpy(float)
 
 

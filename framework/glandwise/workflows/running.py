@@ -9,12 +9,16 @@ from pathlib import Path
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.errors import InputError
+from glandwise.errors import InputError, blame
 from glandwise.evaluation.study import Study, result_of
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
+from glandwise.extraction.harvest import Order
+from glandwise.extraction.overlays import Overlays
 from glandwise.plugin.analysis import Result
+from glandwise.plugin.tasks import RegionTask
 from glandwise.results.folder import publishing
+from glandwise.results.gallery import gather_overlays, sample_regions
 from glandwise.results.methods import methods_paragraph
 from glandwise.results.record import run_record
 from glandwise.results.report import write_report
@@ -51,8 +55,8 @@ def run(
         connect(scheduler).close()  # a wrong address shows before the slides are hashed
     if out is None:
         return job.compute(None)
-    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs()) as staging:
-        results = job.compute(staging / "glands" if job.plan.spec.output.outlines else None)
+    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs) as staging:
+        results = job.compute(staging)
         job.write(results, staging)
     results.folder = Path(out)
     return results
@@ -66,13 +70,14 @@ class _Run:
     ) -> None:
         self.workers, self.cache, self.sample = workers, cache, sample
         self.seconds: dict[str, float] = {}
+        self.shown: list[str] = []
         self.analyses: dict[str, Result] = {}
         with self._timed("checking"):
             self.plan: Plan = plan_study(spec)
 
-    def compute(self, outlines: Path | None) -> Results:
+    def compute(self, folder: Path | None) -> Results:
         with self._timed("extraction"):
-            self.extraction = self._extract(self._sampled(), outlines)
+            self.extraction = self._extract(self._sampled(), folder)
         self._analyse()
         cohort, named = self.extraction.cohort, self.analyses.items()
         tables = self._cohort_tables()
@@ -93,8 +98,8 @@ class _Run:
         trial = "This trial only shows that the spec runs: draw no conclusion from its numbers."
         return [trial] * bool(self.sample and self.analyses) + [
             f"[{variant}] {empty.sum()} of {len(empty)} regions have no glands. See the overlays."
-            for variant in self.extraction.variants
-            if (empty := variant.values["glands"] == 0).mean() > 0.5
+            for variant, values in self.extraction.cohort.values.items()
+            if (empty := values["glands"] == 0).mean() > 0.5
         ]
 
     def write(self, results: Results, folder: Path) -> None:
@@ -109,9 +114,14 @@ class _Run:
             methods = methods_paragraph(
                 spec, self.plan.registry, self.extraction.cohort, bool(self.sample)
             )
-            write_report(folder, spec, methods, results, self.analyses, self.extraction)
+            overlays = (
+                gather_overlays(self.extraction, self.shown, self.workers) if self.shown else []
+            )
+            write_report(
+                folder, spec, methods, results, self.analyses, self.extraction.cohort, overlays
+            )
         known, tables = self.extraction.digests, [*self.plan.cohort.files, *spec.plugins]
-        files = set(tables if self.sample else self.plan.inputs())  # a trial hashes no other slide
+        files = set(tables if self.sample else self.plan.inputs)  # a trial hashes no other slide
         record = run_record(
             spec,
             self.plan.registry,
@@ -135,18 +145,24 @@ class _Run:
         )
         return cohort
 
-    def _extract(self, cohort: Cohort, outlines: Path | None) -> Extraction:
-        recipe, overlays = self.plan.recipe, self.plan.spec.output.overlays
+    def _extract(self, cohort: Cohort, folder: Path | None) -> Extraction:
+        recipe, output = self.plan.recipe, self.plan.spec.output
         if recipe is None:
-            return Extraction(cohort, cohort.ready)
-        return extract_cohort(cohort, recipe, self.cache, self.workers, overlays, outlines)
+            return Extraction(cohort)
+        self.shown = sample_regions(cohort, output.overlays if folder else 0, recipe.seed)
+        wishes: list[tuple[RegionTask, list[str]]] = [(Overlays(), self.shown)]
+        for step in self.plan.analyses:
+            with blame(str(step.reference)):
+                wishes += step.plugin.region_tasks(cohort, recipe.seed)
+        order = Order(canvas=bool(self.shown and self.cache.folder), objects=output.objects)
+        geojson = folder / "glands" if folder and (output.outlines or output.objects) else None
+        return extract_cohort(cohort, recipe, self.cache, self.workers, order, wishes, geojson)
 
     def _analyse(self) -> None:
         plan, extraction = self.plan, self.extraction
         study = Study(
-            extraction.cohort, extraction.variants, plan.registry, plan.spec.seed, self.workers
+            extraction.cohort, plan.registry, plan.spec.seed, self.workers, extraction.revisitor
         )
-        study.sources = extraction.sources
         for step in plan.analyses:
             with self._timed(f"analysis {step.alias}"):
                 study.finished[step.alias] = step.plugin, result_of(step, study)
@@ -156,16 +172,15 @@ class _Run:
         self.analyses = {each.alias: study.result(each.alias) for each in listed}
 
     def _cohort_tables(self) -> dict[str, pd.DataFrame]:
-        cohort, colours = self.extraction.cohort, self.extraction.colours
+        cohort = self.extraction.cohort
         tables = {
-            "features": feature_table(cohort, self.extraction.variants),
+            "features": feature_table(cohort),
             "excluded": excluded_table(cohort),
             "feature_descriptions": cohort.features.reset_index(names="feature"),
         }
         if self.plan.recipe:
             tables["images"] = cohort.images
-            tables["colour"] = colours.join(cohort.rows[["site", "label"]], on="region")
-        return tables
+        return tables | self.extraction.tables
 
     @contextmanager
     def _timed(self, step: str) -> Iterator[None]:

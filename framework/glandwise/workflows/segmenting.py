@@ -7,22 +7,24 @@ from pathlib import Path
 import pandas as pd
 
 from glandwise.cohort.cohort import Region
-from glandwise.cohort.detection import NoTissue
 from glandwise.errors import InputError, RegionError
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.exports import write_geojson, write_labels
-from glandwise.extraction.extractor import sources_of
-from glandwise.extraction.specimen import Source
+from glandwise.extraction.extractor import specimens_of
+from glandwise.extraction.outputs import on_regions
+from glandwise.extraction.overlays import draw_variant
+from glandwise.extraction.specimen import Specimen
+from glandwise.plugin.imaging import NUCLEI, OUTLINES
 from glandwise.plugin.reference import Choice
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
-from glandwise.tissue.drawing import overlay
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.drawing import Canvas
+from glandwise.tissue.objects import Objects
+from glandwise.usable.usable import NoTissue
 from glandwise.workers import Workers
 from glandwise.workflows.loose_images import Images, plan_images
 
-ENDINGS = (".geojson", "_labels.tif", "_overlay.png")
 OVERLAY_SIDE = 3_000
 
 
@@ -39,7 +41,8 @@ def segment(
 ) -> Results:
     """Write `STEM.geojson`, `STEM_labels.tif` and `STEM_overlay.png` for each image.
 
-    The table `glands` counts each image's glands. Blank glass has none, and is no failure.
+    Any further layer goes into `STEM_LAYER.geojson` and `STEM_LAYER_labels.tif`. The table `glands`
+    counts each image's objects. Blank glass has none, and is no failure.
     """
     cohort, recipe = plan_images(images, mpp, None, segmenter, normalizer, [], plugins)
     first: dict[str, Region] = {}
@@ -49,11 +52,19 @@ def segment(
                 f"{other.image} and {region.image} would write the same files. "
                 "Use two output folders."
             )
-    names = [region.files[0].stem + ending for region in cohort.regions for ending in ENDINGS]
-    sources, workers = sources_of(cohort, recipe, Cache(None))[0], Workers(jobs, progress)
-    with publishing(Path(out), "segment", names, replace_all=False) as staging:
-        work = partial(_segment, staging, workers.threads_each(len(sources)))
-        answers = workers.map(work, sources, "Segmenting", [s.region.memory for s in sources])
+    variant = recipe.variants[0]
+    outlines = recipe.layer_name(variant, OUTLINES)
+    infixes = {name: "" if name == outlines else f"_{name}" for name in recipe.layers(variant)}
+    endings = [f"{infix}{end}" for infix in infixes.values() for end in (".geojson", "_labels.tif")]
+    origins = {
+        region.files[0].stem + ending: region.files[0]
+        for region in cohort.regions
+        for ending in (*endings, "_overlay.png")
+    }
+    specimens, workers = specimens_of(cohort, recipe, Cache(None)), Workers(jobs, progress)
+    with publishing(Path(out), "segment", origins, origins=origins) as staging:
+        work = [(each, partial(_write_layers, staging, infixes)) for each in specimens]
+        answers = on_regions(work, workers, "Segmenting")[0]
     found = dict(zip(cohort.rows.index, answers, strict=True))
     cohort = cohort.without({id: str(a) for id, a in found.items() if isinstance(a, RegionError)})
     cohort.refuse_if_empty()
@@ -62,23 +73,23 @@ def segment(
         "glands": pd.DataFrame(counts, columns=["image", "area_um2", "glands"]),
         "excluded": excluded_table(cohort),
     }
-    findings = [f"{id}: {count} glands" + " (no tissue)" * (not area) for id, area, count in counts]
+    what = NUCLEI if outlines == NUCLEI else "glands"
+    findings = [f"{id}: {n} {what}{'' if area else ' (no tissue)'}" for id, area, n in counts]
     return Results(tables, findings, cohort.notes, cohort.failures, Path(out))
 
 
-def _segment(folder: Path, threads: int, source: Source) -> tuple[float, int] | RegionError:
+def _write_layers(folder: Path, infixes: dict[str, str], specimen: Specimen) -> tuple[float, int]:
+    """Gives the area of the tissue, and the number of objects."""
+    variant, stem = specimen.variants[0], specimen.region.files[0].stem
     try:
-        with source.open(threads) as specimen:
-            try:
-                tissue, area = specimen.tissue(specimen.variants[0]), specimen.raw.area
-                glands = specimen.glands(specimen.variants[0])
-            except NoTissue:
-                tissue, area, glands = specimen.field, 0.0, Glands.from_outlines([])
-            picture = overlay(tissue, glands, OVERLAY_SIDE).encode(".png")
-    except RegionError as error:
-        return error
-    outlines, labels, drawing = (folder / (source.region.files[0].stem + end) for end in ENDINGS)
-    write_geojson(outlines, glands, tissue.slide.info)
-    write_labels(labels, glands, tissue.slide)
-    drawing.write_bytes(picture)
-    return area, len(glands)
+        layers, area = specimen.layers(variant), specimen.raw.area
+        canvas = Canvas(specimen.tissue(variant), OVERLAY_SIDE, specimen.usable.bounds)
+        draw_variant(canvas, specimen, variant, OUTLINES)
+    except NoTissue:
+        layers, area = dict.fromkeys(infixes, Objects.from_outlines([])), 0.0
+        canvas = Canvas(specimen.field, OVERLAY_SIDE)
+    for name, objects in layers.items():
+        write_geojson(folder / f"{stem}{infixes[name]}.geojson", objects, specimen.slide.info, name)
+        write_labels(folder / f"{stem}{infixes[name]}_labels.tif", objects, specimen.slide)
+    (folder / f"{stem}_overlay.png").write_bytes(canvas.encode(".png"))
+    return area, len(layers[specimen.recipe.layer_name(variant, OUTLINES)])

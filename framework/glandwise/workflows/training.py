@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,15 +14,16 @@ from glandwise.errors import InputError, RegionError, blame
 from glandwise.evaluation.overlap import Overlap, pooled_scores
 from glandwise.extraction import steps
 from glandwise.extraction.cache import Cache
-from glandwise.extraction.extractor import sources_of
+from glandwise.extraction.extractor import specimens_of
 from glandwise.extraction.recipe import Step
 from glandwise.extraction.specimen import TRUTH, Specimen
-from glandwise.plugin.imaging import Example, TrainableSegmenter
+from glandwise.plugin.imaging import GLANDS, Example, TrainableSegmenter
 from glandwise.plugin.reference import reference_to
 from glandwise.plugin.registry import Registry
 from glandwise.results.folder import replacing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
+from glandwise.tissue.objects import Objects
 from glandwise.workers import Workers
 from glandwise.workflows.planning import plan_study
 
@@ -62,12 +62,10 @@ def train_segmenter(
 
     with replacing(out, is_model, "model") as file, ExitStack() as slides:
         cases, failures = {}, {}
-        for source in sources_of(cohort, plan.recipe, Cache(None))[0]:
-            id = source.region.id
+        for unopened in specimens_of(cohort, plan.recipe, Cache(None)):
+            id = unopened.region.id
             try:
-                specimen = slides.enter_context(
-                    replace(source, row={TRUTH: str(truths[id])}).open()
-                )
+                specimen = slides.enter_context(unopened.opened())
                 cases[id] = specimen, _example(specimen)
             except RegionError as error:
                 failures[id] = str(error)
@@ -120,13 +118,13 @@ def _overlaps(registry: Registry, name: str, model: bytes, cases: list[Case]) ->
     with TemporaryDirectory() as folder:
         (file := Path(folder) / "trial").write_bytes(model)
         reference = reference_to("segmenter", {name: {"model": file}}, registry)
-        step = Step(reference, registry.build(reference))
-        return np.array(
-            [
-                Overlap.of(steps.segment(step, s.raw, s.row), e.truth, e.tissue).as_array()
-                for s, e in cases
-            ]
-        )
+        step = Step.of(reference, registry)
+
+        def glands_of(specimen: Specimen) -> Objects:
+            layers = steps.segment(step, specimen.raw.for_plugin(step.row(specimen.region.row)))
+            return layers.get(GLANDS, layers[step.plugin.outlines])
+
+        return np.array([Overlap.of(glands_of(s), e.truth, e.tissue).as_array() for s, e in cases])
 
 
 def _verdict(scores: pd.DataFrame, held_out: int, regions: int) -> str:

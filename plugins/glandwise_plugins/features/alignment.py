@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
+from glandwise.measuring import denoised, ratio
 from glandwise_plugins.features.links import LinkDistance
-from glandwise_plugins.features.summaries import denoised, geometric, ratio
+from glandwise_plugins.features.summaries import geometric
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

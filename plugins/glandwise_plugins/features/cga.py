@@ -4,11 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Glands, Ints, Tissue
+from glandwise.measuring import TOLERANCE, features_of
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
 from glandwise_plugins.features.links import LinkDistance, components
-from glandwise_plugins.features.summaries import MEAN, RANGE, SD, TOLERANCE, features_of, summarise
+from glandwise_plugins.features.summaries import summarise
 
-MEASURES = cooccurrence_measures("bin", "gland angles in one component", MEAN, SD, RANGE)
+MEASURES = cooccurrence_measures("bin", "gland angles in one component", "mean", "sd", "range")
 
 
 class Cga(FeatureFamily):

@@ -1,6 +1,7 @@
 """The names and meanings of the 13 statistics of a co-occurrence matrix."""
 
-from glandwise_plugins.features.summaries import Measure, Statistic
+from glandwise import Measure
+from glandwise.measuring import StatisticName
 
 # In the order of `cooccurrence_kernels.statistics`: name, power of the level's unit, meaning.
 STATISTICS = (
@@ -20,7 +21,7 @@ STATISTICS = (
 )
 
 
-def cooccurrence_measures(unit: str, pairs: str, *statistics: Statistic) -> list[Measure]:
+def cooccurrence_measures(unit: str, pairs: str, *statistics: StatisticName) -> list[Measure]:
     """The 13 statistics as measures, where `unit` is a step between levels."""
     units = ("1", unit, f"{unit}^2")
     return [

@@ -5,23 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, field_validator
 
-from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-from glandwise_plugins.features.summaries import (
-    DISORDER,
-    MEAN,
-    MIN_MAX,
-    SD,
-    TOLERANCE,
-    Measure,
-    apart,
-    features_of,
-    geometric,
-    ratio,
-    summarise,
-)
+from glandwise import Feature, FeatureFamily, Floats, Glands, Measure, Tissue
+from glandwise.measuring import TOLERANCE, features_of, ratio
+from glandwise_plugins.features.summaries import apart, geometric, summarise
 
 GEOMETRY = [
-    Measure(name, unit, meaning, (MEAN, SD, MIN_MAX, DISORDER))
+    Measure(name, unit, meaning, ("mean", "sd", "min_max", "disorder"))
     for name, unit, meaning in [
         ("voronoi_area", "um^2", "a Voronoi cell's area"),
         ("voronoi_perimeter", "um", "a Voronoi cell's perimeter"),
@@ -101,18 +90,20 @@ def counts_within(glands: Glands, radii: tuple[float, ...]) -> dict[str, float]:
         counts = np.bincount(owners[links.data <= radius * (1 + TOLERANCE)], minlength=len(glands))
         values |= measure.summarise(counts)
         if len(glands) and not counts.any():
-            values[f"{measure.name}_{DISORDER.name}"] = 0.0
+            values[f"{measure.name}_disorder"] = 0.0
     return values
 
 
 def _distance_measure(k: int) -> Measure:
     meaning = f"the summed distance from a gland to its {k} nearest"
-    return Measure(f"density_nearest_{k}", "um", meaning, (MEAN, SD, DISORDER))
+    return Measure(f"density_nearest_{k}", "um", meaning, ("mean", "sd", "disorder"))
 
 
 def _count_measure(radius: float) -> Measure:
     meaning = f"the number of other glands within {radius:g} um of a gland"
-    return Measure(f"density_within_{_in_name(radius)}um", "count", meaning, (MEAN, SD, DISORDER))
+    return Measure(
+        f"density_within_{_in_name(radius)}um", "count", meaning, ("mean", "sd", "disorder")
+    )
 
 
 def _in_name(number: float) -> str:

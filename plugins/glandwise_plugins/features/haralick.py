@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Pixels, Tissue
+from glandwise.measuring import denoised, features_of
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
-from glandwise_plugins.features.summaries import MEAN, SD, denoised, features_of
 
-MEASURES = cooccurrence_measures("level", "adjacent grey levels in a 3 x 3 window", MEAN, SD)
+MEASURES = cooccurrence_measures("level", "adjacent grey levels in a 3 x 3 window", "mean", "sd")
 
 
 class Haralick(FeatureFamily):
@@ -17,8 +17,12 @@ class Haralick(FeatureFamily):
     name = "haralick"
     long_name = "Haralick texture"
     revision = 1
+    layers = ()
     mpp: float = Field(8, ge=1, le=100, description="The pixel size to measure at, in um.")
     levels: int = Field(256, ge=2, le=256, description="Equal grey levels from black to white.")
+
+    def coarsest_mpp(self) -> float:
+        return 1.5 * self.mpp
 
     def features(self) -> list[Feature]:
         return features_of(*MEASURES)

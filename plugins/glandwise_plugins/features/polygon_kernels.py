@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from glandwise import Floats, Ints, kernel
-from glandwise_plugins.features.summaries import TOLERANCE
+from glandwise.measuring import TOLERANCE
 from glandwise_plugins.features.tie_kernels import outranks
 
 

@@ -4,18 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-from glandwise_plugins.features.summaries import (
-    MEAN,
-    MEDIAN,
-    MIN_MAX,
-    SD,
-    Measure,
-    denoised,
-    features_of,
-    geometric,
-    summarise,
-)
+from glandwise import FeatureFamily, Floats, Glands, Measure, Tissue
+from glandwise.measuring import denoised
+from glandwise_plugins.features.summaries import geometric
 
 Points = NDArray[np.complex128]
 
@@ -24,7 +15,7 @@ STEPS = (1, 2, 4, 8)
 BATCH = 512  # glands whose points stay in the processor's cache
 
 MEASURES = [
-    Measure(name, unit, meaning, (MEAN, MEDIAN, SD, MIN_MAX))
+    Measure(name, unit, meaning, ("mean", "median", "sd", "min_max"))
     for name, unit, meaning in [
         ("area_ratio", "1", "a gland's area over that of the circle through its farthest point"),
         ("distance_ratio", "1", "an outline's mean over its largest distance from the centroid"),
@@ -56,15 +47,16 @@ class GlandShape(FeatureFamily):
         8, gt=0, description="The length of outline that has unit mass in Hu's moments."
     )
 
-    def features(self) -> list[Feature]:
-        return geometric(features_of(*MEASURES), fixed_length="^hu_")
+    def features(self) -> list[Measure]:
+        return geometric(MEASURES, fixed_length="^hu_")
 
-    def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
+    def extract(self, tissue: Tissue, glands: Glands) -> dict[str, Floats]:
         whole = np.flatnonzero(~glands.cut)
-        table = np.empty((len(MEASURES), len(whole)))
+        table = np.full((len(MEASURES), len(glands)), np.nan)
         for start in range(0, len(whole), BATCH):
-            table[:, start : start + BATCH] = self._measure(glands, whole[start : start + BATCH])
-        return summarise(MEASURES, table)
+            batch = whole[start : start + BATCH]
+            table[:, batch] = self._measure(glands, batch)
+        return {measure.name: row for measure, row in zip(MEASURES, table, strict=True)}
 
     def _measure(self, glands: Glands, which: NDArray[np.intp]) -> list[Floats]:
         from glandwise_plugins.features.shape_kernels import resample

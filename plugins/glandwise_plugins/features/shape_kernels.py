@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Floats, Ints, kernel
-from glandwise_plugins.features.summaries import TOLERANCE
+from glandwise.measuring import TOLERANCE
 from glandwise_plugins.features.tie_kernels import outranks
 
 Points = NDArray[np.complex128]

@@ -2,23 +2,14 @@
 
 import numpy as np
 
-from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-from glandwise_plugins.features.summaries import (
-    DISORDER,
-    MEAN,
-    MEDIAN,
-    SD,
-    Measure,
-    features_of,
-    geometric,
-    ratio,
-    summarise,
-)
+from glandwise import Feature, FeatureFamily, Floats, Glands, Measure, Tissue
+from glandwise.measuring import ratio
+from glandwise_plugins.features.summaries import geometric
 
 UM2_PER_MM2 = 1e6
 
 MEASURES = [
-    Measure(name, unit, meaning, (MEAN, MEDIAN, SD, DISORDER))
+    Measure(name, unit, meaning, ("mean", "median", "sd", "disorder"))
     for name, unit, meaning in [
         ("area", "um^2", "a gland's area"),
         ("perimeter", "um", "a gland's perimeter"),
@@ -36,18 +27,20 @@ class Size(FeatureFamily):
     long_name = "gland size"
     revision = 1
 
-    def features(self) -> list[Feature]:
+    def features(self) -> list[Feature | Measure]:
         totals = [
             Feature("glands_per_mm2", "1/mm^2", "Glands, cut ones too, over the region's area."),
             Feature("covered_share", "1", "The area of all glands over the region's area."),
         ]
-        return geometric([*features_of(*MEASURES), *totals])
+        return [*geometric(MEASURES), *geometric(totals)]
 
-    def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
-        whole = glands.whole
-        diameters = 2 * np.sqrt(whole.areas / np.pi)
-        samples = [whole.areas, whole.perimeters, diameters, solidities(whole), elongations(whole)]
-        return summarise(MEASURES, samples) | {
+    def extract(self, tissue: Tissue, glands: Glands) -> dict[str, Floats | float]:
+        return {
+            "area": glands.areas,
+            "perimeter": glands.perimeters,
+            "diameter": 2 * np.sqrt(glands.areas / np.pi),
+            "solidity": solidities(glands),
+            "elongation": elongations(glands),
             "glands_per_mm2": ratio(len(glands), tissue.area / UM2_PER_MM2),
             "covered_share": ratio(float(glands.areas.sum()), tissue.area),
         }

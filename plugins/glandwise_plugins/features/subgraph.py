@@ -3,25 +3,15 @@
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Feature, FeatureFamily, Floats, Glands, Ints, Tissue
+from glandwise import Bools, Feature, FeatureFamily, Floats, Glands, Ints, Measure, Tissue
+from glandwise.measuring import TOLERANCE, ratio
 from glandwise_plugins.features.links import LinkDistance, components
 from glandwise_plugins.features.paths import Paths, shortest_paths
-from glandwise_plugins.features.summaries import (
-    KURTOSIS,
-    MEAN,
-    SD,
-    SKEWNESS,
-    TOLERANCE,
-    Measure,
-    apart,
-    geometric,
-    largest,
-    mean,
-    ratio,
-    smallest,
-)
+from glandwise_plugins.features.summaries import apart, geometric, largest, mean, smallest
 
-EDGE_LENGTH = Measure("edge_length", "um", "the length of a link", (MEAN, SD, SKEWNESS, KURTOSIS))
+EDGE_LENGTH = Measure(
+    "edge_length", "um", "the length of a link", ("mean", "sd", "skewness", "kurtosis")
+)
 
 
 class Subgraph(FeatureFamily):

@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay, KDTree
 
 from glandwise import Bools, Floats, Ints
+from glandwise.measuring import TOLERANCE
 from glandwise_plugins.features.polygons import ConvexPolygons
-from glandwise_plugins.features.summaries import SAME_PLACE_UM, TOLERANCE
+from glandwise_plugins.features.summaries import SAME_PLACE_UM
 
 STRAIGHT = 1e-7  # width over length, below which points lie on one line
 

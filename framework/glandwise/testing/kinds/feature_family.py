@@ -1,30 +1,39 @@
 """What a feature family must do."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 import shapely
 
 from glandwise.arrays import Bytes, Floats
 from glandwise.extraction import steps
-from glandwise.extraction.recipe import declared_features
-from glandwise.plugin.imaging import FeatureFamily
+from glandwise.extraction.recipe import declared_by
+from glandwise.extraction.steps import Layers
+from glandwise.plugin.features import FeatureFamily, features_of
 from glandwise.simulation.cohort import MPP
-from glandwise.testing.bench import SEED, SIDE_UM, Bench, glands, outline, scene, speck, tissue
+from glandwise.testing.bench import SEED, SIDE_UM, Bench, layers, outline, scene, speck, tissue
 from glandwise.testing.verdicts import require, require_same, skip
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.objects import Objects
 from glandwise.tissue.tissue import Tissue
 
 POSE_TOLERANCE = 0.01  # a region that is moved falls on other pixels
 
 
 def outputs(
-    family: FeatureFamily, bench: Bench, region: Tissue | None = None, found: Glands | None = None
+    family: FeatureFamily, bench: Bench, region: Tissue | None = None, found: Layers | None = None
 ) -> dict[str, float]:
     step = bench.step(family)
-    declared, found = declared_features(step), glands() if found is None else found
-    values = steps.measure(step, declared, region or tissue(), found, bench.row_for(family))
-    return {feature.name: float(value) for feature, value in zip(declared, values, strict=True)}
+    declared, layer = (
+        declared_by(step),
+        steps.declared_layers(step, (found or layers()).__getitem__),
+    )
+    values = steps.measure(step, declared, bench.given(family, region or tissue(), layer)).values
+    return {f.name: float(value) for f, value in zip(features_of(*declared), values, strict=True)}
+
+
+def _changed(change: Callable[[Objects], Objects]) -> Layers:
+    return {name: change(objects) for name, objects in layers().items()}
 
 
 def check_gives_its_declared_features(family: FeatureFamily, bench: Bench) -> None:
@@ -34,7 +43,7 @@ def check_gives_its_declared_features(family: FeatureFamily, bench: Bench) -> No
 
 def check_no_glands(family: FeatureFamily, bench: Bench) -> None:
     for region in (tissue(), speck()):
-        outputs(family, bench, region, Glands.from_outlines([]))
+        outputs(family, bench, region, _changed(lambda _: Objects.from_outlines([])))
 
 
 def check_one_gland(family: FeatureFamily, bench: Bench) -> None:
@@ -50,12 +59,13 @@ def check_collinear_glands(family: FeatureFamily, bench: Bench) -> None:
 
 
 def check_only_cut_glands(family: FeatureFamily, bench: Bench) -> None:
-    found = glands()
-    outputs(family, bench, found=Glands.from_outlines(found, np.ones(len(found), bool)))
+    outputs(family, bench, found=_changed(lambda each: each.replace(cut=np.ones(len(each)))))
 
 
 def check_gland_order(family: FeatureFamily, bench: Bench) -> None:
-    shuffled = glands().select(np.random.default_rng(SEED).permutation(len(glands())))
+    shuffled = _changed(
+        lambda each: each.select(np.random.default_rng(SEED).permutation(len(each)))
+    )
     advice = "The order of the glands means nothing, so no feature may depend on it."
     require_same(outputs(family, bench), outputs(family, bench, found=shuffled), advice, 1e-6)
 
@@ -71,7 +81,7 @@ def check_translation(family: FeatureFamily, bench: Bench) -> None:
 
 def check_declared_turn_invariance(family: FeatureFamily, bench: Bench) -> None:
     before = outputs(family, bench)
-    expected = {f.name: before[f.name] for f in family.features() if f.turn_invariant}
+    expected = {f.name: before[f.name] for f in features_of(*family.features()) if f.turn_invariant}
     if not expected:
         skip("no feature declares `turn_invariant`")
     advice = "It declares `turn_invariant`, but the slide was only turned."
@@ -86,7 +96,9 @@ def check_declared_turn_invariance(family: FeatureFamily, bench: Bench) -> None:
 
 def check_declared_scaling(family: FeatureFamily, bench: Bench) -> None:
     before = outputs(family, bench)
-    powers = {f.name: f.scale_power for f in family.features() if f.scale_power is not None}
+    powers = {
+        f.name: f.scale_power for f in features_of(*family.features()) if f.scale_power is not None
+    }
     if not powers:
         skip("no feature declares `scale_power`")
     expected = {name: before[name] * 2.0**power for name, power in powers.items()}
@@ -96,21 +108,24 @@ def check_declared_scaling(family: FeatureFamily, bench: Bench) -> None:
 
 
 def check_inputs_stay_unchanged(family: FeatureFamily, bench: Bench) -> None:
-    def state(region: Tissue, found: Glands) -> dict[str, object]:
-        arrays = {name: getattr(found, name) for name in ("points", "cut", "areas", "centroids")}
+    def state(region: Tissue, found: Layers) -> dict[str, object]:
+        parts = product(family.layers, ("points", "cut", "areas", "centroids"))
+        arrays = {f"{layer}.{name}": getattr(found[layer], name) for layer, name in parts}
         return arrays | {"rgb": region.pixels().rgb, "mask": region.pixels().mask}
 
-    region, found = tissue(), glands()
+    region, found = tissue(), layers()
     state(region, found)  # as other families would have, which then share these arrays
     outputs(family, bench, region, found)
     advice = "Other families share them: change a copy."
-    require_same(state(tissue(), glands()), state(region, found), advice)
+    require_same(state(tissue(), layers()), state(region, found), advice)
 
 
-def _copies_at(xs: list[float]) -> Glands:
-    whole = glands().whole
-    centred = next(iter(whole)) - whole.centroids[0]
-    return Glands.from_outlines(centred + np.array([x, 300]) for x in xs)
+def _copies_at(xs: list[float]) -> Layers:
+    def copies(objects: Objects) -> Objects:
+        centred = next(iter(objects.whole)) - objects.whole.centroids[0]
+        return Objects.from_outlines(centred + np.array([x, 300]) for x in xs)
+
+    return _changed(copies)
 
 
 def _turn(degrees: float) -> Callable[[Floats], Floats]:
@@ -126,5 +141,4 @@ def _posed(
     mpp: float = MPP,
 ) -> dict[str, float]:
     region = Tissue.from_array(rgb.copy(), mpp, shapely.transform(outline(), move), SEED)
-    found = glands()
-    return outputs(family, bench, region, Glands(move(found.points), found.offsets, found.cut))
+    return outputs(family, bench, region, _changed(lambda each: each.moved(move)))

@@ -25,7 +25,7 @@ def check_maps_each_pixel_by_itself(normalizer: Normalizer, bench: Bench) -> Non
     rgb = scene()[0]
     darkest = np.argsort(rgb.sum(axis=2), axis=None)[:1000]
     with blame(f"normalizer '{normalizer.name}'"):
-        recolour = normalizer.fit(tissue().with_row(bench.row_for(normalizer)))
+        recolour = normalizer.fit(bench.given(normalizer, tissue()))
         alone, among_all = recolour(rgb.reshape(-1, 3)[darkest]), recolour(rgb).reshape(-1, 3)
     require(
         np.abs(alone.astype(int) - among_all[darkest]).max() <= 1,

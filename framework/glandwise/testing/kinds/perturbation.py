@@ -6,13 +6,13 @@ from glandwise.errors import blame
 from glandwise.plugin.imaging import Perturbation
 from glandwise.testing.bench import SEED, Bench, glands, tissue
 from glandwise.testing.verdicts import Outputs, require
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.objects import Glands
 from glandwise.tissue.tissue import Tissue
 
 
 def outputs(perturbation: Perturbation, bench: Bench, found: Glands | None = None) -> Outputs:
     disturbed: dict[str, object] = {}
-    rng, region = np.random.default_rng(SEED), tissue().with_row(bench.row_for(perturbation))
+    rng, region = np.random.default_rng(SEED), bench.given(perturbation, tissue())
     found = glands() if found is None else found
     for strength in (min(perturbation.strengths), max(perturbation.strengths)):
         with blame(f"perturbation '{perturbation.name}'"):

@@ -10,7 +10,7 @@ from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import Segmenter
 from glandwise.testing.bench import SIDE_UM, Bench, glass, speck, tissue
 from glandwise.testing.verdicts import Outputs, require, skip
-from glandwise.tissue.glands import Glands
+from glandwise.tissue.objects import Glands
 from glandwise.tissue.tissue import Tissue
 
 OVERHANG_UM = 16
@@ -52,4 +52,6 @@ def check_tiny_region(segmenter: Segmenter, bench: Bench) -> None:
 
 
 def _segmented(segmenter: Segmenter, bench: Bench, region: Tissue) -> Glands:
-    return steps.segment(bench.step(segmenter), region, bench.row_for(segmenter))
+    """The objects of all its layers."""
+    layers = steps.segment(bench.step(segmenter), bench.given(segmenter, region))
+    return Glands.joined(list(layers.values()))

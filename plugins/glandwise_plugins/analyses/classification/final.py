@@ -39,12 +39,13 @@ def final_choice(settings: Classification, final: Final, cohort: Cohort) -> tupl
             parts[key] = _one(key, getattr(final, key), names)
     problems.raise_any()
     name = ModelName(stable=bool(final.stable), **parts)
-    variant = dict(cohort.variants[0])
+    variant = cohort.variants[0]
     for key, given in (("normalizer", final.normalizer), ("segmenter", final.segmenter)):
         if given is not None:
-            variant[key] = _one(key, given, [each[key] for each in cohort.variants if key in each])
+            names = [each.names[key] for each in cohort.variants if key in each.names]
+            variant = variant._replace(**{key: _one(key, given, names)})
     if variant not in cohort.variants:
-        raise InputError(f"final: the cohort has no variant {' + '.join(variant.values())}")
+        raise InputError(f"final: the cohort has no variant {variant}")
     return name, cohort.variants.index(variant)
 
 

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from itertools import combinations
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
 from pydantic import Field
 
 import glandwise
-from glandwise import Analysis, InputError, Namer, Result
+from glandwise import Analysis, InputError, Namer, RegionTask, Result
+from glandwise_plugins.analyses.compare_segmenters.overlaps import Overlaps
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from glandwise import Cohort, Specimen, Study
-
-PICTURE_SIDE = 480
+    from glandwise import Cohort, Study
 
 
 class CompareSegmenters(Analysis):
@@ -25,12 +20,17 @@ class CompareSegmenters(Analysis):
     name = "compare_segmenters"
     builds_on = ("stability", "classification")
     leads = True
-    truth_outlines: Literal["glands", "lumens"] = Field(
-        "glands", description="Whether the `truth` files outline whole glands or lumens."
+    truth: str = Field("truth", description="The manifest column that names the true outlines.")
+    truth_outlines: Literal["glands", "lumens", "nuclei"] = Field(
+        "glands",
+        description="What the true outlines show. A variant that has this layer is scored by it.",
     )
     overlays: int = Field(
         6, ge=0, le=50, description="Regions shown side by side: the worst, and a random sample."
     )
+
+    def columns(self) -> list[str]:
+        return [self.truth] if "truth" in self.model_fields_set else []
 
     def methods(self, named: Namer) -> str:
         return (
@@ -42,48 +42,31 @@ class CompareSegmenters(Analysis):
         if not cohort.regions:
             raise InputError("comparing segmenters needs images, but the cohort is a `table`")
         if absent := sorted(
-            {file for file in cohort.paths("truth").values() if not file.is_file()}
+            {file for file in cohort.paths(self.truth).values() if not file.is_file()}
         ):
             raise InputError(f"these `truth` files do not exist: {glandwise.listing(absent, 5)}")
+
+    def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
+        return [(self._overlaps, self._regions(cohort))]
 
     def run(self, study: Study) -> Result:
         from glandwise_plugins.analyses.compare_segmenters.report import describe, shown_regions
         from glandwise_plugins.analyses.compare_segmenters.tables import tabulate
 
-        regions = study.cohort.rows.index[glandwise.included(study.cohort, self)]
-        visits = study.visit(self.measure, regions, "Comparing segmenters")
+        visits = study.outputs(self._overlaps, self._regions(study.cohort))
         result = Result(failures=list(visits.failures.values()))
         if not visits.found:
             result.findings.append("No region could be compared.")
             return result
         result.tables = tabulate(study, visits.found, self.truth_outlines)
         shown = shown_regions(study, result.tables, list(visits.found), self.overlays)
-        describe(result, study, shown, study.visit(self.draw, shown, "Drawing").found)
+        views = glandwise.Overlays(layer=self.truth_outlines, truth=self.truth)
+        describe(result, study, shown, study.outputs(views, shown).found)
         return result
 
-    def measure(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        overlap, grid = glandwise.Overlap.of_labels, glandwise.Overlap.grid(specimen.field)
-        found = [specimen.glands(variant).labels(grid) for variant in specimen.variants]
-        measured: dict[str, ArrayLike] = {
-            "seconds": [specimen.seconds(variant) for variant in specimen.variants],
-            "outlines": [specimen.outlines(variant) for variant in specimen.variants],
-            "pairs": [
-                overlap(*pair, grid.mpp, False).as_array() for pair in combinations(found, 2)
-            ],
-        }
-        if (truth := specimen.truth()) is not None:
-            true = truth.labels(grid)
-            measured["truth"] = [
-                overlap(own, true, grid.mpp, specimen.outlines(v) == self.truth_outlines).as_array()
-                for own, v in zip(found, specimen.variants, strict=True)
-            ]
-        return measured
+    @property
+    def _overlaps(self) -> Overlaps:
+        return Overlaps(layer=self.truth_outlines, truth=self.truth)
 
-    def draw(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        views = {
-            str(index): glandwise.overlay(specimen.tissue(v), specimen.glands(v), PICTURE_SIDE)
-            for index, v in enumerate(specimen.variants)
-        }
-        if (truth := specimen.truth()) is not None:
-            views["truth"] = glandwise.overlay(specimen.raw, truth, PICTURE_SIDE)
-        return {name: np.frombuffer(view.encode(), np.uint8) for name, view in views.items()}
+    def _regions(self, cohort: Cohort) -> list[str]:
+        return list(cohort.rows.index[glandwise.included(cohort, self)])

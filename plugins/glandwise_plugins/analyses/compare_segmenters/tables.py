@@ -1,6 +1,6 @@
 """The tables that compare segmenters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from glandwise import Overlap, Study, Variant, icc, pooled_scores
 
 Found = Mapping[str, Mapping[str, NDArray[Any]]]
-"""What `CompareSegmenters.measure` gave, by region."""
+"""What `Overlaps` gave, by region."""
 
 SAME_OUTLINES_ONLY = ("pixel_dice", "detection_f1", "object_dice", "object_hausdorff_um")
 RANK_BY = ("object_dice", "location_f1", "auc", "agreement")
@@ -28,7 +28,8 @@ def tabulate(study: Study, found: Found, truth_outlines: str) -> dict[str, pd.Da
     columns = [_sizes(study, regions).assign(outlines=outlines)]
     if truths := {id: arrays["truth"] for id, arrays in found.items() if "truth" in arrays}:
         comparable = [kind == truth_outlines for kind in outlines]
-        accuracy, tables["regions"] = _accuracy(study, truths, comparable)
+        scores = Overlap.nucleus_scores if truth_outlines == "nuclei" else Overlap.scores
+        accuracy, tables["regions"] = _accuracy(study, truths, comparable, scores)
         tables["accuracy"] = study.tidy([accuracy.iloc[[n]] for n in range(len(outlines))])
         columns.append(accuracy.rename(columns={"regions": "regions_with_truth"}))
     if len(study.variants) > 1:
@@ -41,7 +42,10 @@ def tabulate(study: Study, found: Found, truth_outlines: str) -> dict[str, pd.Da
 
 def _ranked(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
     table = study.tidy([summary.iloc[[n]] for n in range(len(summary))])
-    by = next((name for name in RANK_BY if name in table and table[name].notna().all()), "")
+    first = ["location_f1"] if (table["outlines"] == "nuclei").all() else []
+    by = next(
+        (name for name in (*first, *RANK_BY) if name in table and table[name].notna().all()), ""
+    )
     if by == "agreement" and len(table) < 3:
         by = ""  # each of two agrees with the other equally well
     table.insert(0, "rank", table[by].rank(method="min", ascending=False) if by else np.nan)
@@ -51,14 +55,15 @@ def _ranked(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
 
 def _sizes(study: Study, regions: list[str]) -> pd.DataFrame:
     totals = [
-        variant.values.loc[regions, ["glands", "area_um2"]].sum() for variant in study.variants
+        study.values(variant).loc[regions, ["glands", "area_um2"]].sum()
+        for variant in study.variants
     ]
     density = [total["glands"] / total["area_um2"] * 1e6 for total in totals]
     return pd.DataFrame({"regions": len(regions), "glands_per_mm2": density})
 
 
 def _counts(study: Study, variant: Variant, regions: list[str]) -> pd.DataFrame:
-    values = variant.values.loc[regions]
+    values = study.values(variant).loc[regions]
     values = pd.DataFrame({"glands": values["glands"].astype(int), "mm2": values["area_um2"] / 1e6})
     by_site = values.groupby(study.cohort.rows["site"])
     counts = by_site["glands"].agg(
@@ -71,7 +76,7 @@ def _counts(study: Study, variant: Variant, regions: list[str]) -> pd.DataFrame:
 def _time(study: Study, found: Found) -> pd.DataFrame:
     """Medians, as the first region of each worker pays for loading code."""
     seconds = np.array([arrays["seconds"] for arrays in found.values()])
-    mm2 = study.variants[0].values.loc[list(found), "area_um2"].to_numpy() / 1e6
+    mm2 = study.values(study.variants[0]).loc[list(found), "area_um2"].to_numpy() / 1e6
     return study.tidy(
         [
             pd.DataFrame({"seconds": [np.median(own)], "seconds_per_mm2": [np.median(own / mm2)]})
@@ -81,7 +86,10 @@ def _time(study: Study, found: Found) -> pd.DataFrame:
 
 
 def _accuracy(
-    study: Study, truths: Mapping[str, NDArray[Any]], comparable: list[bool]
+    study: Study,
+    truths: Mapping[str, NDArray[Any]],
+    comparable: list[bool],
+    score: Callable[[Overlap], dict[str, Any]],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Over all regions, with one row a variant; and region by region."""
     rows, pooled, by_region = study.cohort.rows.loc[list(truths)], [], []
@@ -90,7 +98,7 @@ def _accuracy(
         def scores(overlap: Overlap, alike: bool = alike) -> dict[str, Any]:
             return {
                 name: value if alike or name not in SAME_OUTLINES_ONLY else value * np.nan
-                for name, value in overlap.scores().items()
+                for name, value in score(overlap).items()
             }
 
         patients = rows["patient"].to_numpy(str)
@@ -126,7 +134,7 @@ def _feature_agreement(study: Study, regions: list[str]) -> pd.DataFrame:
     features, tables = study.cohort.features, []
     for first, second, names in _pairs(study):
         one, other = (
-            v.values.loc[regions, features.index].to_numpy(float) for v in (first, second)
+            study.values(v).loc[regions, features.index].to_numpy(float) for v in (first, second)
         )
         columns = {
             "feature": features.index,

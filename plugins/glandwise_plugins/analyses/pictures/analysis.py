@@ -16,6 +16,7 @@ from glandwise import (
     Namer,
     OneOrMore,
     Picture,
+    RegionTask,
     Result,
 )
 from glandwise_plugins.analyses.revisiting import eligible, require_images
@@ -26,6 +27,31 @@ if TYPE_CHECKING:
     from glandwise import Cohort, Specimen, Study
 
 MOST_IN_REPORT = 6  # regions; with several variants, fewer
+
+
+class Drawings(RegionTask):
+    """Each kind of picture of one region, for each variant."""
+
+    title = "Drawing"
+    uses_families = True
+    side: int
+
+    def run(self, specimen: Specimen) -> dict[str, ArrayLike]:
+        from glandwise_plugins.analyses.pictures.drawing import drawings
+        from glandwise_plugins.analyses.pictures.layout import as_file, as_preview
+
+        arrays: dict[str, ArrayLike] = {}
+        for number, variant in enumerate(specimen.variants):
+            tissue, glands = specimen.tissue(variant), specimen.layer(variant)
+            kinds = []
+            for order, drawn in enumerate(drawings(tissue, glands, specimen.families, self.side)):
+                kinds.append(drawn.kind)
+                arrays[f"caption {number} {order}"] = drawn.caption
+                arrays[f"file {number} {order}"] = np.frombuffer(as_file(drawn.image), np.uint8)
+                preview = as_preview(drawn.image)
+                arrays[f"preview {number} {order}"] = np.frombuffer(preview, np.uint8)
+            arrays["kinds"] = kinds
+        return arrays
 
 
 class Pictures(Analysis):
@@ -47,14 +73,22 @@ class Pictures(Analysis):
         if outside.any():
             raise InputError(f"the region '{cohort.rows.index[outside][0]}' does not meet `where`")
 
+    def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
+        cohort = cohort.only(cohort.rows.index[glandwise.included(cohort, self)])
+        return [(Drawings(side=self.side), self._chosen(cohort, seed))]
+
     def run(self, study: Study) -> Result:
         import pandas as pd
 
         result = Result()
         index: list[dict[str, str]] = []
-        # The parameters key the cache, and the choice of regions changes no picture.
-        painter = self.model_copy(update={"regions": [], "per_group": 0})
-        visits = study.visit(painter.draw, self._chosen(study, result), "Drawing")
+        result.notes += [
+            f"The region '{name}' was excluded, so it is not drawn."
+            for name in self.regions
+            if not study.cohort.matching("region", [name]).any()
+        ]
+        cohort = study.cohort if self.regions else eligible(study, self)
+        visits = study.outputs(Drawings(side=self.side), self._chosen(cohort, study.seed))
         result.failures = [f"{region}: {why}" for region, why in visits.failures.items()]
         shown = list(visits.found)[: max(MOST_IN_REPORT // len(study.variants), 1)]
         if len(shown) < len(visits.found):
@@ -82,34 +116,10 @@ class Pictures(Analysis):
             result.tables["index"] = pd.DataFrame(index)
         return result
 
-    def draw(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        from glandwise_plugins.analyses.pictures.drawing import drawings
-        from glandwise_plugins.analyses.pictures.layout import as_file, as_preview
-
-        arrays: dict[str, ArrayLike] = {}
-        for number, variant in enumerate(specimen.variants):
-            tissue, glands = specimen.tissue(variant), specimen.glands(variant)
-            kinds = []
-            for order, drawn in enumerate(drawings(tissue, glands, specimen.families, self.side)):
-                kinds.append(drawn.kind)
-                arrays[f"caption {number} {order}"] = drawn.caption
-                arrays[f"file {number} {order}"] = np.frombuffer(as_file(drawn.image), np.uint8)
-                preview = as_preview(drawn.image)
-                arrays[f"preview {number} {order}"] = np.frombuffer(preview, np.uint8)
-            arrays["kinds"] = kinds
-        return arrays
-
-    def _chosen(self, study: Study, result: Result) -> list[str]:
-        cohort = study.cohort
+    def _chosen(self, cohort: Cohort, seed: int) -> list[str]:
         if self.regions:
-            result.notes += [
-                f"The region '{name}' was excluded, so it is not drawn."
-                for name in self.regions
-                if not cohort.matching("region", [name]).any()
-            ]
             return cohort.rows.index[cohort.matching("region", self.regions)].tolist()
-        cohort = eligible(study, self)
-        shuffled = cohort.rows.loc[cohort.spread(len(cohort.rows), study.seed)]
+        shuffled = cohort.rows.loc[cohort.spread(len(cohort.rows), seed)]
         return shuffled.groupby(["site", "label"]).head(self.per_group).index.tolist()
 
 

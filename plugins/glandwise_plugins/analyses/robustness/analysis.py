@@ -10,9 +10,7 @@ from glandwise import Analysis, InputError, Namer, Perturbation, References, Res
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from glandwise import Cohort, Reference, Specimen, Study
+    from glandwise import Cohort, Reference, Study
     from glandwise_plugins.analyses.robustness.scores import Experiment
 
 FEWEST_REGIONS = 3  # an ICC needs as many
@@ -53,15 +51,9 @@ class Robustness(Analysis):
         result = Result()
         experiments = [self._try(study, each, regions, result) for each in self.perturbations]
         result.tables = tabulate(study, regions, experiments)
-        result.instability = Instabilities([each.names for each in study.variants], experiments)
+        result.instability = Instabilities(study.variants, experiments)
         describe(result, study, experiments, self.below)
         return result
-
-    def disturb(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        from glandwise_plugins.analyses.robustness.trials import Trials
-
-        [perturbation] = self.perturbations
-        return Trials(specimen, specimen.registry.build(perturbation)).run()
 
     def _try(
         self,
@@ -71,10 +63,9 @@ class Robustness(Analysis):
         result: Result,
     ) -> Experiment:
         from glandwise_plugins.analyses.robustness.scores import Experiment
+        from glandwise_plugins.analyses.robustness.trials import Disturbance
 
-        # The parameters key the cache, and only this perturbation's bear on what is found.
-        alone = self.model_copy(update={"perturbations": [perturbation], "sample": 0, "below": 0})
-        visits = study.visit(alone.disturb, regions, f"Disturbing: {perturbation.alias}")
+        visits = study.outputs(Disturbance(perturbation=perturbation), regions)
         failures = [f"{perturbation.alias}, {id}: {why}" for id, why in visits.failures.items()]
         if not visits.found:
             raise InputError(*failures or ["robustness has no region left to disturb"])

@@ -66,11 +66,11 @@ class Experiment:
 class Instabilities:
     """Each feature's instability at its worst perturbation and strength."""
 
-    variants: list[dict[str, str]]
+    variants: list[Variant]
     experiments: list[Experiment]
 
     def __call__(self, variant: Variant, regions: Texts) -> Floats:
-        number = self.variants.index(variant.names)
+        number = self.variants.index(variant)
         values = np.concatenate([each.instability(number, regions) for each in self.experiments])
         worst: Floats = np.fmax.reduce(values, axis=0)
         return worst

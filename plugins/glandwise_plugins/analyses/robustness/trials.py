@@ -16,21 +16,34 @@ from glandwise import (
     InputError,
     Perturbation,
     PluginError,
+    Reference,
     RegionError,
+    RegionTask,
     Specimen,
     Tissue,
+    Variant,
 )
 from glandwise_plugins.perturbations.movement import Movement
 
 Trial = tuple[int, int]
 """The number of a draw, and of a strength."""
-VariantName = tuple[str, str]
 Subject = TypeVar("Subject", Tissue, Glands)
 TISSUE, GLANDS = range(2)  # streams of random numbers
 
 
 def strengths_of(perturbation: Perturbation) -> list[float]:
     return sorted(set(perturbation.strengths))
+
+
+class Disturbance(RegionTask):
+    """Measures a region again under one perturbation."""
+
+    title = "Disturbing regions"
+    uses_families = True
+    perturbation: Reference[Perturbation]
+
+    def run(self, specimen: Specimen) -> dict[str, ArrayLike]:
+        return Trials(specimen, specimen.registry.build(self.perturbation)).run()
 
 
 class Trials:
@@ -81,32 +94,33 @@ class Trials:
                 self._record(variant, trial, partial(self._on_new_tissue, variant, trial, tissue))
         return True
 
-    def _on_same_tissue(self, variant: VariantName, trial: Trial) -> Floats:
-        glands = self.specimen.glands(variant)
-        glands = self._disturb(self.perturbation.disturb_glands, glands, trial, GLANDS)
-        return self.specimen.remeasure(variant, glands)
+    def _on_same_tissue(self, variant: Variant, trial: Trial) -> Floats:
+        glands = self.specimen.layer(variant)
+        fewer = self._disturb(self.perturbation.disturb_glands, glands, trial, GLANDS)
+        changed = {} if fewer is glands else {self._outlines(variant): fewer}
+        return self.specimen.measure(variant, changed)
 
-    def _on_new_tissue(self, variant: VariantName, trial: Trial, tissue: Tissue) -> Floats:
-        specimen = self.specimen
+    def _on_new_tissue(self, variant: Variant, trial: Trial, tissue: Tissue) -> Floats:
+        specimen, name = self.specimen, self._outlines(variant)
         same_outline = shapely.equals_exact(tissue.outline, specimen.raw.outline)
         moved = isinstance(self.perturbation, Movement) or not same_outline
         self.moved |= moved
-        if moved and specimen.segments_from_file(variant):
-            glands = self._carried(specimen.glands(variant), trial)
-        else:
-            glands = specimen.segment(variant, tissue)
-        glands = self._disturb(self.perturbation.disturb_glands, glands, trial, GLANDS)
-        return specimen.measure(tissue, glands, moved)
+        layers = specimen.segment(variant, tissue, partial(self._carried, trial) if moved else None)
+        layers[name] = self._disturb(self.perturbation.disturb_glands, layers[name], trial, GLANDS)
+        return specimen.measure(variant, layers, tissue, moved)
 
-    def _carried(self, glands: Glands, trial: Trial) -> Glands:
+    def _outlines(self, variant: Variant) -> str:
+        return self.specimen.layer_or_outlines(variant, "outlines")
+
+    def _carried(self, trial: Trial, glands: Glands) -> Glands:
         """A file's outlines stay where they were drawn, so it cannot be read for moved tissue."""
         if not isinstance(self.perturbation, Movement):
             raise InputError(
                 f"the perturbation '{self.perturbation.name}' changes the region's outline, and "
                 "glands from a file cannot follow. Leave it out, or derive it from `Movement`."
             )
-        points = self.perturbation.move(glands.points, self.specimen.raw, self.strengths[trial[1]])
-        return Glands(points, glands.offsets, glands.cut)
+        move, strength = self.perturbation.move, self.strengths[trial[1]]
+        return glands.moved(lambda points: move(points, self.specimen.raw, strength))
 
     def _disturb(
         self,
@@ -125,7 +139,7 @@ class Trials:
             )
         return disturbed
 
-    def _record(self, variant: VariantName, trial: Trial, measure: Callable[[], Floats]) -> None:
+    def _record(self, variant: Variant, trial: Trial, measure: Callable[[], Floats]) -> None:
         place = self.specimen.variants.index(variant), *trial
         try:
             self.after[place] = measure()

@@ -11,6 +11,8 @@ from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels
 from glandwise.tissue.outlines import areal, level_rings, mask_outline, polygonal, rasterise
 from glandwise.tissue.rings import Rings
 from glandwise.tissue.slide import Slide, shrink
+from glandwise.usable.copies import signature_of
+from glandwise.usable.usable import NoTissue, Usable
 
 DETECTION_MPP = 4.0
 SURVEY_MPP = 16.0
@@ -24,13 +26,18 @@ LARGEST_LUMEN_UM2 = 4e6
 SMALLEST_PIECE_UM2 = 2_500.0
 
 
-class NoTissue(RegionError):
-    """The image or region is blank."""
+def find_usable(slide: Slide, drawn: shapely.Geometry | None, name: str) -> Usable:
+    if drawn is None:
+        outline = detect_tissue(slide, name)
+    else:
+        outline = annotated_tissue(slide, drawn, f"the annotated region in {name}")
+    pixels = slide.read(Grid.covering(tuple(shapely.bounds(outline)), WORKING_MPP), keep=True)
+    return Usable(outline, {}, {}, signature_of(pixels))
 
 
 def detect_tissue(slide: Slide, name: str) -> shapely.Geometry:
     """The outline in um. The image's edge counts as glass, so more glass changes nothing."""
-    scanned = slide.read(Grid.covering(_stained_bounds(slide), WORKING_MPP))
+    scanned = slide.read(Grid.covering(_stained_bounds(slide), WORKING_MPP), keep=True)
     pixels = shrink(scanned, Grid.covering(scanned.grid.bounds, DETECTION_MPP))
     _check_brightfield(pixels, name)
     grains = _grains(stained(pixels), pixels.grid)
@@ -47,7 +54,7 @@ def detect_tissue(slide: Slide, name: str) -> shapely.Geometry:
 def annotated_tissue(slide: Slide, drawn: shapely.Geometry, name: str) -> shapely.Geometry:
     """An annotation in um as it was drawn, less what was not scanned."""
     left, top, right, bottom = map(float, shapely.bounds(drawn))
-    scanned = slide.read(Grid.covering((left, top, right, bottom), WORKING_MPP))
+    scanned = slide.read(Grid.covering((left, top, right, bottom), WORKING_MPP), keep=True)
     outline = _within_scan(drawn, slide, scanned)
     if outline.is_empty:
         raise NoTissue(f"{name} holds no tissue: that part of the slide was not scanned")

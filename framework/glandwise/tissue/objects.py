@@ -1,0 +1,311 @@
+"""One layer of a region, such as its glands or nuclei, and what families share about it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike, NDArray
+
+from glandwise import limits
+from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
+from glandwise.errors import RegionError
+from glandwise.tissue.grid import Grid
+from glandwise.tissue.outlines import areal, coverage, label_rings, level_rings, paint
+from glandwise.tissue.rings import Holes, Rings
+
+if TYPE_CHECKING:
+    import networkx
+    from scipy.sparse import csr_array
+
+COLUMNS = ("cut", "ids", "parents")
+SLIVER_UM2 = 1e-6
+COMPACT_PERIMETER_UM = 100.0
+ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
+
+
+class Objects:
+    """Outlines as (x, y) in um from the slide's top left corner, y downwards.
+
+    Object i is `points[offsets[i]:offsets[i + 1]]`: clockwise as displayed, and without a repeat
+    of its first point. An object that is `cut` by the region's edge counts for position, but not
+    for shape or orientation. `ids` count from 1 and survive `select`, and `parents` holds the id
+    of the gland that each lies in, or 0. All arrays are read-only.
+    """
+
+    def __init__(self, points: Floats, offsets: Ints, cut: ArrayLike | None = None) -> None:
+        self._adopt(Rings(points, offsets), cut=cut)
+
+    @classmethod
+    def of(cls, rings: Rings, holes: Holes | None = None, **columns: ArrayLike | None) -> Objects:
+        """From the core's own types. `columns` may give `cut`, `ids` and `parents`."""
+        objects = cls.__new__(cls)
+        objects._adopt(rings, holes, **columns)
+        return objects
+
+    def _adopt(
+        self,
+        rings: Rings,
+        holes: Holes | None = None,
+        cut: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+        parents: ArrayLike | None = None,
+    ) -> None:
+        count = len(rings)
+        if count > limits.OBJECTS:
+            raise RegionError(
+                f"the region has {count:,} objects, over the limit of {limits.OBJECTS:,}"
+            )
+        if rings.points.shape != (rings.offsets[-1], 2) or rings.offsets[0] != 0:
+            raise ValueError("points must have shape (n, 2), and offsets must run from 0 to n")
+        if np.any(rings.counts < 3) or not np.all(np.abs(rings.signed_areas) > 0):
+            raise ValueError("each outline needs three or more finite points that enclose an area")
+        self._rings, self.holes = rings.clockwise(), holes or Holes.none()
+        self._neighbours: dict[float, csr_array] = {}
+        self.points, self.offsets = self._rings.points, self._rings.offsets
+        self.cut: Bools = _column(cut, np.zeros(count, bool))
+        self.ids: Ints = _column(ids, np.arange(1, count + 1))
+        self.parents: Ints = _column(parents, np.zeros(count, np.int64))
+
+    @classmethod
+    def from_outlines(cls, outlines: Iterable[ArrayLike], cut: ArrayLike | None = None) -> Objects:
+        """From one (n, 2) array of points in um for each object."""
+        return cls.of(Rings.of(outlines), cut=cut)
+
+    @classmethod
+    def from_labels(cls, labels: NDArray[Any], grid: Grid, holes: bool = False) -> Objects:
+        """From a mask or label image on a grid: each connected patch, smoothed.
+
+        Its holes are filled, unless `holes` keeps them.
+        """
+        if labels.shape != grid.shape:
+            raise ValueError(f"the labels have shape {labels.shape}, but the grid {grid.shape}")
+        return cls._traced(label_rings(labels), grid, 0, holes)
+
+    @classmethod
+    def from_field(
+        cls, field: Bytes, grid: Grid, min_area_um2: float = 0, holes: bool = False
+    ) -> Objects:
+        """From a smooth 8-bit image on a grid: the sub-pixel line round each patch over 127.
+
+        Holes are filled, unless `holes` keeps them. A patch inside another's hole is still an
+        object: see `nested`.
+        """
+        return cls._traced(level_rings(field), grid, min_area_um2, holes)
+
+    @classmethod
+    def _traced(cls, rings: Rings, grid: Grid, min_area_um2: float, holes: bool) -> Objects:
+        rings = rings.moved(grid.to_um)
+        if not holes:
+            return cls.of(rings.take(rings.signed_areas > min_area_um2))
+        shells = rings.take(rings.signed_areas > 0)
+        found = cls.of(shells, Holes.within(shells, rings.take(rings.signed_areas < 0)))
+        return found.select(found.areas > min_area_um2).renumbered()
+
+    @classmethod
+    def from_polygons(cls, geometries: ArrayLike, holes: bool = False) -> Objects:
+        """From valid shapely geometries in um: each part with an area.
+
+        Its holes are filled, unless `holes` keeps them.
+        """
+        parts = shapely.get_parts(shapely.get_parts(np.asarray(geometries, object)))
+        parts = parts[shapely.area(parts) > SLIVER_UM2]
+        shells = Rings.of_lines(shapely.get_exterior_ring(parts))
+        if not holes:
+            return cls.of(shells)
+        lines, owners = shapely.get_rings(parts, return_index=True)
+        inner = np.diff(owners, prepend=-1) == 0
+        return cls.of(shells, Holes(Rings.of_lines(lines[inner]).clockwise(), owners[inner]))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Objects]) -> Objects:
+        """The objects of all parts, numbered afresh."""
+        starts = np.cumsum([0, *map(len, parts)])
+        owners = [part.holes.owners + start for part, start in zip(parts, starts, strict=False)]
+        holes = Holes(
+            Rings.joined([part.holes.rings for part in parts]),
+            np.concatenate([np.empty(0, np.int64), *owners]),
+        )
+        cut = np.concatenate([np.empty(0, bool), *(part.cut for part in parts)])
+        return cls.of(Rings.joined([part._rings for part in parts]), holes, cut=cut)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self) or hasattr(Objects, name):
+            raise AttributeError(f"objects.{name} is read-only")
+        super().__setattr__(name, value)
+
+    def __len__(self) -> int:
+        return len(self._rings)
+
+    def __iter__(self) -> Iterator[Floats]:
+        """Each outline, of shape (n, 2)."""
+        return (self.points[a:b] for a, b in zip(self.offsets, self.offsets[1:], strict=False))
+
+    def __repr__(self) -> str:
+        return f"<Objects: {len(self)}, of which {self.cut.sum()} cut>"
+
+    def select(self, which: Bools | Ints) -> Objects:
+        """Some of the objects, by mask or by index."""
+        chosen = np.arange(len(self))[which]
+        columns = {name: getattr(self, name)[chosen] for name in COLUMNS}
+        return Objects.of(self._rings.take(chosen), self.holes.of_shells(chosen), **columns)
+
+    def replace(self, **columns: ArrayLike | None) -> Objects:
+        """The same outlines with another `cut`, `ids` or `parents`."""
+        own = {name: getattr(self, name) for name in COLUMNS}
+        return Objects.of(self._rings, self.holes, **own | columns)
+
+    def renumbered(self) -> Objects:
+        """With the ids 1, 2, 3 and so on."""
+        return self.replace(ids=None)
+
+    def moved(self, move: Callable[[Floats], Floats]) -> Objects:
+        """With a function applied to all points, which it gets as an (n, 2) array."""
+        holes = Holes(self.holes.rings.moved(move).clockwise(), self.holes.owners)
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        return Objects.of(self._rings.moved(move), holes, **columns)
+
+    def within(self, outline: shapely.Geometry) -> Objects:
+        """The parts that lie in an outline. An object that loses some of its area is cut."""
+        shapely.prepare(outline)
+        whole = shapely.covers(outline, self.polygons)
+        crossing = ~whole & shapely.intersects(outline, self.polygons)
+        pieces = shapely.intersection(areal(self.polygons[crossing]), outline)
+        clipped = Objects.from_polygons(pieces, holes=bool(self.holes))
+        return Objects.joined([self.select(whole), clipped.replace(cut=np.ones(len(clipped)))])
+
+    def inside(self, others: Objects, grid: Grid) -> Ints:
+        """For each object, the id of the one of `others` that it lies in, or 0.
+
+        That is judged at the centroid, on the pixels of `grid`. A hole counts as inside.
+        """
+        centres = np.array(self.centroids)
+        # The centroid of a large ring or crescent can lie outside it.
+        large = np.flatnonzero(self.perimeters > COMPACT_PERIMETER_UM)
+        points = shapely.point_on_surface(self.select(large).polygons)
+        centres[large] = shapely.get_coordinates(points)
+        filled = Objects.of(others._rings).select(np.argsort(-others._rings.signed_areas))
+        labels = filled.labels(grid)[grid.pixels_at(centres)]
+        found: Ints = np.append(0, others.ids[filled.ids - 1])[labels]
+        return found
+
+    @cached_property
+    def whole(self) -> Objects:
+        """The objects that are not cut."""
+        return self.select(~self.cut)
+
+    @cached_property
+    def areas(self) -> Floats:
+        """In um^2, without holes."""
+        return read_only(self._rings.signed_areas - self._sum_over_holes(1))
+
+    @cached_property
+    def perimeters(self) -> Floats:
+        """Of the outer line, in um."""
+        return read_only(self._rings.moments[:, 1])
+
+    @cached_property
+    def centroids(self) -> Floats:
+        """The centres of area, of shape (n, 2)."""
+        centres = self._rings.moments[:, 2:4]
+        if self.holes:
+            shifts = self.holes.rings.moments[:, 2:4] - centres[self.holes.owners]
+            pulls = np.column_stack([self._sum_over_holes(along) for along in shifts.T])
+            centres = centres - pulls / self.areas[:, None]
+        return read_only(centres)
+
+    def _sum_over_holes(self, weights: Floats | float) -> Floats:
+        """For each object: its holes' areas, each times its weight."""
+        areas = self.holes.rings.signed_areas * weights
+        return np.bincount(self.holes.owners, areas, len(self)).astype(float)
+
+    @cached_property
+    def orientations(self) -> Floats:
+        """Each outline's first principal axis, in degrees in [0, 180).
+
+        The angle runs counter-clockwise from the horizontal, as displayed. It is NaN for a cut
+        object, and for one that has no axis, such as a circle or a square.
+        """
+        xx, xy, yy = self._rings.moments[:, 4:].T
+        # Rounding keeps an axis at exactly 0 or 10 degrees from falling on either side by chance.
+        angles = np.round(np.degrees(np.arctan2(-2 * xy, xx - yy) / 2), 7) % 180
+        undefined = self.cut | (np.hypot(xx - yy, 2 * xy) <= ROUND * (xx + yy))
+        return read_only(np.where(undefined, np.nan, angles))
+
+    @cached_property
+    def polygons(self) -> NDArray[np.object_]:
+        """The outlines as shapely polygons."""
+        return read_only(self.holes.cut_from(self._rings))
+
+    def share(self, flags: Bools) -> Floats:
+        """For one flag a point, the share of each object's points that are flagged."""
+        return self._rings.sum(flags) / self._rings.counts
+
+    def coverage(self, field: Bytes, grid: Grid) -> Floats:
+        """The share of each object's pixels that are over 127 in an 8-bit image on a grid."""
+        return coverage(field, Rings(grid.to_pixels(self.points), self.offsets))
+
+    @cached_property
+    def nested(self) -> Bools:
+        """Which objects lie inside another, given that no two outlines cross."""
+        from glandwise.tissue.ring_kernels import lie_within
+
+        starts = self.points[self.offsets[:-1]]
+        order = np.argsort(starts[:, 1])
+        inside = lie_within(self.points, self.offsets, starts[order], order)
+        return read_only(inside[np.argsort(order)])
+
+    def labels(self, grid: Grid) -> NDArray[Any]:
+        """A label image on a grid: object i has the value i + 1."""
+        image = np.zeros(grid.shape, np.uint16 if len(self) < 2**16 else np.uint32)
+        rings, starts = self.holes.grouped_with(self._rings)
+        paint(image, rings.moved(grid.to_pixels), starts)
+        return image
+
+    def scaled(self, x: float, y: float) -> Objects:
+        """With all coordinates multiplied."""
+        return self.moved(lambda points: points * (x, y))
+
+    def neighbours(self, distance_um: float) -> csr_array:
+        """The symmetric matrix of distances between centroids that are closer than this.
+
+        Objects at one place are linked by a stored 0, so count links by structure, not by value.
+        """
+        if distance_um not in self._neighbours:
+            self._neighbours[distance_um] = self._link(distance_um)
+        return copy.copy(self._neighbours[distance_um])  # only its read-only arrays are shared
+
+    def graph(self, distance_um: float) -> networkx.Graph[int]:
+        """`neighbours` as a new networkx graph, with each edge's length as its `weight`."""
+        import networkx
+
+        graph: networkx.Graph[int] = networkx.from_scipy_sparse_array(self.neighbours(distance_um))
+        return graph
+
+    def _link(self, distance_um: float) -> csr_array:
+        from scipy.sparse import csr_array
+        from scipy.spatial import KDTree
+
+        # The margin keeps objects exactly this far apart unlinked, wherever they lie.
+        reach = distance_um * (1 - 1e-9)
+        pairs = KDTree(self.centroids).query_pairs(reach, output_type="ndarray")
+        first, second = np.concatenate([pairs, pairs[:, ::-1]]).T
+        lengths = np.hypot(*(self.centroids[first] - self.centroids[second]).T)
+        links = csr_array((lengths, (first, second)), shape=(len(self), len(self)))
+        links.sort_indices()
+        for array in (links.data, links.indices, links.indptr):
+            array.flags.writeable = False
+        return links
+
+
+Glands = Objects
+"""The layer that a gland family measures: lumens or whole glands."""
+
+
+def _column(given: ArrayLike | None, default: NDArray[Any]) -> NDArray[Any]:
+    values = default if given is None else np.array(given, default.dtype).reshape(default.shape)
+    return read_only(values)

@@ -1,0 +1,1 @@
+"""Which part of a region is tissue that can be measured, and how good it is."""
