@@ -106,8 +106,8 @@ def test_an_outline_without_area_is_refused(outline):
         Glands.from_outlines([outline])
 
 
-def test_too_many_glands_are_refused(monkeypatch):
-    monkeypatch.setattr(limits, "GLANDS", 1)
+def test_too_many_objects_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "OBJECTS", 1)
     with pytest.raises(RegionError, match="limit of 1"):
         Glands.from_outlines([ellipse(5, 5, 0)] * 2)
 

@@ -133,3 +133,9 @@ def test_a_plugin_without_a_limit_may_see_enlarged_pixels_in_all_images_or_in_no
         assert "sees enlarged pixels in 2.png" in problems(run, features="grain")
     two_scales(2, 3)
     assert run(features="grain")["features"]["grain.sd"].notna().all()
+
+
+def test_too_many_glands_are_refused_but_as_many_nuclei_are_not(monkeypatch):
+    image_cohort(1), monkeypatch.setattr(glandwise.limits, "GLANDS", 2)
+    assert "3 glands, over the limit of 2" in problems(run, features="size")
+    assert run(segmenters="dots", features="size")["features"]["glands"][0] == 3
