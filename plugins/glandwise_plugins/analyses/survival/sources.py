@@ -64,7 +64,8 @@ class Sources:
         cohort, predictors = self.study.cohort, []
         patients = cohort.rows["patient"][included(cohort, self.analysis)]
         for name in names:
-            values = variant.values[name] if name in variant.values else cohort.numbers(name)
+            measured = cohort.values[variant]
+            values = measured[name] if name in measured else cohort.numbers(name)
             means = values.loc[patients.index].astype(float).groupby(patients).mean().dropna()
             predictor = Predictor(name, f"value of {name}", means, is_model=True)
             predictors.append(self._with_threshold(predictor))
