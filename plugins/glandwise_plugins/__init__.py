@@ -24,6 +24,8 @@ from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.haralick import Haralick
+from glandwise_plugins.features.lbp import Lbp
+from glandwise_plugins.features.nuclei.family import Nuclei
 from glandwise_plugins.features.shape import GlandShape
 from glandwise_plugins.features.size import Size
 from glandwise_plugins.features.subgraph import Subgraph
@@ -40,6 +42,7 @@ from glandwise_plugins.risk_scores.capra_s import CapraS
 from glandwise_plugins.risk_scores.kattan import Kattan
 from glandwise_plugins.risk_scores.mskcc import Mskcc
 from glandwise_plugins.risk_scores.stephenson import Stephenson
+from glandwise_plugins.segmenters.blobs import Blobs
 from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
@@ -58,6 +61,7 @@ from glandwise_plugins.stability.site_effect import SiteEffect
 @hookimpl
 def glandwise_plugins() -> list[type[Plugin]]:
     return [
+        Blobs,
         Epithelial,
         Imported,
         KMeans,
@@ -67,6 +71,8 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Cga,
         Graph,
         Haralick,
+        Lbp,
+        Nuclei,
         GlandShape,
         Size,
         Subgraph,

@@ -145,7 +145,8 @@ def test_a_run_with_every_perturbation_on_two_variants(here):
         {"jpeg": {"strengths": 10}},
         {"rotate": {"strengths": 40}},
     ]
-    spec = {"normalizers": ["none", "macenko"]}
+    # Simulated stroma absorbs about 0.15 in red, so the default limit may lose all of its eosin.
+    spec = {"normalizers": ["none", {"macenko": {"min_density": 0.05}}]}
     results = run(DROP, STAIN, *others, out="out", spec=spec, sample=4)
     assert len(results["robustness/regions"].groupby(["site", "label"])) == 4
     table = results["robustness/changes"]

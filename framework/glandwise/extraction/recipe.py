@@ -178,7 +178,7 @@ class Recipe:
                     f"{step.reference} must set `outlines` to one of its `layers()`, which are "
                     f"among {listing(LAYERS)}"
                 )
-        if self.own_nuclei and NUCLEI not in self.nuclei.plugin.layers():
+        if NUCLEI not in self.nuclei.plugin.layers():
             raise InputError(f"nuclei: the {self.nuclei.reference} finds no nuclei")
         for family in self.families:
             for layer in family.plugin.layers:

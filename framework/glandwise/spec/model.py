@@ -118,7 +118,7 @@ class Methods(Settings):
         cast(Any, ["kmeans"]), min_length=1, description="The first variant is the baseline."
     )
     nuclei: Reference[Segmenter] = Field(
-        cast(Any, "kmeans"), description="Finds the nuclei, if a family needs them."
+        cast(Any, "blobs"), description="Finds the nuclei, if a family needs them."
     )
     features: References[FeatureFamily] = Field(
         cast(Any, DEFAULT_FAMILIES),

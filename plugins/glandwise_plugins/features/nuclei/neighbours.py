@@ -1,0 +1,18 @@
+"""Each nucleus among its close neighbours."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glandwise import Bools, Floats, Objects
+from glandwise_plugins.features.nuclei.measures import NEIGHBOURS, REACH_UM
+from glandwise_plugins.features.nuclei.neighbours_kernels import compare_neighbours
+
+
+def measure_neighbours(
+    nuclei: Objects, axes: NDArray[np.complex128], darkness: Floats, inside: Bools
+) -> dict[str, Floats]:
+    """Only for nuclei well `inside` the region: the others' neighbours are partly unseen."""
+    traits = np.column_stack([axes.real, axes.imag, np.log(nuclei.areas), darkness])
+    traits[nuclei.cut] = np.nan
+    values = compare_neighbours(nuclei.centroids, traits, inside, float(REACH_UM))
+    return {each.name: column for each, column in zip(NEIGHBOURS, values, strict=True)}

@@ -1,0 +1,100 @@
+"""Haematoxylin and eosin in a region's own colours, for the plugins that look at nuclei."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from glandwise import Bytes, Floats, Pixels, Tissue
+from glandwise_plugins.segmenters.stain_levels import GLASS_PERCENTILE, GLASS_TINT
+
+FLARE = 30  # added to each value, as scanners differ most in the darkest ones
+STAINED = 0.25  # of the typical density; what is paler is glass or lumen
+FAINTEST_STAIN = 0.02  # an optical density
+EOSIN_PERCENTILE, DARK_PERCENTILE = 10, 99
+EOSIN_REMOVED = 0.85  # removing all of it would make pale gaps look like nuclei
+FAINTEST_NUCLEUS, FAINTEST_NUCLEUS_DENSITY = 0.4, 0.08  # in typical densities, and absolute
+FULL_SCALE = 2.0  # 255 in `nuclear_table`, in units of `dark`
+
+
+@dataclass(frozen=True)
+class Stains:
+    """Levels that are taken from all of a region's pixels at 2 um, and from no others."""
+
+    red: Floats
+    """The optical density of each of the 256 values of red, against the region's glass."""
+    green: Floats
+    typical: float
+    """The median density in green, weighted by density so that glass has no say."""
+    eosin_hue: float
+    """Red density over green density in the pinkest pixels."""
+    haematoxylin_hue: float
+    """The same in the bluest pixels."""
+    background: float
+    """The haematoxylin of the median stained pixel."""
+    dark: float
+    """The haematoxylin of a dark nucleus."""
+    stained_um2: float
+
+    @classmethod
+    def measure(cls, tissue: Tissue) -> Self | None:
+        """None for a region without stain, such as blank glass or noise."""
+        from glandwise_plugins.stains_kernels import count_colours
+
+        pixels = tissue.pixels()
+        counts, roughness = count_colours(pixels.rgb, pixels.mask)
+        by_channel = counts.sum(axis=1), counts.sum(axis=0)
+        if not counts.any() or _is_noise(by_channel[1], roughness):
+            return None
+        palest = np.array([_percentiles(np.arange(256), n, GLASS_PERCENTILE) for n in by_channel])
+        glass = np.maximum(palest, (1 - GLASS_TINT) * palest.max())[:, None]
+        by_red, by_green = np.maximum(np.log((glass + FLARE) / (np.arange(256) + FLARE)), 0)
+        typical = float(_percentiles(by_green, by_channel[1] * by_green, 50))
+        if typical < FAINTEST_STAIN:
+            return None
+
+        reds, greens = np.nonzero((counts > 0) & (by_green > STAINED * typical))
+        red, green, weights = by_red[reds], by_green[greens], counts[reds, greens]
+        pink, blue = _percentiles(red / green, weights, [EOSIN_PERCENTILE, DARK_PERCENTILE])
+        nuclear = red - EOSIN_REMOVED * pink * green
+        background, dark = _percentiles(nuclear, weights, [50, DARK_PERCENTILE])
+        # Where nuclei are few or absent, stroma must not be taken for them.
+        faintest = background + max(FAINTEST_NUCLEUS * typical, FAINTEST_NUCLEUS_DENSITY)
+        area = weights.sum() * pixels.grid.mpp**2
+        return cls(by_red, by_green, typical, pink, blue, background, max(dark, faintest), area)
+
+    def mix(self, red: float, green: float) -> NDArray[np.float32]:
+        """A table, by red and green value, of a weighted sum of the two densities."""
+        return np.asarray(np.add.outer(red * self.red, green * self.green), np.float32)
+
+    def nuclear_table(self) -> Bytes:
+        """A table of haematoxylin in 8 bits, by red and green value."""
+        levels = self.mix(self.steps, -self.steps * EOSIN_REMOVED * self.eosin_hue)
+        return np.asarray(np.clip(levels + 0.5, 0, 255), np.uint8)
+
+    @property
+    def steps(self) -> float:
+        """The steps of `nuclear_table` in one unit of density."""
+        return 255 / (FULL_SCALE * self.dark)
+
+    def find_stained(self, pixels: Pixels) -> NDArray[np.bool_]:
+        """The pixels of the mask that are neither glass nor lumen."""
+        import cv2
+
+        palest = np.count_nonzero(self.green > STAINED * self.typical)
+        return np.asarray((cv2.extractChannel(pixels.rgb, 1) < palest) & pixels.mask)
+
+
+def _is_noise(counts: NDArray[np.int64], roughness: float) -> bool:
+    """Adjacent pixels of tissue are alike. In noise, their mean squared gap is 2 variances."""
+    values = np.arange(256) - np.average(np.arange(256), weights=counts)
+    return bool(roughness > 1.7 * np.average(values**2, weights=counts))
+
+
+def _percentiles(values: ArrayLike, weights: ArrayLike, percents: ArrayLike) -> Floats:
+    """Each is one of the values. Unlike numpy's, it takes weights that are all 0."""
+    order = np.argsort(values)
+    totals = np.cumsum(np.take(weights, order))
+    places = np.searchsorted(totals, np.multiply(percents, totals[-1] / 100))
+    return np.asarray(np.take(values, order[places]), float)

@@ -1,0 +1,37 @@
+"""Compiled loops over the red and green of 8-bit pixels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glandwise import Bools, Bytes, Ints, kernel
+
+
+@kernel
+def count_colours(rgb: Bytes, mask: Bools) -> tuple[Ints, float]:
+    """Counts by red and green, and the mean squared step in green between adjacent pixels."""
+    counts = np.zeros((256, 256), np.int64)
+    squares = steps = 0
+    for y in range(mask.shape[0]):
+        for x in range(mask.shape[1]):
+            if not mask[y, x]:
+                continue
+            green = rgb[y, x, 1]
+            counts[rgb[y, x, 0], green] += 1
+            if x and y and mask[y, x - 1] and mask[y - 1, x]:
+                across = np.int64(rgb[y, x - 1, 1]) - np.int64(green)
+                down = np.int64(rgb[y - 1, x, 1]) - np.int64(green)
+                squares += int(across * across + down * down)
+                steps += 2
+    return counts, squares / steps
+
+
+@kernel
+def look_up(rgb: Bytes, table: NDArray[Any]) -> NDArray[Any]:
+    """`table[red, green]` for each pixel."""
+    image = np.empty(rgb.shape[:2], table.dtype)
+    for y in range(rgb.shape[0]):
+        for x in range(rgb.shape[1]):
+            image[y, x] = table[rgb[y, x, 0], rgb[y, x, 1]]
+    return image
