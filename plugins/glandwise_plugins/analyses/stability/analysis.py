@@ -14,6 +14,7 @@ from glandwise_plugins.stability.pi_limits import size_warnings
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Instability, Study, Variant
+    from glandwise_plugins.analyses.stability.agreement import Pairing
 
 
 NO_EVIDENCE = "never compares two sites, so it passes any feature as stable."
@@ -32,8 +33,19 @@ class Stability(Analysis):
         cast(Any, ["pi", "li"]), min_length=1, description="The report's figures show the first."
     )
     below: float = Field(0.25, gt=0, description="The report counts features under this as stable.")
+    same: str | None = Field(
+        None,
+        description="A column, such as patient, whose value is the same where one piece of tissue "
+        "was scanned or stained at several sites. The score is then 1 - ICC, not `metrics`.",
+    )
 
     def methods(self, named: Namer) -> str:
+        if self.same:
+            return (
+                "The agreement of each feature between sites was measured on the same tissue "
+                f"(matched by {self.same}), as the intraclass correlation ICC(2,1) of each pair "
+                "of sites, averaged over the pairs."
+            )
         rows = f"on {self.reference} regions" if self.reference else "within each class"
         return (
             f"The stability of each feature across sites was measured {rows}, with one region a "
@@ -42,19 +54,44 @@ class Stability(Analysis):
 
     def check(self, cohort: Cohort) -> None:
         glandwise.check_reference(cohort, self, self.reference)
+        if self.same:
+            self._pair(cohort, self.same)
 
     def run(self, study: Study) -> Result:
+        from glandwise_plugins.analyses.stability import agreement
+
+        if not self.same:
+            result = Result(warnings=self._warnings(study))
+            found = [self._measure(study, variant, result.notes) for variant in study.variants]
+            self._describe(result, study, found)
+            return result
+        pairing, names = self._pair(study.cohort, self.same), study.cohort.features.index
+        result = Result(notes=pairing.notes)
+        found = [
+            {agreement.METRIC: agreement.measure_disagreement(pairing, study.values(each)[names])}
+            for each in study.variants
+        ]
+        self._describe(result, study, found)
+        agreement.describe_agreement(result, study, self.below)
+        return result
+
+    def _pair(self, cohort: Cohort, column: str) -> Pairing:
+        from glandwise_plugins.analyses.stability.agreement import pair_regions
+
+        chosen = glandwise.included(cohort, self)
+        if self.reference:
+            chosen &= cohort.matching("label", [self.reference])
+        return pair_regions(cohort, column, chosen)
+
+    def _describe(self, result: Result, study: Study, found: list[dict[str, Instability]]) -> None:
         from glandwise_plugins.analyses.stability.pairs import describe_pairs, pair_table
         from glandwise_plugins.analyses.stability.report import describe, score_table, with_change
 
-        result = Result(warnings=self._warnings(study))
-        found = [self._measure(study, variant, result.notes) for variant in study.variants]
         scores = [score_table(each, study.cohort.features) for each in found]
         result.tables["scores"] = study.tidy(with_change(scores))
         result.tables["pairs"] = study.tidy([pair_table(each, self.below) for each in found])
-        describe(result, study, self.metrics[0].alias, self.below)
+        describe(result, study, next(iter(found[0])), self.below)
         describe_pairs(result, study, self.below)
-        return result
 
     def _measure(self, study: Study, variant: Variant, notes: list[str]) -> dict[str, Instability]:
         from glandwise_plugins.analyses.stability.report import mostly_one_value
