@@ -22,7 +22,7 @@ def rescanned(sites="xyz", blocks=30):
     table["shape.steady"] = truth + rng.normal(0, 0.1, len(table))
     table["shape.shifted"] = table["shape.steady"] + 3 * (table["site"] == "y")
     table["graph.noise"] = rng.normal(size=len(table))
-    return table.assign(id=table["site"] + table["block"], constant=1.0)
+    return table.assign(id=table["site"] + table["block"], **{"size.constant": 1.0})
 
 
 def icc_by_anova(values):
@@ -41,7 +41,7 @@ def test_each_feature_gets_the_mean_icc_of_the_pairs_of_sites():
         wide = table.pivot(index="block", columns="site", values=name)
         pairs = [icc_by_anova(wide[[a, b]].dropna().to_numpy()) for a, b in combinations("xyz", 2)]
         assert found[name] == pytest.approx(np.mean(pairs))
-    assert np.isnan(found["constant"])
+    assert np.isnan(found["size.constant"])
     assert results["stability/scores"].set_index("feature")["worst_site"]["shape.shifted"] == "y"
     families = results["stability/agreement_families"].set_index("family")
     assert families.loc[["shape", "graph"], "agree"].tolist() == [1, 0]
