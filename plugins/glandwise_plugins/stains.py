@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from glandwise import Bytes, Floats, Pixels, Tissue
 from glandwise_plugins.segmenters.stain_levels import GLASS_PERCENTILE, GLASS_TINT
 
-FLARE = 30  # added to each value, as scanners differ most in the darkest ones
+FLARE = 15  # added to each value, as scanners differ most in the darkest ones
 STAINED = 0.25  # of the typical density; what is paler is glass or lumen
 FAINTEST_STAIN = 0.02  # an optical density
 EOSIN_PERCENTILE, DARK_PERCENTILE = 10, 99
-EOSIN_REMOVED = 0.85  # removing all of it would make pale gaps look like nuclei
-FAINTEST_NUCLEUS, FAINTEST_NUCLEUS_DENSITY = 0.4, 0.08  # in typical densities, and absolute
+EOSIN_REMOVED = 0.7  # removing all of it would make pale gaps look like nuclei
+FAINTEST_NUCLEUS = 0.4  # above the background, in typical densities
+FAINTEST_LIMITS = (0.08, 0.25)  # the same as an optical density
 FULL_SCALE = 2.0  # 255 in `nuclear_table`, in units of `dark`
 
 
@@ -60,7 +61,7 @@ class Stains:
         nuclear = red - EOSIN_REMOVED * pink * green
         background, dark = _percentiles(nuclear, weights, [50, DARK_PERCENTILE])
         # Where nuclei are few or absent, stroma must not be taken for them.
-        faintest = background + max(FAINTEST_NUCLEUS * typical, FAINTEST_NUCLEUS_DENSITY)
+        faintest = background + np.clip(FAINTEST_NUCLEUS * typical, *FAINTEST_LIMITS)
         area = weights.sum() * pixels.grid.mpp**2
         return cls(by_red, by_green, typical, pink, blue, background, max(dark, faintest), area)
 

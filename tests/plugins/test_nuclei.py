@@ -38,7 +38,7 @@ def test_chromatin_is_what_scikit_image_finds():
     tissue, nuclei = scene()
     found, stains, pixels = measure(tissue, nuclei), Stains.measure(tissue), tissue.pixels(1.0)
     red, green = stains.red[pixels.rgb[..., 0]], stains.green[pixels.rgb[..., 1]]
-    haematoxylin = (red - 0.85 * stains.eosin_hue * green) / stains.dark
+    haematoxylin = (red - 0.7 * stains.eosin_hue * green) / stains.dark
     patches = regionprops(nuclei.labels(pixels.grid), haematoxylin)
     patches = [patch for patch in patches if patch.area >= 4]
     which = [patch.label - 1 for patch in patches]
@@ -122,7 +122,7 @@ def test_the_edge_of_the_region_is_no_border_of_the_tissue():
     found = measure(tissue, ellipses(lattice, 1, 1, corners=8))
     for scale in (8, 16, 32):
         np.testing.assert_allclose(found[f"clumping_{scale}um"], 1, atol=0.01)
-        assert max(found[f"border_{scale}um"].max(), found[f"band_{scale}um"].max()) < 0.02
+        assert np.nanmax([found[f"border_{scale}um"], found[f"band_{scale}um"]]) < 0.02
 
 
 def test_a_nucleus_at_the_edge_of_a_wide_lumen_lines_it():

@@ -13,7 +13,7 @@ MPP = 1.0
 FINE_UM, BROAD_UM = 1.4, 4.0
 MARGIN_UM = 64  # an outline depends on its neighbours, and these on theirs
 TILE = 2048
-MIN_DEPTH = 0.55  # of `min_contrast`: how far the stain must fall round a peak
+MIN_DEPTH = 0.5  # of `min_contrast`: how far the stain must fall round a peak
 
 
 class Blobs(Segmenter):
@@ -24,7 +24,7 @@ class Blobs(Segmenter):
     outlines = "nuclei"
     revision = 1
     min_contrast: float = Field(
-        0.37,
+        0.42,
         gt=0,
         le=2,
         description="How far a nucleus must stand out, as a share of the step from the region's "

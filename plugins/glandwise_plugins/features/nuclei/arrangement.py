@@ -89,7 +89,11 @@ def _measure_tile(
         for scale in STAIN_SCALES_UM:
             found[f"pallor_{scale}um"] = read_values(pale[scale], at[scale])
             found[f"lining_{scale}um"] = read_slopes(stain[scale], at[scale], SIGMA)[1]
-    return found, read_values(seen[SCALES[0]], places) > INSIDE
+    inside = read_values(seen[SCALES[0]], places) > INSIDE
+    # So few nuclei make up the finest slopes that the edge's effect cannot be divided out.
+    for name in (f"border_{SCALES[0]}um", f"band_{SCALES[0]}um", "single_file"):
+        found[name] = np.where(inside, found[name], np.nan)
+    return found, inside
 
 
 def _blur(image: Map, variance: float = 0) -> dict[int, Map]:
