@@ -11,7 +11,17 @@ import pytest
 import shapely
 
 import glandwise
-from studies import QUIET, feature_table, image_cohort, problems, run_table, save_geojson, write
+from studies import (
+    QUIET,
+    feature_table,
+    image_cohort,
+    picture,
+    problems,
+    run_table,
+    save,
+    save_geojson,
+    write,
+)
 
 pytestmark = pytest.mark.usefixtures("here")
 COHORT = {"cohort": {"manifest": "regions.csv"}, "features": "size"}
@@ -62,7 +72,7 @@ def test_a_run_does_not_replace_the_files_that_its_plugins_read():
     assert str(outlines.absolute()) in json.loads(Path("other/run.json").read_text())["inputs"]
 
 
-@pytest.mark.parametrize("column", ["label", "site", "patient", "grade"])
+@pytest.mark.parametrize("column", ["label", "site", "patient", "grade", "psa.before"])
 def test_extract_replaces_its_table_only_until_the_user_edits_it(column):
     image_cohort(1)
     drawn = save_geojson("a.json", ("Tumor", shapely.box(0, 0, 99, 99)))
@@ -119,3 +129,36 @@ def test_ordinary_mistakes_get_messages(cli):
     assert cli("plugins", "check", "kmeans: 3")[0] == 2
     write("out/.glandwise/run.json", "")
     assert "choose another folder" in problems(glandwise.run, COHORT, "out", **QUIET)
+
+
+def test_a_trial_replaces_a_trial_but_never_a_study():
+    image_cohort(3)
+    for _ in range(2):
+        glandwise.run(COHORT, "out", sample=2, **QUIET)
+    glandwise.run(COHORT, "out", **QUIET)
+    assert "results of a whole run" in problems(glandwise.run, COHORT, "out", sample=2, **QUIET)
+    assert len(pd.read_csv("out/features.csv")) == 3
+
+
+def test_predict_keeps_the_order_of_its_input_and_what_was_filled_in():
+    final = {"classification": {"classes": ["benign", "cancer"], "final": {}}}
+    run_table(feature_table(), final, out="out")
+    new = feature_table(1).sample(6, random_state=0).drop(columns="patient")
+    new.to_csv("new.csv", index=False)
+    arguments = "out/classification/model.glandwise", "new.csv", "p.csv"
+    for _ in range(2):
+        results = glandwise.predict(*arguments, **QUIET)
+    assert list(pd.read_csv("p.csv")["region"]) == list(new["id"])
+    assert "too few regions to tell" in " ".join(results.findings)
+    pd.read_csv("p.csv").assign(patient="mine").to_csv("p.csv", index=False)
+    assert "was edited" in problems(glandwise.predict, *arguments, **QUIET)
+
+
+def test_segment_replaces_only_what_it_made_of_the_same_image():
+    for seed, folder in enumerate("AB"):
+        Path(folder).mkdir(), save(f"{folder}/1.jpg", picture(seed, 128))
+    for _ in range(2):
+        glandwise.segment("A/1.jpg", "out", mpp=2, **QUIET)
+    before = Path("out/1.geojson").read_bytes()
+    assert "A/1.jpg" in problems(glandwise.segment, "B/1.jpg", "out", mpp=2, **QUIET)
+    assert Path("out/1.geojson").read_bytes() == before

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 IDENTITY = ["region", "image", "patient", "site", "label"]
 SIZES = ["area_um2", "glands"]
 VARIANT = ["normalizer", "segmenter"]
+QUALITY = ["glass_share", "ink_share", "fold_share", "blur_share", "sharpness", "stain_density"]
 MPP_TOLERANCE = 0.05
 BYTES_PER_MM2 = 2e6  # the core's own pixels and masks at the working scale
 FLAGS = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0}
@@ -96,6 +97,12 @@ class Cohort:
     """The first is the baseline."""
     values: dict[Variant, pd.DataFrame] = field(default_factory=dict)
     """`area_um2`, `glands` and the features by region, once they are read or measured."""
+    quality: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The columns of `QUALITY` by region, once they are measured."""
+    knows_patients: bool = True
+    """If not, each image or row stands for a patient."""
+    input_order: list[str] = field(default_factory=list)
+    """The regions in the order of their file."""
     excluded: list[Exclusion] = field(default_factory=list)
     clinical_columns: list[str] = field(default_factory=list)
     """Those that the clinical table added."""
@@ -155,8 +162,25 @@ class Cohort:
         column, table, rows = self._origin(name)
         return pd.Series(np.append(table.numbers(column), np.nan)[rows], self.rows.index)
 
+    def any_numbers(self, name: str) -> pd.Series[float] | None:
+        """Like `numbers`, but also for the baseline's features, `glands` and the quality.
+
+        None for one of those that is yet to be measured.
+        """
+        measured = [*SIZES, *self.features.index, *(QUALITY if self.regions else ())]
+        column = next((each for each in measured if key(each) == key(name)), None)
+        if column is None or (column in QUALITY and self.has(name)):
+            return self.numbers(name)
+        if not self.values:
+            return None
+        table = self.quality if column in QUALITY else self.values[self.variants[0]]
+        return table[column].reindex(self.rows.index)
+
     def texts(self, name: str) -> pd.Series[str]:
         """A column in lower case and without spare spaces. A missing value is empty."""
+        if key(name) in map(key, self.origins):
+            column, table, _ = self._origin(name)
+            table.refuse_spreadsheet_errors([column])
         if key(name) in map(key, self.rows.columns):
             cells = self.rows[self.column(name)]
         else:
@@ -193,9 +217,8 @@ class Cohort:
         sites, labels = (self.rows[name].replace("", f"(no {name})") for name in ("site", "label"))
         counts = pd.crosstab(sites, labels).rename_axis(columns=None)
         patients = self.rows["patient"].groupby(sites).nunique().rename("patients")
-        return pd.concat([counts.index.to_series(), counts, patients], axis=1).reset_index(
-            drop=True
-        )
+        parts = [counts.index.to_series(), counts, *([patients] if self.knows_patients else [])]
+        return pd.concat(parts, axis=1).reset_index(drop=True)
 
     def only(self, regions: Iterable[str]) -> Cohort:
         kept = set(regions)
@@ -214,6 +237,14 @@ class Cohort:
         exclusions = [Exclusion(images[id], reason, id, failed) for id, reason in reasons.items()]
         cohort = self.only(set(self.rows.index) - set(reasons))
         return replace(cohort, excluded=self.excluded + exclusions)
+
+    def with_one_patient_for(self, pairs: Iterable[tuple[str, str]]) -> Cohort:
+        """The patients of each pair of regions become one, under the first of their names."""
+        patients = self.rows["patient"].copy()
+        for pair in pairs:
+            names = patients[list(pair)]
+            patients[patients.isin(names)] = names.min()
+        return replace(self, rows=self.rows.assign(patient=patients))
 
     def spread(self, count: int, seed: int) -> list[str]:
         """Random regions, taken in turn from each site and label."""

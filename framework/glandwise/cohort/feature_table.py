@@ -1,28 +1,26 @@
 """A cohort from a table of ready features."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from glandwise.arrays import Floats
 from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Variant
+from glandwise.cohort.feature_columns import DOTTED, Uses, check_patterns, feature_columns
 from glandwise.cohort.rows import build_cohort, check_identities, set_aside_reserved
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, matches
-from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.errors import Problems, listing
 from glandwise.spec.model import ROLES, CohortSpec
 
 
-def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Cohort:
-    """`with_role` names the columns that analyses use as something other than features."""
+def table_cohort(table: Table, spec: CohortSpec, uses: Uses) -> Cohort:
     ours = {"region", *SIZES} <= set(table.columns)
     regions = table.columns.get("region", [])
     names_regions = ours or (len(set(regions) - {""}) == len(table) and "id" not in table.columns)
     table = set_aside_reserved(table, [*SIZES, *VARIANT, *["region"] * names_regions])
-    roles = {key(name) for name in (*ROLES, "region", *SIZES, *VARIANT, *with_role)}
-    features = _feature_columns(table, spec, roles, ours)
+    features = feature_columns(table, spec, uses)
     problems, numbers = Problems(), {}
     for column in (*SIZES, *features):
         with problems.gather():
@@ -45,10 +43,11 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
     cohort = build_cohort(
         table, list(first_rows.values()), known, (c for c in table.columns if c not in skipped)
     )
-    if "patient" in known:
-        cohort.notes.append(f"{table.name} has no `patient` column: each row is its own patient.")
-    if others := [c for c in cohort.rows.columns if key(c) not in roles and not ours]:
-        cohort.notes.append(f"Ignored or not numeric, so no features: {listing(others, 50)}.")
+    roles = {*ROLES, "region", *uses.roles}
+    if others := [c for c in cohort.rows.columns if key(c) not in roles and table.is_numeric(c)]:
+        cohort.notes.append(f"Numeric columns that are no features: {listing(others, 50)}.")
+    if texts := [c for c in cohort.rows.columns if key(c) not in roles and c not in others]:
+        cohort.notes += [] if ours else [f"Not numeric, so no features: {listing(texts, 50)}."]
     values = pd.DataFrame(numbers, index=ids)
     for variant in dict.fromkeys(variants):
         own = values[[other == variant for other in variants]].reindex(cohort.rows.index)
@@ -58,25 +57,6 @@ def table_cohort(table: Table, spec: CohortSpec, with_role: Iterable[str]) -> Co
         {"family": _families(features, spec, table), "unit": "", "description": ""}, index=features
     )
     return cohort
-
-
-def _feature_columns(table: Table, spec: CohortSpec, roles: set[str], ours: bool) -> list[str]:
-    headers = list(table.columns)
-    _check_patterns("ignore", spec.ignore, headers, table)
-    # In a features.csv of ours, the columns that were only carried along stand before `glands`.
-    candidates = headers[headers.index("glands") + 1 :] if ours else headers
-    features = [
-        header
-        for header in candidates
-        if key(header) not in roles
-        and not any(matches(header, pattern) for pattern in spec.ignore)
-        and (table.is_numeric(header) or (ours and not any(table.columns[header])))
-    ]
-    if not features and not any(table.is_numeric(h) for h in headers if key(h) not in ROLES):
-        raise InputError(
-            f"{table.name} has no numeric column to use as a feature. It has: {listing(headers)}"
-        )
-    return features
 
 
 def _region_ids(table: Table, variants: list[tuple[str, ...]], matrix: Floats) -> list[str]:
@@ -105,10 +85,9 @@ def _region_ids(table: Table, variants: list[tuple[str, ...]], matrix: Floats) -
 
 
 def _families(features: list[str], spec: CohortSpec, table: Table) -> list[str]:
-    _check_patterns(
+    check_patterns(
         "families", [p for patterns in spec.families.values() for p in patterns], features, table
     )
-    dotted = all("." in feature for feature in features)
     return [
         next(
             (
@@ -116,19 +95,7 @@ def _families(features: list[str], spec: CohortSpec, table: Table) -> list[str]:
                 for name, patterns in spec.families.items()
                 if any(matches(feature, p) for p in patterns)
             ),
-            feature.partition(".")[0] if dotted else "other",
+            feature.partition(".")[0] if DOTTED.fullmatch(feature) else "other",
         )
         for feature in features
     ]
-
-
-def _check_patterns(where: str, patterns: Iterable[str], headers: list[str], table: Table) -> None:
-    idle = [pattern for pattern in patterns if not any(matches(h, pattern) for h in headers)]
-    if idle:
-        raise InputError(
-            *(
-                f"cohort.{where}: '{pattern}' matches no column of {table.name}. "
-                f"{suggestion(pattern, headers)}"
-                for pattern in idle
-            )
-        )

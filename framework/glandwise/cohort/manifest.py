@@ -88,10 +88,6 @@ class Survey:
         cohort.annotation_classes = self.annotator.classes()
         annotations = (self._path("annotation", r.row) for r in found if r.drawn is not None)
         cohort.files += dict.fromkeys(annotations)
-        if table.filled("patient") is None:
-            cohort.notes.append(
-                f"{table.name} has no `patient` column: each image is its own patient."
-            )
         cohort.notes += [
             f"{remark}: {listing(sorted(set(images)))}." for remark, images in self._remarks.items()
         ]

@@ -9,6 +9,9 @@ MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "nan", "null"}
     | {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]"}
 )
+UNCOMPUTED = "#FORMULA!"
+"""Stands for a workbook's formula whose value was never stored."""
+SPREADSHEET_ERROR = re.compile(r"#(NAME\?|[A-Z/0_]+!)")
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, ...] = (".", ",")
 
@@ -31,6 +34,12 @@ def is_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
+def spreadsheet_advice(cell: str) -> str:
+    if cell == UNCOMPUTED:
+        return "it is a formula without a stored value. Open the file in a spreadsheet and save it"
+    return f"'{cell}' is a spreadsheet's error. Mend its formula, or empty the cell"
+
+
 def decimal_marks(cells: Sequence[str]) -> set[Mark]:
     """The marks that these cells use in a way that can only be decimal."""
     return {mark for mark in MARKS if any(_is_decimal(mark, c) for c in cells if mark in c)}
@@ -45,6 +54,8 @@ def parse_number(cell: str, decimal: Mark | None) -> float:
     """NaN if missing. `decimal` settles a form like 1,234; ValueError tells what is wrong."""
     if is_missing(cell):
         return math.nan
+    if SPREADSHEET_ERROR.fullmatch(cell):
+        raise ValueError(spreadsheet_advice(cell))
     text = cell.replace("\u2212", "-")
     if _EITHER.fullmatch(text):
         if text[-4] != decimal:

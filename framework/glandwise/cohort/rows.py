@@ -66,4 +66,16 @@ def build_cohort(
     positions = pd.Series(rows, frame.index, dtype=int)
     in_file = (column for column in table.columns if column not in IDENTITY)
     origins = dict.fromkeys(in_file, (table, positions))
-    return Cohort(frame.sort_index(), origins, notes=list(table.notes))
+    cohort = Cohort(frame.sort_index(), origins, notes=list(table.notes))
+    cohort.input_order = list(positions.sort_values(kind="stable").index)
+    # A features.csv of ours repeats the image or the region where it knew no patient.
+    stand_ins = (table.columns.get(name) for name in ("image", "region"))
+    cohort.knows_patients = (
+        named := table.filled("patient")
+    ) is not None and named not in stand_ins
+    if named is None:
+        what = "image" if "image" in table.columns else "row"
+        cohort.notes.append(
+            f"{table.name} has no `patient` column: each {what} is its own patient."
+        )
+    return cohort

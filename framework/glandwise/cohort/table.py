@@ -10,7 +10,15 @@ from itertools import chain
 import numpy as np
 
 from glandwise.arrays import Floats
-from glandwise.cohort.numbers import Mark, decimal_marks, is_missing, is_number, parse_number
+from glandwise.cohort.numbers import (
+    SPREADSHEET_ERROR,
+    Mark,
+    decimal_marks,
+    is_missing,
+    is_number,
+    parse_number,
+    spreadsheet_advice,
+)
 from glandwise.cohort.text import key
 from glandwise.errors import InputError, listing, suggestion
 
@@ -67,7 +75,8 @@ class Table:
         if _simple_numbers(cells) is not None:
             return any(cells)
         present = [cell for cell in cells if not is_missing(cell)]
-        return 2 * sum(map(is_number, present)) > len(present)
+        numbers = (is_number(c) or bool(SPREADSHEET_ERROR.fullmatch(c)) for c in present)
+        return 2 * sum(numbers) > len(present)
 
     def numbers(self, column: str) -> Floats:
         cells = self.columns[column]
@@ -84,6 +93,17 @@ class Table:
                 problems.append(f"{self.place(row)}, column '{column}': {error}")
         self._refuse(problems)
         return numbers
+
+    def refuse_spreadsheet_errors(self, columns: Iterable[str]) -> None:
+        """In columns of text, where they would pass for names."""
+        self._refuse(
+            [
+                f"{self.place(row)}, column '{column}': {spreadsheet_advice(cell)}"
+                for column in columns
+                for row, cell in enumerate(self.columns.get(column, []))
+                if SPREADSHEET_ERROR.fullmatch(cell)
+            ]
+        )
 
     def refuse_repeats(
         self, what: str, identities: Iterable[Hashable], shown: Iterable[str]

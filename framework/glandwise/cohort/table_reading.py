@@ -9,16 +9,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
-
+from glandwise.cohort import workbooks
 from glandwise.cohort.numbers import is_missing, is_number
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, undefused
-from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.errors import InputError, Problems, listing
 from glandwise.spec.model import ROLES, TableFile
 
-WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SEPARATORS = "\t;,|"
+MOST_TITLE_ROWS = 10
 HEAD = 50  # rows in which the separator and the header are sought
 
 
@@ -36,32 +35,45 @@ def read_table(path: Path, settings: TableFile) -> Table:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    if not data.startswith(workbooks.MAGIC):
+        return _table_of(*_text_rows(data, path.name), path.name, settings)
+    cells, sheets = workbooks.sheet_cells(data, path.name, settings.sheet)
+    rows = [Row(*each) for each in enumerate(cells, 1)]
+    if len(sheets) < 2:
+        return _table_of(rows, "", path.name, settings)
+    others = f"Its other sheets are {listing(sheets[1:])}: name one with `sheet`."
+    # Any message about this table then says which sheet was read.
+    name = f"{path.name} (first sheet '{sheets[0]}'; `sheet: {sheets[1]}` would read the next)"
+    table = _table_of(rows, "", name, settings)
+    table.notes.append(f"{path.name} has {len(sheets)} sheets: '{sheets[0]}' is read. {others}")
+    return table
+
+
+def _table_of(rows: list[Row], separator: str, name: str, settings: TableFile) -> Table:
     notes: list[str] = []
-    if data.startswith(WORKBOOK_MAGIC):
-        rows, separator = _workbook_rows(data, path.name, settings.sheet, notes), ""
-    else:
-        rows, separator = _text_rows(data, path.name)
     rows = [row for row in rows if any(row.cells)]
-    start = _header_row(rows, {key(name) for name in (*ROLES, *settings.columns.values())})
+    start = _header_row(rows, {key(each) for each in (*ROLES, *settings.columns.values())})
     if len(rows) <= start + 1:
-        raise InputError(f"{path.name} has no rows below a header")
+        raise InputError(f"{name} has no rows below a header")
     header, body = rows[start], rows[start + 1 :]
-    _check_shape(header, body, path.name)
+    _check_shape(header, body, name)
     if extra := _further_headers(body):
         lines = listing(row.line for row in body[:extra])
-        notes.append(f"{path.name}: read as further header rows, and skipped: line {lines}.")
+        notes.append(f"{name}: read as further header rows, and skipped: line {lines}.")
         body = body[extra:]
     columns = {}
-    for index, name in enumerate(header.cells):
+    for index, title in enumerate(header.cells):
         cells = [row.cells[index] if index < len(row.cells) else "" for row in body]
-        if name and not re.fullmatch(r"Unnamed: \d+", name):
-            columns[name] = cells
+        if title and not re.fullmatch(r"Unnamed: \d+", title):
+            columns[title] = cells
         elif any(cells):
-            notes.append(f"{path.name}: column {index + 1} has no header, and is left out.")
+            notes.append(f"{name}: column {index + 1} has no header, and is left out.")
     table = Table(
-        path.name, columns, [row.line for row in body], "," if separator == ";" else ".", notes
+        name, columns, [row.line for row in body], "," if separator == ";" else ".", notes
     )
-    return table.renamed(settings.columns, ROLES)
+    table = table.renamed(settings.columns, ROLES)
+    table.refuse_spreadsheet_errors(ROLES)
+    return table
 
 
 def _text_rows(data: bytes, name: str) -> tuple[list[Row], str]:
@@ -102,48 +114,21 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
-def _workbook_rows(data: bytes, name: str, title: str | None, notes: list[str]) -> list[Row]:
-    try:
-        sheets = _filled_sheets(data, name, title)
-        if not sheets:
-            return []
-        values, merged = sheets[0].to_python(skip_empty_area=False), sheets[0].merged_cell_ranges
-    except CalamineError as error:
-        raise InputError(f"{name} cannot be read as an Excel workbook: {error}") from None
-    for (top, left), (bottom, _) in merged:
-        for row in values[top + 1 : bottom + 1]:
-            row[left : left + 1] = values[top][left : left + 1]  # it shows in each of its rows
-    if len(sheets) > 1:
-        notes.append(
-            f"{name} has {len(sheets)} sheets: '{sheets[0].name}' is read. `sheet` names another."
-        )
-    return [Row(line, [_text(value) for value in row]) for line, row in enumerate(values, 1)]
-
-
-def _filled_sheets(data: bytes, name: str, title: str | None) -> list[CalamineSheet]:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    if title is not None and title not in workbook.sheet_names:
-        raise InputError(
-            f"{name} has no sheet '{title}'. {suggestion(title, workbook.sheet_names)}"
-        )
-    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    titles = [title] if title else visible
-    sheets = (workbook.get_sheet_by_name(each, load_merged_cells=True) for each in titles)
-    return [sheet for sheet in sheets if sheet.height]
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
-    return undefused(str(value).strip())
-
-
 def _header_row(rows: list[Row], expected: set[str]) -> int:
-    """The first row that is about as wide as the table, and names a known column if any does."""
+    """The first row that is about as wide as the table, unless a later one names known columns."""
+
+    def names_columns(index: int) -> bool:
+        cells, below = rows[index].cells, rows[index + 1 :]
+        known = [place for place, cell in enumerate(cells) if key(cell) in expected]
+        # A cell such as `patient` can be data too. It then has numbers beside it, or recurs.
+        recurs = any(row.cells[p : p + 1] == [cells[p]] for p in known for row in below[:HEAD])
+        return len(known) > 1 or bool(known and not recurs and not any(map(is_number, cells)))
+
     widest = max((row.filled for row in rows[:HEAD]), default=0)
     wide = [index for index, row in enumerate(rows[:HEAD]) if 2 * row.filled > widest]
-    known = (index for index in wide if expected & {key(cell) for cell in rows[index].cells})
-    return next(known, wide[0] if wide else 0)
+    if not wide or expected & set(map(key, rows[wide[0]].cells)):
+        return wide[0] if wide else 0
+    return next(filter(names_columns, wide[:MOST_TITLE_ROWS]), wide[0])
 
 
 def _check_shape(header: Row, body: Iterable[Row], name: str) -> None:

@@ -1,15 +1,28 @@
 """Which rows an analysis uses, and the class of each."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.text import key
+from glandwise.cohort.text import key, words_of
 from glandwise.errors import InputError, Problems, listing
-from glandwise.plugin.analysis import Analysis, Event
+from glandwise.plugin.analysis import Analysis, Event, Range
 
 CENSORED = "censored before the horizon"
+BOUNDS = {
+    "below": np.less,
+    "at_most": np.less_equal,
+    "at_least": np.greater_equal,
+    "above": np.greater,
+}
+OPPOSITE = re.compile(
+    r"(censor|cens|alive|living|free|survived|survivor|no|non|without)(ed|ing|ship)?"
+)
+UNKNOWN = re.compile(r"\W*(unk|not (known|rep|avail|app|eval|rec|ass)|missing|lost|n\W?[ad]\W*$|$)")
+UNEVEN_GAPS = 0.25  # between the shares of events and of others that have no time
 
 
 def check_rows(cohort: Cohort, analysis: Analysis) -> None:
@@ -17,7 +30,10 @@ def check_rows(cohort: Cohort, analysis: Analysis) -> None:
     problems = Problems()
     for column, values in analysis.where.items():
         with problems.gather():
-            cohort.require(column, values)
+            if isinstance(values, Range):
+                cohort.any_numbers(column)
+            else:
+                cohort.require(column, values)
     with problems.gather():
         targets(cohort, analysis)
     problems.raise_any()
@@ -38,11 +54,16 @@ def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> Non
 
 
 def included(cohort: Cohort, analysis: Analysis, ignoring: list[str] | None = None) -> Bools:
-    """The rows that meet `where`."""
+    """The rows that meet `where`. A range on what is yet to be measured leaves all rows."""
     chosen = np.ones(len(cohort.rows), bool)
     for column, values in analysis.where.items():
-        if key(column) not in map(key, ignoring or []):
+        if key(column) in map(key, ignoring or []):
+            continue
+        if not isinstance(values, Range):
             chosen &= cohort.matching(column, values)
+        elif (numbers := cohort.any_numbers(column)) is not None:
+            for bound, limit in values.model_dump(exclude_none=True).items():
+                chosen &= BOUNDS[bound](numbers.to_numpy(float), limit)
     return chosen
 
 
@@ -84,13 +105,39 @@ def follow_up(
     times = cohort.numbers(time)
     if (times < 0).any():
         raise InputError(f"'{time}' is negative for {listing(times.index[times < 0])}")
-    if isinstance(event, Event):
-        cohort.require(event.column, event.value)
-        cells = cohort.texts(event.column)
-        return cells.isin(set(map(key, event.value))).astype(float).where(cells != ""), times
-    cohort.column(event)
+    happened = _coded(cohort, event) if isinstance(event, Event) else _flagged(cohort, event)
+    lacking = times.isna().groupby(happened)
+    shares = lacking.mean()
+    if len(shares) == 2 and abs(shares[1] - shares[0]) > UNEVEN_GAPS and lacking.sum().max() > 2:
+        raise InputError(
+            f"'{time}' is missing for {shares[1]:.0%} of the rows with an event, and for "
+            f"{shares[0]:.0%} of the others. Leaving those out would pick patients by their "
+            "outcome. Give each a time: to the event, or else to the last follow-up."
+        )
+    return happened, times
+
+
+def _coded(cohort: Cohort, event: Event) -> "pd.Series[float]":
+    cohort.require(event.column, [*event.value, *event.none])
+    cells = cohort.texts(event.column)
+    events, none = set(map(key, event.value)), set(map(key, event.none))
+    others = sorted(set(cells) - events - {""})
+    if events & none:
+        raise InputError(f"'{min(events & none)}' cannot mark both an event and none")
+    if not none and (len(others) > 1 or any(map(UNKNOWN.match, others))):
+        raise InputError(
+            f"besides its events, the column '{event.column}' holds {listing(others)}. Say which "
+            "of them mean no event, as `none: [VALUE]` beside `is`. The others are then unknown."
+        )
+    return cells.map(dict.fromkeys(none or others, 0.0) | dict.fromkeys(events, 1.0)).astype(float)
+
+
+def _flagged(cohort: Cohort, column: str) -> "pd.Series[float]":
+    cohort.column(column)
+    hint = f"Say which value is the event: `event: {{column: {column}, is: VALUE}}`."
+    if any(map(OPPOSITE.fullmatch, words_of(column))):
+        raise InputError(f"by its name, a 1 or yes in '{column}' may mean no event. {hint}")
     try:
-        return cohort.flags(event), times
+        return cohort.flags(column)
     except InputError as error:
-        hint = f"Say which value is the event: `event: {{column: {event}, is: VALUE}}`."
         raise InputError(f"{error} {hint}") from None

@@ -41,3 +41,8 @@ def defused(text: str) -> str:
 
 def undefused(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
+
+
+def words_of(header: str) -> set[str]:
+    """`PatientID`, `patient_id` and `Patient ID` each give patient and id."""
+    return {word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+", header)}

@@ -11,6 +11,7 @@ from glandwise.evaluation.intervals import Estimate, holm
 from glandwise.evaluation.model_file import SavedFeature
 
 LEAST_SHIFT = 0.15  # of the AUC from 0.5: about half a standard deviation
+LARGE_SHIFT = 0.25  # about one
 MORE_MISSING = 0.25
 
 
@@ -23,10 +24,20 @@ def feature_shifts(features: list[SavedFeature], matrix: Floats) -> pd.DataFrame
     return table.assign(shifted=moved | lacking | (table["far_outside"] >= 0.5))
 
 
+def can_tell_shifts(features: list[SavedFeature], rows: int) -> bool:
+    """Whether this many new rows would show a large shift in any one feature."""
+    error = _error(rows, max(feature.rows for feature in features))
+    return Estimate(LARGE_SHIFT, error).p() * len(features) < 0.05
+
+
+def _error(new: int, old: int) -> float:
+    return math.sqrt((new + old + 1) / (12 * max(new * old, 1)))
+
+
 def _compared(feature: SavedFeature, column: Floats) -> dict[str, object]:
     new, old = column[~np.isnan(column)], np.array(feature.percentiles)
     area = auc(np.arange(len(old) + len(new)) >= len(old), np.concatenate([old, new]))
-    error = math.sqrt((len(new) + feature.rows + 1) / (12 * max(len(new) * feature.rows, 1)))
+    error = _error(len(new), feature.rows)
     span = max(np.ptp(old), 4 * feature.scale)
     return {
         "feature": feature.name,

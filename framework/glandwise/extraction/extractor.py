@@ -12,7 +12,7 @@ import pandas as pd
 
 from glandwise.cohort.cohort import SIZES, Cohort, Region
 from glandwise.cohort.text import key
-from glandwise.errors import RegionError
+from glandwise.errors import RegionError, listing
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.coarse_images import missing_feature_notes, refuse_mixed_enlarging
 from glandwise.extraction.exports import geojson_files
@@ -40,6 +40,11 @@ class Extraction:
     digests: dict[Path, str] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
+
+    def notes_on_copies(self) -> list[str]:
+        patients = self.cohort.rows["patient"]
+        pairs = [f"{a} = {b}" for a, b in self.copies if patients[a] != patients[b]]
+        return [f"One picture stands under different patients: {listing(pairs)}."] if pairs else []
 
 
 def regions_with_rows(cohort: Cohort) -> list[Region]:

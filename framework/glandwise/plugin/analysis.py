@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from glandwise.plugin.base import Plugin, Settings
 from glandwise.plugin.reference import OneOrMore, Reference
@@ -31,6 +31,33 @@ class Event(Settings):
 
     column: str = Field(description="The column.")
     value: OneOrMore[str] = Field(alias="is", min_length=1, description="What marks an event.")
+    none: OneOrMore[str] = Field(
+        [],
+        description="What marks no event. It is needed where the column has several other values, "
+        "and any that neither key lists is then unknown.",
+    )
+
+
+class Range(Settings):
+    """Bounds on a number. A row without a value meets none."""
+
+    below: float | None = Field(None, description="Less than this.")
+    at_most: float | None = Field(None, description="This or less.")
+    at_least: float | None = Field(None, description="This or more.")
+    above: float | None = Field(None, description="More than this.")
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError("give `below`, `at_most`, `at_least` or `above`")
+        return self
+
+    def __str__(self) -> str:
+        bounds = self.model_dump(exclude_none=True).items()
+        return " and ".join(f"{name.replace('_', ' ')} {bound:g}" for name, bound in bounds)
+
+
+Condition = Annotated[Annotated[OneOrMore[str], SHORT] | Annotated[Range, FULL], BY_FORM]
 
 
 EventColumn = Annotated[
@@ -113,8 +140,13 @@ class Analysis(Plugin):
     leads: ClassVar[bool] = False
     """Whether it sums up the others, and so stands before them in the report."""
 
-    where: dict[str, OneOrMore[str]] = Field(
-        {}, description="Use only rows with one of these values in each of these columns."
+    fits_models: ClassVar[bool] = False
+    """Whether it learns from several features at once, so that one more or less changes all."""
+
+    where: dict[str, Condition] = Field(
+        {},
+        description="Use only rows that meet a condition on each of these columns: one of some "
+        "values, or a range such as `{below: 0.2}`.",
     )
     target: Annotated[Annotated[str, SHORT] | Annotated[Outcome, FULL], BY_FORM] = Field(
         "label", description="The column that holds the classes, or an outcome at a horizon."
@@ -127,6 +159,10 @@ class Analysis(Plugin):
     def target_columns(self) -> list[str]:
         target = self.target
         return [target] if isinstance(target, str) else [target.event_column, target.time]
+
+    def takes_all_features(self) -> bool:
+        """Whether it uses a table's features without naming them."""
+        return True
 
     def needs(self) -> list[str]:
         """The analyses that it cannot do without, by their names in the spec: `Study.result`."""

@@ -76,10 +76,14 @@ def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
     """Gives a file to write to. It takes the place of `file` only if all went well."""
     if file.is_dir():
         raise InputError(f"{file} is a folder: name a file")
-    if file.is_file() and file.stat().st_size and not is_ours(file):
-        raise InputError(
-            f"{file} exists and is no {what} of ours, or was edited. Choose another name."
-        )
+
+    def refuse_anothers() -> None:
+        if file.is_file() and file.stat().st_size and not is_ours(file):
+            raise InputError(
+                f"{file} exists and is no {what} of ours, or was edited. Choose another name."
+            )
+
+    refuse_anothers()
     if file.exists() and not file.is_file():  # such as standard output
         yield file
         return
@@ -91,6 +95,7 @@ def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
         raise InputError(f"cannot write to the folder {file.parent}: {error.strerror}") from None
     try:
         yield partial
+        refuse_anothers()  # it may have been edited during the work
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from glandwise.cohort.cohort import Cohort
 from glandwise.errors import blame, in_words
-from glandwise.plugin.analysis import Analysis, Outcome
+from glandwise.plugin.analysis import Analysis, Outcome, Range
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
@@ -41,6 +41,8 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
         analysis = registry.build(reference)
         with blame(str(reference)):
             sentences += [analysis.methods(named), *_rows_used(analysis, cohort)]
+    if cohort.knows_patients and any(registry.build(each).fits_models for each in spec.analyses):
+        sentences.append("No patient was on both sides of any split.")
     sentences.append(
         f"All steps ran in glandwise {version('glandwise')} with seed {spec.seed}; parameters that "
         "are not stated had their default values."
@@ -54,8 +56,7 @@ def _cohort(spec: Spec, cohort: Cohort) -> str:
     by_label = in_words(f"{count} {label}" for label, count in labels.items())
     what = "regions of H&E-stained tissue" if spec.cohort.manifest else "rows"
     text = f"We analysed {len(rows)} {what}" + f" ({by_label})" * bool(by_label)
-    # Without a `patient` column each row stands for a patient, which a manuscript must not claim.
-    if not any((rows["patient"] == rows[own]).all() for own in ("image", "region")):
+    if cohort.knows_patients:
         text += f" of {rows['patient'].nunique()} patients"
     if (sites := rows["site"].nunique()) > 1:
         text += f" from {sites} sites"
@@ -85,7 +86,8 @@ def _value(value: Any) -> str:
 
 def _rows_used(analysis: Analysis, cohort: Cohort) -> list[str]:
     parts = [
-        f"only regions with {column} {in_words(values, 'or')} were used"
+        f"only regions with {column} {values if isinstance(values, Range) else in_words(values, 'or')} "
+        "were used"
         for column, values in analysis.where.items()
     ]
     if isinstance(target := analysis.target, Outcome):

@@ -46,6 +46,7 @@ def write_report(
         version=version("glandwise"),
         results=results,
         rows=cohort.rows,
+        knows_patients=cohort.knows_patients,
         sections=sections,
         files=_save_figures(folder, sections),
         overlays=overlays,

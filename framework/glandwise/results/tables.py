@@ -8,6 +8,7 @@ import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Exclusion
 from glandwise.cohort.text import defused
+from glandwise.digests import sha256
 from glandwise.results.folder import replacing
 
 FEW_GLANDS = 3  # a triangle needs three
@@ -43,26 +44,30 @@ def gland_counts(features: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 @contextmanager
-def csv_output(
-    out: str | Path | None, is_unedited: Callable[[pd.DataFrame], bool]
-) -> Iterator[Callable[[pd.DataFrame], None]]:
+def csv_output(out: str | Path | None) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Gives the function that writes a table to `out`, if there is one.
 
-    Before any work is done, it refuses to replace any file but a table as the command wrote it.
+    It replaces no file but a table exactly as a command wrote it, which a hidden file beside it
+    tells. That is checked before any work is done.
     """
-
-    def is_ours(path: Path) -> bool:
-        try:
-            old = pd.read_csv(path, dtype=str, keep_default_na=False)
-        except ValueError:
-            return False
-        return is_unedited(old)
-
     if out is None:
         yield lambda _: None
-    else:
-        with replacing(Path(out), is_ours, "table") as file:
-            yield lambda table: write_csv(table, file)
+        return
+    path = Path(out)
+    receipt = path.with_name(f".{path.name}.glandwise")
+
+    def is_unedited(file: Path) -> bool:
+        return receipt.is_file() and sha256(file) in receipt.read_text().split()
+
+    with replacing(path, is_unedited, "table") as file:
+
+        def write(table: pd.DataFrame) -> None:
+            write_csv(table, file)
+            if file != path:  # with both digests, a kill before the move leaves no orphan
+                tables = [file, *([path] if path.is_file() and is_unedited(path) else [])]
+                receipt.write_text("\n".join(map(sha256, tables)))
+
+        yield write
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

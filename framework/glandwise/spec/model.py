@@ -74,8 +74,19 @@ class CohortSpec(TableFile):
     clinical: Annotated[Annotated[Path, SHORT] | Annotated[Clinical, FULL], BY_FORM] | None = Field(
         None, description="A table with one row a patient."
     )
+    patient_ids: Literal["global", "per_site", "none"] | None = Field(
+        None,
+        description="`global`: an id is one person at every site. `per_site`: each site numbers "
+        "its own patients. `none`: no column names patients. It is needed only where the table "
+        "is ambiguous.",
+    )
+    features: OneOrMore[str] = Field(
+        [],
+        description="Patterns of the `table` columns that are features. By default these are the "
+        "columns named `family.feature`, or if there are none, the numeric ones without a role.",
+    )
     ignore: OneOrMore[str] = Field(
-        [], description="Patterns of `table` columns that are no features."
+        [], description="Patterns of columns that are neither features nor sites."
     )
     families: dict[str, OneOrMore[str]] = Field(
         {}, description="A family's name, then the patterns of its `table` columns."
@@ -85,8 +96,10 @@ class CohortSpec(TableFile):
     def _one_source(self) -> Self:
         if (self.manifest is None) == (self.table is None):
             raise ValueError("give either `manifest` (images) or `table` (ready features)")
-        if self.manifest and (self.ignore or self.families):
-            raise ValueError("`ignore` and `families` go with `table`, not with `manifest`")
+        if self.manifest and (self.features or self.families):
+            raise ValueError(
+                "`features` and `families` of a cohort go with `table`, not with `manifest`"
+            )
         if self.table and self.annotations != Annotations():
             raise ValueError("`annotations` goes with `manifest`, not with `table`")
         return self

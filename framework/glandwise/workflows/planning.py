@@ -9,22 +9,25 @@ from typing import Any
 from glandwise.cohort.annotations import Annotator
 from glandwise.cohort.clinical import check_clinical, join_clinical
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.feature_columns import Uses
 from glandwise.cohort.feature_table import table_cohort
 from glandwise.cohort.manifest import Survey
+from glandwise.cohort.patients import named_by_site, require_clear_identities
 from glandwise.cohort.table import Table
 from glandwise.cohort.table_reading import read_table
 from glandwise.cohort.targets import check_rows
+from glandwise.cohort.text import key
 from glandwise.errors import InputError, PluginError, Problems, blame, listing, suggestion
 from glandwise.extraction.extractor import files_read, regions_with_rows, without_missing_files
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.extraction.specimen import TRUTH
-from glandwise.plugin.analysis import Analysis
+from glandwise.plugin.analysis import Analysis, Range
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.learning import RiskScore
 from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
-from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec
+from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec, TableFile
 from glandwise.workflows.editing import write_editor_schema
 
 
@@ -64,7 +67,7 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
     cohort = _cohort(spec.cohort, recipe, analyses, registry)
     problems = Problems()
     if recipe:
-        for key, steps in (
+        for part, steps in (
             ("normalizers", recipe.normalizers),
             ("segmenters", recipe.segmenters),
             ("nuclei", [recipe.nuclei]),
@@ -72,7 +75,7 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
         ):
             for index, step in enumerate(steps):
                 _check_columns(
-                    cohort, step.plugin.columns(), _place(loaded, key, index, step), problems
+                    cohort, step.plugin.columns(), _place(loaded, part, index, step), problems
                 )
         if not problems.found:
             cohort = without_missing_files(cohort, recipe)
@@ -107,23 +110,46 @@ def _cohort(
     problems, file = Problems(), spec.manifest or spec.table
     assert file is not None
     clinical = Clinical(file=spec.clinical) if isinstance(spec.clinical, Path) else spec.clinical
+    uses = _uses([analysis.plugin for analysis in analyses])
+
+    def read(file: Path, settings: TableFile) -> Table:
+        table = read_table(file, settings)
+        return named_by_site(table) if spec.patient_ids == "per_site" else table
+
     with problems.gather():
         if clinical:
-            check_clinical(patients := read_table(clinical.file, clinical))
+            check_clinical(patients := read(clinical.file, clinical))
     with problems.gather():
-        table = read_table(file, spec)
+        table = read(file, spec)
+        if analyses or clinical:
+            sited = clinical and not problems.found and "site" in patients.columns
+            with problems.gather():
+                require_clear_identities(table, spec, uses.roles, seek_sites=not sited)
         if recipe:
             cohort = survey(table, file.parent, spec.annotations, recipe, registry)
         else:
-            plugins = [analysis.plugin for analysis in analyses]
-            roles = [c for p in plugins for c in (*p.where, *p.target_columns, *p.columns())]
-            cohort = table_cohort(table, spec, roles)
+            cohort = table_cohort(table, spec, uses)
     problems.raise_any()
     cohort.files.append(file)
     if clinical:
         join_clinical(cohort, patients)
         cohort.files.append(clinical.file)
     return cohort
+
+
+def _uses(analyses: list[Analysis]) -> Uses:
+    def named_by(analysis: Analysis) -> set[str]:
+        chosen = (name for name, values in analysis.where.items() if not isinstance(values, Range))
+        return set(map(key, (*chosen, *analysis.target_columns, *analysis.columns())))
+
+    roles = {name for analysis in analyses for name in named_by(analysis)}
+    takers = [analysis for analysis in analyses if analysis.takes_all_features()]
+    return Uses(
+        roles,
+        {key(analysis.target_columns[0]) for analysis in takers},
+        {name for each in takers if each.fits_models for name in roles - named_by(each)},
+        bool(takers),
+    )
 
 
 def survey(
@@ -143,9 +169,9 @@ def survey(
     return cohort
 
 
-def _place(loaded: Loaded[Spec], key: str, index: int, step: Step[Any]) -> str:
+def _place(loaded: Loaded[Spec], part: str, index: int, step: Step[Any]) -> str:
     document = loaded.document
-    return document.describe(document.find((key, index, step.reference.name))) + ": "
+    return document.describe(document.find((part, index, step.reference.name))) + ": "
 
 
 def _check_columns(cohort: Cohort, columns: list[str], place: str, problems: Problems) -> None:

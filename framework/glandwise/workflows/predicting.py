@@ -13,7 +13,7 @@ from glandwise.cohort.cohort import Cohort
 from glandwise.errors import InputError, Problems, listing
 from glandwise.evaluation.fitting import Model
 from glandwise.evaluation.model_file import SavedModel, identity, unpack_model
-from glandwise.evaluation.shift import feature_shifts
+from glandwise.evaluation.shift import can_tell_shifts, feature_shifts
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import extract_cohort
 from glandwise.plugin.registry import Registry
@@ -57,12 +57,12 @@ def predict(
             f"{manifest} is an image. Give a manifest: a table with an `image` column."
         )
     registry = Registry.with_files(plugins)
-    with TemporaryDirectory() as folder, csv_output(out, _is_unedited) as write:
+    with TemporaryDirectory() as folder, csv_output(out) as write:
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
         _check_plugins(saved, registry)
         file = Path(manifest).absolute()
         rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
-        cohort_spec: dict[str, Any] = {"columns": dict(columns)} | (
+        cohort_spec: dict[str, Any] = {"columns": dict(columns), "patient_ids": "global"} | (
             {"manifest": file, "annotations": rules} if saved.steps else {"table": file}
         )
         if clinical:
@@ -83,12 +83,11 @@ def predict(
     if saved.per_patient == "mean":
         notes.append("The model was trained on patients' means, but each region is scored alone.")
     if not (warnings := _shift_warnings(shift)):
-        findings.append("None of the model's features has shifted clearly from training.")
+        if can_tell_shifts(saved.features, len(matrix)):
+            findings.append("None of the model's features has shifted clearly from training.")
+        else:
+            findings.append("There are too few regions to tell whether the features have shifted.")
     return Results(tables, findings, notes, cohort.failures, warnings=warnings)
-
-
-def _is_unedited(table: pd.DataFrame) -> bool:
-    return list(table.columns) == COLUMNS
 
 
 def _check_plugins(saved: SavedModel, registry: Registry) -> None:
@@ -152,7 +151,8 @@ def _predictions(
     table = pd.DataFrame(said, cohort.rows.index)
     table.loc[missing == matrix.shape[1]] = np.nan  # it would be the score of the medians
     table = table.join(cohort.rows[["region", "image", "patient"]]).assign(missing_features=missing)
-    return table[COLUMNS].reset_index(drop=True)
+    order = [region for region in cohort.input_order if region in table.index]
+    return table.loc[order, COLUMNS].reset_index(drop=True)
 
 
 def _missing_notes(predictions: pd.DataFrame, features: int) -> list[str]:

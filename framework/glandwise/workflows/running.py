@@ -3,12 +3,13 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.targets import included
 from glandwise.errors import InputError, blame
 from glandwise.evaluation.study import Study, result_of
 from glandwise.extraction.cache import Cache
@@ -55,11 +56,22 @@ def run(
         connect(scheduler).close()  # a wrong address shows before the slides are hashed
     if out is None:
         return job.compute(None)
+    if sample is not None:
+        _refuse_to_replace_a_study(Path(out))
     with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs) as staging:
         results = job.compute(staging)
         job.write(results, staging)
     results.folder = Path(out)
     return results
+
+
+def _refuse_to_replace_a_study(folder: Path) -> None:
+    with suppress(OSError, ValueError):
+        if json.loads((folder / "run.json").read_bytes()).get("sample") is None:
+            raise InputError(
+                f"{folder} holds the results of a whole run, and a trial on a sample would "
+                "replace them. Choose another folder."
+            )
 
 
 class _Run:
@@ -78,6 +90,7 @@ class _Run:
     def compute(self, folder: Path | None) -> Results:
         with self._timed("extraction"):
             self.extraction = self._extract(self._sampled(), folder)
+        self._join_copies()
         self._analyse()
         cohort, named = self.extraction.cohort, self.analyses.items()
         tables = self._cohort_tables()
@@ -158,12 +171,23 @@ class _Run:
         geojson = folder / "glands" if folder and (output.outlines or output.objects) else None
         return extract_cohort(cohort, recipe, self.cache, self.workers, order, wishes, geojson)
 
+    def _join_copies(self) -> None:
+        """Otherwise one picture could be on both sides of a split."""
+        extraction = self.extraction
+        for note in extraction.notes_on_copies():
+            extraction.cohort.notes.append(f"{note} Each such pair counts as one patient.")
+            extraction.cohort = extraction.cohort.with_one_patient_for(extraction.copies)
+
     def _analyse(self) -> None:
         plan, extraction = self.plan, self.extraction
         study = Study(
             extraction.cohort, plan.registry, plan.spec.seed, self.workers, extraction.revisitor
         )
         for step in plan.analyses:
+            if not (self.sample or included(extraction.cohort, step.plugin).any()):
+                raise InputError(
+                    f"{step.alias}: no measured region meets all conditions of `where`"
+                )
             with self._timed(f"analysis {step.alias}"):
                 study.finished[step.alias] = step.plugin, result_of(step, study)
         listed = sorted(

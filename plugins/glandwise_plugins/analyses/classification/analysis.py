@@ -37,6 +37,7 @@ class Classification(Analysis):
     """Trains each feature set, selector and classifier, and tests them on the same folds."""
 
     name = "classification"
+    fits_models = True
     classes: Classes
     validation: AnyValidation = Field(
         "leave_one_site_out",
@@ -120,6 +121,9 @@ class Classification(Analysis):
 
     def columns(self) -> list[str]:
         return [self.holdout.column] if self.holdout else []
+
+    def takes_all_features(self) -> bool:
+        return not self.feature_sets or "*" in str(self.feature_sets)
 
     def needs(self) -> list[str]:
         return [self.stable.analysis] if self.stable and self.stable.analysis else []

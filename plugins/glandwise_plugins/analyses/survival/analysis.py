@@ -63,6 +63,9 @@ class Survival(Analysis):
     def columns(self) -> list[str]:
         return [self.time, self.event if isinstance(self.event, str) else self.event.column]
 
+    def takes_all_features(self) -> bool:
+        return False
+
     def needs(self) -> list[str]:
         return self.models
 
