@@ -4,7 +4,7 @@ import numpy as np
 
 from glandwise import Tissue
 from glandwise.tissue.slide import ArrayPyramid, Slide
-from glandwise.usable.finding import detect_tissue
+from glandwise.usable.finding import find_usable
 
 
 def noisy(colour, sd, side=300):
@@ -14,7 +14,7 @@ def noisy(colour, sd, side=300):
 
 def detected(rgb, mpp=2):
     slide = Slide(ArrayPyramid(rgb), (mpp, mpp))
-    return Tissue(slide, detect_tissue(slide, "picture"))
+    return Tissue(slide, find_usable(slide, None, "picture").outline)
 
 
 def on_glass(rgb, margin, glass=246):

@@ -125,7 +125,7 @@ def test_an_unknown_status_is_not_taken_for_no_event():
     event = {"column": "status", "is": "Recurred"}
     assert "holds free, unknown" in problems(run_table, table, survival(event))
     patients = run_table(table, survival(event | {"none": "Free"}))["survival/patients"]
-    assert (len(patients), patients["event"].sum()) == (48, 16)
+    assert (patients["event"].count(), patients["event"].sum()) == (48, 16)
     table = table.replace({"status": {"Free": "Recurred"}})
     assert "holds unknown" in problems(run_table, table, survival(event))
 

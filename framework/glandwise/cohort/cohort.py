@@ -99,6 +99,7 @@ class Cohort:
     """`area_um2`, `glands` and the features by region, once they are read or measured."""
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The columns of `QUALITY` by region, once they are measured."""
+    least_sharpness: float = 0
     knows_patients: bool = True
     """If not, each image or row stands for a patient."""
     input_order: list[str] = field(default_factory=list)

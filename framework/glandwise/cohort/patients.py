@@ -30,7 +30,7 @@ def require_clear_identities(
         if may_name_sites(header, cells) and not any(matches(header, p) for p in spec.ignore):
             problems.add(
                 f"{table.name} has no `site` column, but '{header}' looks like one. Under "
-                f"`cohort`, write `columns: {{site: {header}}}`, or `ignore: [{header}]` if it is not."
+                f"`cohort`, write `columns: {{site: {header}}}`, or else `ignore: [{header}]`."
             )
     if patients and sites and spec.patient_ids is None:
         with problems.gather():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from glandwise.cohort.cohort import SIZES, Cohort, Region
+from glandwise.cohort.cohort import QUALITY, SIZES, Cohort, Region
 from glandwise.cohort.text import key
 from glandwise.errors import RegionError, listing
 from glandwise.extraction.cache import Cache
@@ -22,6 +22,7 @@ from glandwise.extraction.recipe import Recipe
 from glandwise.extraction.specimen import Specimen
 from glandwise.plugin.tasks import RegionTask
 from glandwise.usable.copies import find_copies
+from glandwise.usable.flags import quality_table, without_blurred
 from glandwise.workers import Workers
 
 Wishes = Sequence[tuple[RegionTask, Sequence[str]]]
@@ -33,7 +34,7 @@ class Extraction:
     cohort: Cohort
     """With its `values`, and without the regions that failed in any variant."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """`colour`, and any of objects."""
+    """`colour`, `quality`, and any of objects."""
     revisitor: Revisitor = field(default_factory=Revisitor)
     copies: list[tuple[str, str]] = field(default_factory=list)
     """Regions that show the same picture."""
@@ -104,8 +105,11 @@ def extract_cohort(
     answers, reused = on_regions(work, workers, "Measuring regions")
     by_region = dict(sorted(zip(specimens, answers, strict=True)))
     cohort = cohort.without({id: str(a) for id, a in by_region.items() if isinstance(a, Exception)})
-    cohort.refuse_if_empty()
     found = {id: answer for id, answer in by_region.items() if isinstance(answer, Harvest)}
+    cohort.quality = pd.DataFrame([own.quality for own in found.values()], list(found), QUALITY)
+    cohort = without_blurred(cohort)
+    cohort.refuse_if_empty()
+    found = {id: found[id] for id in cohort.rows.index}
     refuse_mixed_enlarging(cohort, recipe, found)
     cohort.notes += dict.fromkeys(missing_feature_notes(cohort, recipe))
     columns, index = [*SIZES, *cohort.features.index], pd.Index(list(found), dtype=str)
@@ -118,7 +122,11 @@ def extract_cohort(
     known = {(task, id): out for id, own in found.items() for task, out in own.outputs.items()}
     return Extraction(
         cohort,
-        {"colour": _colours(cohort, found), **_objects(found, len(recipe.variants) > 1)},
+        {
+            "colour": _colours(cohort, found),
+            "quality": quality_table(cohort.quality),
+            **_objects(found, len(recipe.variants) > 1),
+        },
         Revisitor(specimens, known),
         list(find_copies({id: own.signature for id, own in found.items()})),
         {file: d for each in specimens.values() for file, d in each.region.digests.items()},

@@ -8,9 +8,11 @@ import pandas as pd
 from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.extraction.extractor import Extraction
 from glandwise.extraction.overlays import Overlays
+from glandwise.results.quality import worst_regions
 from glandwise.workers import Workers
 
-MOST_PICTURES = 36  # of the sample, and a third as many outliers: the report stays under 15 MB
+MOST_PICTURES = 36  # of the sample, and a third as many of each doubtful kind
+WORST_A_SITE = 2
 OUTLYING_SD = 2.5
 LEAST_PEERS = 5
 
@@ -33,7 +35,10 @@ def sample_regions(cohort: Cohort, each: int, seed: int) -> list[str]:
 def gather_overlays(extraction: Extraction, sample: list[str], workers: Workers) -> list[Overlay]:
     """The doubtful regions, known only after measuring, then the sample by site and label."""
     cohort = extraction.cohort
-    doubtful = _outliers(cohort)
+    room = MOST_PICTURES // 3 // len(cohort.variants)
+    doubtful = dict(list(worst_regions(cohort, WORST_A_SITE).items())[:room])
+    for id, remark in _outliers(cohort).items():
+        doubtful[id] = f"{doubtful[id]}. {remark}" if id in doubtful else remark
     others = cohort.rows[cohort.rows.index.isin(set(sample) - set(doubtful))]
     regions = [*doubtful, *others.sort_values(["site", "label"]).index]
     found = extraction.revisitor.outputs(Overlays(), regions, workers).found

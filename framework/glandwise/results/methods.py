@@ -8,6 +8,7 @@ from glandwise.cohort.cohort import Cohort
 from glandwise.errors import blame, in_words
 from glandwise.plugin.analysis import Analysis, Outcome, Range
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.imaging import NUCLEI
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Spec
@@ -24,6 +25,9 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
 
     sentences = ["THIS IS A TRIAL ON A SAMPLE."] * trial + [_cohort(spec, cohort)]
     if spec.cohort.manifest:
+        sentences.append(
+            "Regions were cut to stained tissue with its lumens, without glass, ink, folds or fat."
+        )
         if [each.name for each in spec.normalizers] != ["none"]:
             sentences.append(
                 f"Colours were {_alternatives([*map(named, spec.normalizers)], 'prepared')}."
@@ -31,6 +35,8 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
         sentences.append(
             f"Glands were {_alternatives([*map(named, spec.segmenters)], 'segmented')}."
         )
+        if any(NUCLEI in registry.build(each).layers for each in spec.features):
+            sentences.append(f"Nuclei were found by {named(spec.nuclei)}.")
         counts = cohort.features["family"].value_counts()
         families = [f"{counts.get(each.alias, 0)} of {named(each)}" for each in spec.features]
         if families:
@@ -84,10 +90,13 @@ def _value(value: Any) -> str:
     return json.dumps(value, default=str, ensure_ascii=False).replace('"', "")
 
 
+def _condition(values: list[str] | Range) -> str:
+    return str(values) if isinstance(values, Range) else in_words(values, "or")
+
+
 def _rows_used(analysis: Analysis, cohort: Cohort) -> list[str]:
     parts = [
-        f"only regions with {column} {values if isinstance(values, Range) else in_words(values, 'or')} "
-        "were used"
+        f"only regions with {column} {_condition(values)} were used"
         for column, values in analysis.where.items()
     ]
     if isinstance(target := analysis.target, Outcome):

@@ -19,6 +19,7 @@ from glandwise.report import add_boxes, chart
 from glandwise.results.figure_files import save_figure
 from glandwise.results.gallery import Overlay
 from glandwise.results.patients import patient_table
+from glandwise.results.quality import quality_by_group
 from glandwise.results.results import Results
 from glandwise.results.tables import gland_counts
 from glandwise.spec.model import Spec
@@ -105,6 +106,12 @@ def _cohort_exhibits(results: Results, cohort: Cohort) -> list[Exhibit]:
         exhibits.append(Exhibit("Glands", caption, gland_counts(features, [*by, "site", "label"])))
     if len(cohort.annotation_classes):
         exhibits.append(Exhibit("Annotation classes", "", cohort.annotation_classes))
+    if "quality" in results:
+        caption = (
+            "Means over regions. Glass is a share of what was given, and ink and folds were left "
+            "out. Tissue in focus has a sharpness of about 1. quality.csv has every region."
+        )
+        exhibits.append(Exhibit("Quality of the tissue", caption, quality_by_group(cohort)))
     if "colour" in results:
         caption = "The mean of each region, lumens included, on a scale from 0 to 255."
         exhibits.append(Exhibit("Colour by site", caption, _colour_boxes(results["colour"])))

@@ -80,6 +80,11 @@ class CohortSpec(TableFile):
         "its own patients. `none`: no column names patients. It is needed only where the table "
         "is ambiguous.",
     )
+    least_sharpness: float = Field(
+        0.42,
+        ge=0,
+        description="A region whose `sharpness` is lower is excluded as too blurred.",
+    )
     features: OneOrMore[str] = Field(
         [],
         description="Patterns of the `table` columns that are features. By default these are the "

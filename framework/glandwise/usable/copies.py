@@ -20,7 +20,8 @@ def signature_of(pixels: Pixels) -> Signature:
     """For each cell of a thumbnail: whether it is darker or brighter than its neighbours."""
     import cv2
 
-    small = cv2.resize(pixels.rgb[..., 1], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    step = max(min(pixels.mask.shape) // (16 * SIDE), 1)
+    small = cv2.resize(pixels.rgb[::step, ::step, 1], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     contrast = cv2.Laplacian(small, cv2.CV_16S)
     return np.asarray(np.sign(contrast) * (np.abs(contrast) > FAINT), np.int8)
 

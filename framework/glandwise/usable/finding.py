@@ -1,4 +1,4 @@
-"""Where the tissue is: with its lumens, and without the glass round it."""
+"""Cuts a region, drawn or not, to the H&E tissue in it."""
 
 import cv2
 import numpy as np
@@ -6,74 +6,107 @@ import shapely
 
 from glandwise.arrays import Bools
 from glandwise.cohort.slides.faults import NOT_COLOUR
-from glandwise.errors import RegionError
+from glandwise.errors import RegionError, in_words
 from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels
-from glandwise.tissue.outlines import areal, level_rings, mask_outline, polygonal, rasterise
-from glandwise.tissue.rings import Rings
-from glandwise.tissue.slide import Slide, shrink
+from glandwise.tissue.objects import Objects
+from glandwise.tissue.outlines import areal, mask_outline, polygonal, rasterise
+from glandwise.tissue.slide import Slide
+from glandwise.usable.artefacts import find_artefacts, off_hue
 from glandwise.usable.copies import signature_of
+from glandwise.usable.envelope import SMALLEST_PIECE_UM2, join_stain, with_lumens
+from glandwise.usable.fat import find_fat
+from glandwise.usable.maps import UNIT, Maps, Typical
+from glandwise.usable.masks import CELL_UM, Patches, sample_of
+from glandwise.usable.quality import sharpness_of
 from glandwise.usable.usable import NoTissue, Usable
 
-DETECTION_MPP = 4.0
 SURVEY_MPP = 16.0
 SURVEY_MARGIN_UM = 400.0
-TINT = 0.09  # how far green lies below red and blue in stain; scanners tint glass by up to 0.06
-GRAIN_UM = 20.0  # radius that merges stained cells
-SPECK_UM2 = 400.0  # lone stains below this are dust
-GAP_UM = 100.0  # pieces closer than this are one
-MOUTH_UM = 300.0  # a narrower bay in one piece is a lumen that the edge has cut
-LARGEST_LUMEN_UM2 = 4e6
-SMALLEST_PIECE_UM2 = 2_500.0
+CONTEXT_UM = 160.0  # round an annotation: it tells a lumen that the line cuts from glass
+LEAST_DETAIL = 0.02  # of a piece's cells: ink on the glass has none
 
 
-def find_usable(slide: Slide, drawn: shapely.Geometry | None, name: str) -> Usable:
-    if drawn is None:
-        outline = detect_tissue(slide, name)
-    else:
-        outline = annotated_tissue(slide, drawn, f"the annotated region in {name}")
-    pixels = slide.read(Grid.covering(tuple(shapely.bounds(outline)), WORKING_MPP), keep=True)
-    return Usable(outline, {}, {}, signature_of(pixels))
-
-
-def detect_tissue(slide: Slide, name: str) -> shapely.Geometry:
-    """The outline in um. The image's edge counts as glass, so more glass changes nothing."""
-    scanned = slide.read(Grid.covering(_stained_bounds(slide), WORKING_MPP), keep=True)
-    pixels = shrink(scanned, Grid.covering(scanned.grid.bounds, DETECTION_MPP))
-    _check_brightfield(pixels, name)
-    grains = _grains(stained(pixels), pixels.grid)
-    pieces = shapely.get_parts(_closed(shapely.union_all(grains), GAP_UM))
-    pieces = pieces[shapely.area(pieces) >= SMALLEST_PIECE_UM2]
-    # Each piece is closed alone, so that the glass between two cores stays glass.
-    closed = shapely.union_all([_closed(piece, MOUTH_UM) for piece in pieces])
-    outline = _within_scan(_without_small_holes(closed), slide, scanned)
-    if outline.is_empty:
-        raise _no_tissue(pixels, name)
-    return outline
-
-
-def annotated_tissue(slide: Slide, drawn: shapely.Geometry, name: str) -> shapely.Geometry:
-    """An annotation in um as it was drawn, less what was not scanned."""
-    left, top, right, bottom = map(float, shapely.bounds(drawn))
-    scanned = slide.read(Grid.covering((left, top, right, bottom), WORKING_MPP), keep=True)
-    outline = _within_scan(drawn, slide, scanned)
-    if outline.is_empty:
+def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usable:
+    """`drawn` is an annotation in um. Raises `RegionError` if it holds no H&E tissue."""
+    name = file if drawn is None else f"the annotated region in {file}"
+    given = shapely.box(*slide.bounds) if drawn is None else drawn
+    maps = Maps(slide.read(_window(slide, drawn), keep=True))
+    inside = maps.scanned if drawn is None else maps.scanned & rasterise(drawn, maps.grid)
+    given = _scanned_part(given, maps.pixels)
+    if given.is_empty:
         raise NoTissue(f"{name} holds no tissue: that part of the slide was not scanned")
-    pixels = shrink(scanned, Grid.covering(scanned.grid.bounds, SURVEY_MPP / 2))
-    pixels = Pixels(pixels.rgb, pixels.mask & rasterise(outline, pixels.grid), pixels.grid)
-    _check_brightfield(pixels, name)
-    stained_area = np.count_nonzero(stained(pixels)) * pixels.grid.mpp**2
-    if stained_area < max(min(outline.area / 10, SMALLEST_PIECE_UM2), outline.area / 1000):
-        raise _no_tissue(pixels, name)
-    return outline
+    _require_brightfield(maps, inside, name)
+    foreign = off_hue(maps)
+    _require_h_and_e(maps, inside, foreign, name)
+    tissue, left_out = _sorted_out(maps, foreign)
+    outline = polygonal(shapely.intersection(given, _outline(tissue, maps.grid)))
+    if (
+        outline.area < max(min(given.area / 10, SMALLEST_PIECE_UM2), 1)
+        or not (tissue & inside).any()
+    ):
+        raise _no_tissue(maps, inside, name, left_out)
+    areas = {
+        reason: area
+        for reason, mask in left_out.items()
+        if (mask & inside).any()
+        and not (area := polygonal(shapely.intersection(given, _outline(mask, maps.grid)))).is_empty
+    }
+    quality = _quality(maps, tissue & inside, given.area, outline.area, areas)
+    if drawn is not None and quality["glass_share"] > 0.01:
+        areas["glass"] = polygonal(given - shapely.union_all([outline, *areas.values()]))
+    box = slide.read(Grid.covering(outline.bounds, WORKING_MPP), keep=True)
+    return Usable(outline, areas, quality, signature_of(box))
 
 
-def stained(pixels: Pixels) -> Bools:
-    """Both stains absorb green most. Glass, shadows, and black, blue or green ink do not."""
-    red, green, blue = cv2.split(pixels.rgb)
-    others = cv2.addWeighted(red, 0.5, blue, 0.5, 0)
-    palest_stain = cv2.addWeighted(others, 1 - TINT, others, 0, 0)
-    tinted: Bools = (green < palest_stain) & (cv2.subtract(others, green) > 10) & (red > green)
-    return tinted & pixels.mask
+def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
+    """The usable tissue, and what is left out for each reason."""
+    stained = maps.stained & ~foreign
+    typical = Typical.of(maps, stained & maps.detailed)
+    left_out = find_artefacts(maps, foreign, typical)
+    marked = np.logical_or.reduce(list(left_out.values()))
+    unseen = marked | ~maps.scanned
+    pieces = Patches(join_stain(stained & ~unseen) & ~unseen)
+    detailed = pieces.count(maps.detailed) > LEAST_DETAIL * pieces.cells
+    kept = pieces.areas >= SMALLEST_PIECE_UM2
+    if (kept & detailed)[1:].any() or 2 * np.count_nonzero(marked) > pieces.cells[1:].sum():
+        left_out["ink"] |= pieces.only(kept & ~detailed)
+        kept &= detailed
+    tissue = with_lumens(pieces.only(kept), unseen, maps.density[0] > typical.nuclear)
+    fat = find_fat(maps, tissue, typical)
+    return tissue & ~fat, left_out | {"fat": fat}
+
+
+def _quality(
+    maps: Maps,
+    tissue: Bools,
+    given: float,
+    usable: float,
+    left_out: dict[str, shapely.MultiPolygon],
+) -> dict[str, float]:
+    areas = {reason: area.area for reason, area in left_out.items()}
+    marked = usable + sum(areas.values())
+    sharpness, blurred = sharpness_of(maps, tissue)
+    stained = tissue & maps.stained
+    density = sample_of(maps.density[1], stained if stained.any() else tissue)
+    return {
+        "glass_share": round(max(1 - marked / given, 0), 6),
+        "ink_share": (areas.get("ink", 0) + areas.get("dark patch", 0)) / marked,
+        "fold_share": areas.get("fold", 0) / marked,
+        "blur_share": blurred,
+        "sharpness": sharpness,
+        "stain_density": float(density.mean()) / UNIT / np.log(10),
+    }
+
+
+def _window(slide: Slide, drawn: shapely.Geometry | None) -> Grid:
+    """What has to be looked at. It starts on the corner of a cell."""
+    if drawn is None:
+        bounds = np.array(_stained_bounds(slide))
+    else:
+        bounds = shapely.bounds(drawn) + np.array([-1, -1, 1, 1]) * CONTEXT_UM
+    left, top = np.maximum(bounds[:2], 0) // CELL_UM * CELL_UM
+    right, bottom = np.minimum(bounds[2:], slide.bounds[2:])
+    return Grid.covering((left, top, right, bottom), WORKING_MPP)
 
 
 def _stained_bounds(slide: Slide) -> Bounds:
@@ -81,63 +114,36 @@ def _stained_bounds(slide: Slide) -> Bounds:
     if slide.level_for(SURVEY_MPP) == slide.level_for(WORKING_MPP):
         return slide.bounds
     survey = slide.read(Grid.covering(slide.bounds, SURVEY_MPP))
-    x, y, width, height = cv2.boundingRect(stained(survey).view(np.uint8))
-    corners = survey.grid.to_um(np.array([[x, y], [x + width, y + height]], float))
-    left, top = np.maximum(corners[0] - SURVEY_MARGIN_UM, 0)
-    right, bottom = np.minimum(corners[1] + SURVEY_MARGIN_UM, slide.bounds[2:])
-    return left, top, right, bottom
-
-
-def _grains(stain: Bools, grid: Grid) -> list[shapely.Polygon]:
-    radius = round(GRAIN_UM / grid.mpp)
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    disc = (np.hypot(x, y) <= radius + 0.5).astype(np.uint8)
-    padded = np.pad(stain.view(np.uint8) * np.uint8(255), radius + 1)
-    rings = level_rings(np.asarray(cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc), np.uint8))
-    rings = Rings(grid.to_um(rings.points - (radius + 1)), rings.offsets)
-    # Small holes are filled in the end, so only large ones are worth cutting out.
-    areas = rings.signed_areas
-    kept = rings.take((areas >= SPECK_UM2) | (areas <= -LARGEST_LUMEN_UM2))
-    polygons = shapely.simplify(kept.polygons(), grid.mpp / 4)
-    holes = polygons[kept.signed_areas < 0]
-    return [
-        shapely.difference(shell, shapely.union_all(holes[shapely.contains(shell, holes)]))
-        for shell in areal(polygons[kept.signed_areas > 0])
-    ]
-
-
-def _closed(geometry: shapely.Geometry, gap_um: float) -> shapely.Geometry:
-    grown = shapely.buffer(geometry, gap_um / 2, quad_segs=16)
-    return shapely.union(geometry, shapely.buffer(grown, -gap_um / 2, quad_segs=16))
-
-
-def _without_small_holes(geometry: shapely.Geometry) -> shapely.Geometry:
-    return shapely.union_all(
-        [
-            shapely.Polygon(
-                piece.exterior,
-                [
-                    hole
-                    for hole in piece.interiors
-                    if shapely.Polygon(hole).area > LARGEST_LUMEN_UM2
-                ],
-            )
-            for piece in polygonal(geometry).geoms
-        ]
+    red, green, blue = cv2.split(survey.rgb)
+    tinted = cv2.subtract(cv2.addWeighted(red, 0.5, blue, 0.5, 0), green) > 4
+    x, y, width, height = cv2.boundingRect((tinted & survey.mask).view(np.uint8))
+    if not width:
+        return slide.bounds
+    (left, top), (right, bottom) = survey.grid.to_um(
+        np.array([[x, y], [x + width, y + height]], float)
     )
+    margin = SURVEY_MARGIN_UM
+    return left - margin, top - margin, right + margin, bottom + margin
 
 
-def _within_scan(outline: shapely.Geometry, slide: Slide, scanned: Pixels) -> shapely.MultiPolygon:
-    outline = shapely.intersection(outline, shapely.box(*slide.bounds))
-    if not scanned.mask.all():
-        unscanned = shapely.transform(mask_outline(~scanned.mask), scanned.grid.to_um)
+def _outline(mask: Bools, grid: Grid) -> shapely.Geometry:
+    """Without steps. Where the mask meets the grid's edge, it reaches beyond it."""
+    if mask.all():
+        return shapely.box(*grid.widened(2).bounds)
+    field = cv2.GaussianBlur(np.pad(mask, 2, "edge").view(np.uint8) * np.uint8(255), (3, 3), 0.6)
+    pieces = Objects.from_field(np.asarray(field, np.uint8), grid.widened(2), holes=True).polygons
+    return polygonal(areal(shapely.multipolygons(shapely.simplify(pieces, CELL_UM / 8))))
+
+
+def _scanned_part(outline: shapely.Geometry, pixels: Pixels) -> shapely.MultiPolygon:
+    if not pixels.mask.all():
+        unscanned = shapely.transform(mask_outline(~pixels.mask), pixels.grid.to_um)
         outline = shapely.difference(outline, unscanned)
     return polygonal(outline)
 
 
-def _check_brightfield(pixels: Pixels, name: str) -> None:
-    step = max(1, max(pixels.mask.shape) // 256)
-    colours = pixels.rgb[::step, ::step][pixels.mask[::step, ::step]]
+def _require_brightfield(maps: Maps, inside: Bools, name: str) -> None:
+    colours = sample_of(maps.rgb, inside)
     if len(colours) and np.median(colours.max(1)) < 50 and np.mean(colours.min(1) > 100) < 0.01:
         raise RegionError(
             f"{name} is mostly black, as a fluorescence image is (or a 16-bit one that uses few "
@@ -145,8 +151,26 @@ def _check_brightfield(pixels: Pixels, name: str) -> None:
         )
 
 
-def _no_tissue(pixels: Pixels, name: str) -> RegionError:
-    colours = pixels.rgb[pixels.mask]
-    if len(colours) and np.ptp(colours, axis=1).max() <= 3 and colours.std() > 12:
-        return RegionError(f"{name} is a greyscale picture saved as colour: {NOT_COLOUR}")
-    return NoTissue(f"{name} holds no tissue that is stained like H&E")
+def _require_h_and_e(maps: Maps, inside: Bools, foreign: Bools, name: str) -> None:
+    """Wherever there are cells, some must be pink, and most of a colour that H&E gives."""
+    cells = inside & maps.detailed & (maps.mean_density[1] > 0.1 * UNIT)
+    if np.count_nonzero(cells) * CELL_UM**2 < SMALLEST_PIECE_UM2:
+        return
+    if np.ptp(sample_of(maps.rgb, cells), axis=1).max() <= 3:
+        raise RegionError(f"{name} is a greyscale picture saved as colour: {NOT_COLOUR}")
+    red, green, blue = (sample_of(each, cells).astype(float) for each in maps.density)
+    brown = np.mean((blue > 0.9 * green) & (green > 1.1 * red) & (blue > 0.12 * UNIT))
+    pink = np.mean((green > 1.5 * red) & (green > 1.1 * blue))
+    if brown > max(0.1, 1.5 * pink):
+        raise RegionError(
+            f"{name} is not stained with H&E: it is brown, as after DAB, and not pink"
+        )
+    purple = np.mean((green > 1.1 * red) & (green > blue))
+    if purple < 0.03 or sample_of(foreign, cells).mean() > 0.7:
+        raise RegionError(f"{name} is not stained with H&E, or lies under ink: it shows no eosin")
+
+
+def _no_tissue(maps: Maps, inside: Bools, name: str, left_out: dict[str, Bools]) -> RegionError:
+    found = [reason for reason, mask in left_out.items() if (mask & inside).any()]
+    only = f", but only {in_words(found)}" if found else ""
+    return NoTissue(f"{name} holds no tissue that is stained like H&E{only}")

@@ -13,7 +13,7 @@ from glandwise.extraction.recipe import Recipe
 from glandwise.plugin.reference import Choice
 from glandwise.spec.document import parse_document
 from glandwise.spec.loading import load
-from glandwise.spec.model import Annotations, Methods
+from glandwise.spec.model import Annotations, CohortSpec, Methods
 from glandwise.workflows.planning import survey
 
 Images = str | Path | Sequence[str | Path]
@@ -50,6 +50,7 @@ def plan_images(
     columns = {"image": names} | {name: [cell] * len(names) for name, cell in shared.items()}
     table = Table("the list of images", columns, list(range(1, len(names) + 1)))
     cohort = survey(table, Path.cwd(), Annotations(), recipe, loaded.registry)
+    cohort.least_sharpness = CohortSpec.model_fields["least_sharpness"].default
     cohort.rows = cohort.rows.drop(columns=list(shared))
     cohort.notes = [note for note in cohort.notes if not note.startswith(table.name)]
     return without_missing_files(cohort, recipe), recipe

@@ -131,6 +131,7 @@ def _cohort(
             cohort = table_cohort(table, spec, uses)
     problems.raise_any()
     cohort.files.append(file)
+    cohort.least_sharpness = spec.least_sharpness
     if clinical:
         join_clinical(cohort, patients)
         cohort.files.append(clinical.file)

@@ -21,6 +21,7 @@ from glandwise.plugin.tasks import RegionTask
 from glandwise.results.folder import publishing
 from glandwise.results.gallery import gather_overlays, sample_regions
 from glandwise.results.methods import methods_paragraph
+from glandwise.results.quality import difference_warnings, flag_notes, flag_warnings
 from glandwise.results.record import run_record
 from glandwise.results.report import write_report
 from glandwise.results.results import Results
@@ -103,6 +104,9 @@ class _Run:
 
         notes, failures = cohort.notes + said("notes"), cohort.failures
         warnings = self._warnings() + said("warnings")
+        if self.plan.recipe:
+            notes += flag_notes(cohort)
+            warnings += flag_warnings(cohort) + difference_warnings(cohort)
         # In a trial, what an analysis cannot do is most likely for lack of rows.
         (notes if self.sample else failures).extend(said("failures"))
         return Results(tables, said("findings"), [*dict.fromkeys(notes)], failures, None, warnings)
