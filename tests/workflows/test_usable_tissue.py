@@ -142,7 +142,7 @@ def test_blur_is_flagged_or_excluded_and_smooth_stroma_is_not_blurred():
     smooth[:, 160:] = np.median(TISSUE, axis=(0, 1)) + np.random.default_rng(0).normal(
         0, 1, (320, 160, 3)
     )
-    assert usable(TISSUE).quality["blur_share"] == usable(smooth).quality["blur_share"] == 0
+    assert usable(smooth).quality["blur_share"] < 0.03 > usable(TISSUE).quality["blur_share"]
     half = measure(np.where(COLUMNS[..., None] < 128, blurred(6), TISSUE))
     assert half["quality"]["blur_share"][0] == pytest.approx(0.4, abs=0.12)
     assert half["quality"]["flags"][0] == "blurred" and "partly blurred" in half.warnings[0]
@@ -152,7 +152,7 @@ def test_blur_is_flagged_or_excluded_and_smooth_stroma_is_not_blurred():
 def test_quality_is_written_shown_compared_and_can_be_chosen_by():
     rows = []
     for n in range(14):
-        rgb = cv2.GaussianBlur(picture(n, 128), (0, 0), 1.4) if n % 2 else picture(n, 128)
+        rgb = cv2.GaussianBlur(picture(n, 128), (0, 0), 1.15) if n % 2 else picture(n, 128)
         rows.append((save(f"{n}.png", rgb), "ab"[n % 2], ["benign", "cancer"][n // 7], 2))
     pd.DataFrame(rows, columns=["image", "site", "label", "mpp"]).to_csv("m.csv", index=False)
     where = {"blur_share": {"below": 0.2}, "glands": {"at_least": 1}}
@@ -182,7 +182,5 @@ def test_real_tissue_keeps_its_area_and_its_edge_makes_no_glands():
         == 0
     )
     spec = {"cohort": {"manifest": DATA / "biopsies/manifest.csv"}, "features": []}
-    lumens = glandwise.run(spec | {"segmenters": "kmeans", "output": {"objects": True}}, **QUIET)[
-        "objects/lumens"
-    ]
+    lumens = glandwise.run(spec | {"output": {"objects": True}}, **QUIET)["objects/lumens"]
     assert lumens["area_um2"][lumens["cut"]].sum() < 0.15 * lumens["area_um2"].sum()

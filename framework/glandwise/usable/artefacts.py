@@ -13,7 +13,8 @@ OFF_HUE = 0.06  # by which red or blue exceeds green in faint ink
 VIVID = 0.45  # the same in a single cell of a burnt-in line
 BLACK = 1.45  # in every channel
 RAISED = 0.3  # of the floor, in a place that is worth a closer look
-LEAST_VEIL, LEAST_PINK_VEIL = 0.35, 0.6  # of ink over tissue, in its strongest channel
+LEAST_VEIL = 0.35  # of ink over tissue, in its strongest channel
+LEAST_PINK_VEIL, LEAST_PURPLE_VEIL = 0.6, 1.2  # muscle and epithelium add less green
 FOLD_FACTOR = 1.6
 SMALLEST_MARK_UM2, SMALLEST_BLOT_UM2, SMALLEST_VEIL_UM2 = 600.0, 2_500.0, 10_000.0
 FRINGE_UM, SURROUNDINGS_UM = 16.0, 100.0
@@ -77,7 +78,8 @@ def _kind_of(maps: Maps, box: Box, patch: Bools, dense: Bools) -> Literal["ink",
     factors = within / beside
     if is_band and factors[1] > FOLD_FACTOR and 0.7 < factors[0] / factors[1] < 1.2:
         return "fold"
-    return "ink" if is_band and green > LEAST_PINK_VEIL and red < 0.15 * green else None
+    is_pink, is_purple = green > LEAST_PINK_VEIL and red < 0.15 * green, green > LEAST_PURPLE_VEIL
+    return "ink" if is_band and (is_pink or is_purple) else None
 
 
 def _is_band(patch: Bools) -> bool:

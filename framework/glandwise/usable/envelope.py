@@ -1,24 +1,52 @@
 """From stained cells to tissue with its lumens, and without the bays of glass along its edge."""
 
+import cv2
 import numpy as np
 
 from glandwise.arrays import Bools
-from glandwise.usable.masks import CELL_UM, Patches, closed, grown
+from glandwise.usable.maps import Maps
+from glandwise.usable.masks import CELL_UM, Patches, closed, grown, opened, sample_of, square
 
 SOLID_GAP_UM, WASHED_OUT_GAP_UM = 10.0, 50.0  # radii of the gaps that are closed
 SMALLEST_PIECE_UM2 = 2_500.0
 LARGEST_BARE_LUMEN_UM2, LARGEST_LUMEN_UM2 = 2e5, 4e6
 WIDEST_MOUTH_UM = 700.0
 LINING_UM = 32.0
+MOST_CLEAR = 15  # % of the stained cells
+CLEAR, DEEPEST_BAY_UM = 0.4, 250.0  # a share of the density of the tissue nearby
 
 
-def join_stain(stained: Bools) -> Bools:
-    """A washed-out section shows only strands and nuclei, so wider gaps are closed in it."""
-    solid = closed(stained, SOLID_GAP_UM)
-    share = np.count_nonzero(stained) / max(np.count_nonzero(solid), 1)
-    gap = float(np.interp(share, [0.7, 0.9], [WASHED_OUT_GAP_UM, SOLID_GAP_UM]))
-    pieces = Patches(closed(stained, gap) if gap > SOLID_GAP_UM + CELL_UM else solid)
-    return pieces.only(pieces.areas >= SMALLEST_PIECE_UM2)
+def solidity(stained: Bools) -> float:
+    """From 0 for a washed-out section, which shows only strands and nuclei, to 1 for most others."""
+    share = np.count_nonzero(stained) / max(np.count_nonzero(closed(stained, SOLID_GAP_UM)), 1)
+    return float(np.interp(share, [0.7, 0.9], [0, 1]))
+
+
+def join_stain(stained: Bools, solid: float) -> Bools:
+    """The less solid a section is, the wider the gaps that are closed in it."""
+    return closed(stained, WASHED_OUT_GAP_UM + solid * (SOLID_GAP_UM - WASHED_OUT_GAP_UM))
+
+
+def without_fringe(tissue: Bools, glass: Bools, maps: Maps) -> Bools:
+    """Peels off what is nearly clear and open to the glass: bays, tears and frayed edges."""
+    wide = opened(glass, 16)  # a sliver between a lumen and the picture's edge is no way out
+    if not wide.any():
+        return tissue
+    patches = Patches(glass)
+    glass = patches.only(patches.count(wide) > 0)
+    level = cv2.dilate(maps.mean_density[1], square(100))
+    # Were more than a few cells to count as clear, they would join up through all the tissue.
+    palest = np.percentile(sample_of(maps.density[1], tissue & maps.stained), MOST_CLEAR)
+    limit = np.minimum(cv2.convertScaleAbs(level, alpha=CLEAR), np.uint8(palest))
+    near = cv2.dilate(glass.view(np.uint8), square(2 * DEEPEST_BAY_UM)).view(bool)
+    clear = Patches(tissue & near & (maps.density[1] < limit))
+    peeled = clear.only(clear.count(grown(glass, CELL_UM)) > 0)
+    pieces = Patches(opened(tissue & ~peeled, CELL_UM), corners=False)
+    kept = pieces.only(pieces.areas >= SMALLEST_PIECE_UM2)
+    is_fringe = np.count_nonzero(kept & maps.stained) > 0.8 * np.count_nonzero(
+        tissue & maps.stained
+    )
+    return kept if is_fringe else tissue
 
 
 def with_lumens(tissue: Bools, unseen: Bools, nuclear: Bools) -> Bools:
@@ -40,6 +68,6 @@ def with_lumens(tissue: Bools, unseen: Bools, nuclear: Bools) -> Bools:
     usual = np.count_nonzero(nuclear & tissue) / max(np.count_nonzero(tissue), 1)
     for box, patch in clear.crops(possible & ~sure & (ratio <= 1.7), LINING_UM):
         lining = grown(patch, LINING_UM) & tissue[box]
-        if np.count_nonzero(lining & nuclear[box]) > 1.3 * usual * np.count_nonzero(lining):
+        if np.count_nonzero(lining & nuclear[box]) > 1.1 * usual * np.count_nonzero(lining):
             filled[box] |= patch
     return filled

@@ -13,7 +13,13 @@ from glandwise.tissue.outlines import areal, mask_outline, polygonal, rasterise
 from glandwise.tissue.slide import Slide
 from glandwise.usable.artefacts import find_artefacts, off_hue
 from glandwise.usable.copies import signature_of
-from glandwise.usable.envelope import SMALLEST_PIECE_UM2, join_stain, with_lumens
+from glandwise.usable.envelope import (
+    SMALLEST_PIECE_UM2,
+    join_stain,
+    solidity,
+    with_lumens,
+    without_fringe,
+)
 from glandwise.usable.fat import find_fat
 from glandwise.usable.maps import UNIT, Maps, Typical
 from glandwise.usable.masks import CELL_UM, Patches, sample_of
@@ -65,13 +71,16 @@ def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
     left_out = find_artefacts(maps, foreign, typical)
     marked = np.logical_or.reduce(list(left_out.values()))
     unseen = marked | ~maps.scanned
-    pieces = Patches(join_stain(stained & ~unseen) & ~unseen)
+    solid = solidity(stained := stained & ~unseen)
+    pieces = Patches(join_stain(stained, solid) & ~unseen)
     detailed = pieces.count(maps.detailed) > LEAST_DETAIL * pieces.cells
     kept = pieces.areas >= SMALLEST_PIECE_UM2
     if (kept & detailed)[1:].any() or 2 * np.count_nonzero(marked) > pieces.cells[1:].sum():
         left_out["ink"] |= pieces.only(kept & ~detailed)
         kept &= detailed
     tissue = with_lumens(pieces.only(kept), unseen, maps.density[0] > typical.nuclear)
+    if solid == 1 and (tissue & maps.stained).any():
+        tissue = without_fringe(tissue, ~(tissue | unseen), maps)
     fat = find_fat(maps, tissue, typical)
     return tissue & ~fat, left_out | {"fat": fat}
 
