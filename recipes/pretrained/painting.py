@@ -1,0 +1,145 @@
+"""Simulated glands, painted cell by cell, on real or on painted stroma."""
+
+import cv2
+import numpy as np
+from layouts import SIDE, each_object, lay_out_glands, make_noise, measure_depth
+
+from glandwise_plugins.segmenters.unet.sheets import LUMEN, USUAL_WEIGHT, Sheet
+from glandwise_plugins.segmenters.unet.signal import DENSITY
+
+HAEMATOXYLIN = np.array([0.65, 0.78, 0.36], np.float32)
+EOSIN = np.array([0.14, 0.85, 0.36], np.float32)
+GLASS = 0.04
+
+
+def make_sheet(density, labels, lumen):
+    """A sheet of which everything is known."""
+    rgb = np.clip(256 * np.exp(-density) - 0.5, 0, 255).astype(np.uint8)
+    sheet = Sheet.from_labels(rgb, labels, np.ones(labels.shape, bool))
+    sheet.truth[..., LUMEN], sheet.weight[..., LUMEN] = 255 * lumen, 1.5 * USUAL_WEIGHT
+    return sheet
+
+
+def blend(under, over, mask, blur=0.6):
+    share = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), blur)[..., None]
+    return under + share * (over - under)
+
+
+def stain(haematoxylin, eosin):
+    amounts = np.maximum(np.stack(np.broadcast_arrays(haematoxylin, eosin), -1), 0)
+    return (amounts @ np.array([HAEMATOXYLIN, EOSIN]) + GLASS).astype(np.float32)
+
+
+def draw_nuclei(centres, angles, radius, length, rng, variety=0.2):
+    """The darkness of nuclei, near 1 where there is one."""
+    image = np.zeros((SIDE, SIDE), np.uint8)
+    sizes = 16 * radius * rng.lognormal(0, variety * 0.7, (len(centres), 2)) * (length, 1)
+    shades = np.clip(128 * rng.lognormal(0, variety, len(centres)), 0, 255)
+    for centre, size, angle, shade in zip(16 * centres, sizes, angles, shades, strict=True):
+        place = centre.astype(int).tolist(), size.astype(int).tolist(), float(np.degrees(angle))
+        cv2.ellipse(image, *place, 0, 360, float(shade), -1, cv2.LINE_8, 4)
+    return cv2.GaussianBlur(image.astype(np.float32) / 128, (0, 0), 0.55)
+
+
+def scatter(mask, share, rng):
+    """Random (x, y) in the mask, at this share of its pixels."""
+    return np.argwhere(mask & (rng.random(mask.shape) < share))[:, ::-1].astype(float)
+
+
+def follow(mask, spacing, rng):
+    """(x, y) at about even steps along the edges of the mask."""
+    rings = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    points = np.concatenate([np.zeros((1, 2)), *(ring[:, 0] for ring in rings)])
+    points = points[np.arange(rng.random(), len(points), spacing).astype(int)]
+    return points[((points > 0) & (points < SIDE - 1)).all(axis=1)]
+
+
+def slope_at(field, points):
+    """The direction in which a field rises at each point."""
+    down, across = np.gradient(cv2.GaussianBlur(field, (0, 0), 2))
+    columns, rows = np.clip(points, 0, SIDE - 1).astype(int).T
+    return np.arctan2(down[rows, columns], across[rows, columns])
+
+
+def paint_stroma(labels, rough, rng):
+    """Fibres and spindle cells that run round the glands."""
+    away = measure_depth(labels == 0) + 3 * make_noise(40, rng)
+    phase = away * rng.uniform(0.7, 1.8) + 2 * make_noise(9, rng)
+    fibres = 0.5 * np.sin(phase) + 0.6 * make_noise(2.5, rng) + 0.4 * make_noise(14, rng)
+    eosin = rng.uniform(0.35, 1) * (1 + rough * rng.uniform(0.15, 0.45) * fibres)
+    points = scatter(labels == 0, rng.uniform(0.001, 0.006), rng)
+    angles = slope_at(away, points) + np.pi / 2 + rng.normal(0, 0.3 if rough else 3, len(points))
+    nuclei = draw_nuclei(points, angles, rng.uniform(0.9, 1.8), rng.uniform(1.3, 3), rng)
+    return stain(rng.uniform(0.02, 0.15) + rng.uniform(0.6, 1.3) * nuclei, eosin)
+
+
+def open_lumens(labels, wall, rough, rng):
+    """One lumen in most glands, several in a few, and none in the rest."""
+    lumen, folds = np.zeros(labels.shape, bool), make_noise(rng.uniform(7, 20), rng)
+    holes = make_noise(rng.uniform(9, 18), rng) > rng.uniform(0.5, 1.1)
+    odds = rng.dirichlet([4, 0.5, 0.8]) if rough else (1, 0, 0)
+    folding = rng.uniform(0.05, 0.3) if rough else rng.uniform(0, 0.1)
+    for _, window, gland in each_object(labels, 1):
+        depth, kind = measure_depth(gland), rng.choice(3, p=odds)
+        if kind == 0:
+            own = min(wall * rng.lognormal(0, 0.12), max(depth.max() - 3, 5))
+            lumen[window] |= depth > np.maximum(own * (1 + folding * folds[window]), 4)
+        elif kind == 1:
+            lumen[window] |= (depth > 9) & holes[window]
+    return cv2.medianBlur(lumen.view(np.uint8), 3) > 0
+
+
+def paint_epithelium(labels, lumen, rough, rng):
+    """Cytoplasm with a basal row of nuclei, and more of them wherever the wall is thick."""
+    depth, radius = measure_depth(labels > 0), rng.uniform(1.5, 2.7)
+    base = radius + rng.uniform(0.3, 2.5)
+    row = follow(depth > base, radius * rng.uniform(1.7, 3.6), rng)
+    row += rng.normal(0, rough * rng.uniform(0.3, 1.4), row.shape)
+    thick = (depth > base + radius) & (measure_depth(~lumen) > rng.uniform(5, 12))
+    points = np.concatenate([row, scatter(thick, rng.uniform(0.03, 0.16) / radius**2, rng)])
+    length = rng.uniform(1, 1.5)
+    nuclei = draw_nuclei(points, slope_at(depth, points), radius, length, rng, 0.05 + 0.2 * rough)
+    grain = rough * rng.uniform(0.1, 0.3) * (make_noise(1.7, rng) + 0.7 * make_noise(5, rng))
+    strength = rng.uniform(0.3, 1) * (1 + grain)
+    cytoplasm = rng.uniform(0.12, 0.55) * strength
+    nuclear = rng.uniform(0.45, 1.3) * nuclei * (1 + rough * 0.2 * make_noise(1.3, rng))
+    return stain(cytoplasm + nuclear, rng.uniform(0.25, 0.65) * strength)
+
+
+def paint_secretion(lumen, rough, rng):
+    """Nothing in most lumens, and a pink plug or flecks in some."""
+    plugged = (measure_depth(lumen) > rng.uniform(0.5, 5) + make_noise(10, rng)) & (
+        make_noise(70, rng) > rng.uniform(-0.5, 2.5)
+    )
+    grain = 1 + rng.uniform(0, 0.5) ** 2 * 3 * make_noise(2, rng)
+    amount = rough * rng.uniform(0.15, 0.9) * grain * plugged
+    return stain(rng.uniform(0, 0.3) * amount, amount)
+
+
+def paint_glands(stromas, rng):
+    """A sheet of glands. One in five is as clean as a diagram, like many test pictures."""
+    rough, width = float(rng.random() < 0.8), np.exp(rng.uniform(np.log(32), np.log(130)))
+    labels = lay_out_glands(width, rng, rough * rng.uniform(0, 0.35))
+    lumen = open_lumens(labels, rng.uniform(7, 22) if rough else rng.uniform(6, 14), rough, rng)
+    density = paint_stroma(labels, rough, rng)
+    if rough and rng.random() < 0.5:
+        wide = measure_depth(labels == 0) > rng.uniform(0, 3)
+        density = blend(density, quilt_stroma(stromas[rng.integers(len(stromas))], rng), wide, 1)
+    density = blend(density, paint_epithelium(labels, lumen, rough, rng), labels > 0)
+    return make_sheet(blend(density, paint_secretion(lumen, rough, rng), lumen), labels, lumen)
+
+
+def quilt_stroma(sheet, rng):
+    """The optical density of a square of stroma, pieced together from a sheet's."""
+    depth = measure_depth(np.pad((sheet.truth[..., 0] < 60) & (sheet.weight[..., 0] > 0), 1))
+    depth = depth[1:-1, 1:-1]
+    reach = max(int(min(0.55 * depth.max(), 50)), 2)
+    places = np.argwhere(depth >= min(1.3 * reach, depth.max()))
+    quilt = np.zeros((SIDE, SIDE, 3), np.float32)
+    for piece in range(4):
+        row, column = np.maximum(places[rng.integers(len(places))] - reach, 0)
+        patch = DENSITY[sheet.rgb[row : row + 2 * reach, column : column + 2 * reach]]
+        turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)
+        tiled = cv2.warpAffine(patch, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
+        quilt = blend(quilt, tiled, make_noise(30, rng) > 0.4, 1.5) if piece else tiled
+    return quilt
