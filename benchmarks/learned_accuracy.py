@@ -20,7 +20,7 @@ from PIL import Image
 import glandwise
 from glandwise import Example, Grid, Overlap, Tissue, Workers, pooled_scores
 from glandwise_plugins.segmenters.imported import Imported
-from glandwise_plugins.segmenters.learned.segmenter import Learned
+from glandwise_plugins.segmenters.learned import Learned
 
 FOLDS = 3
 TUNED_ON = {

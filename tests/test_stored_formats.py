@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import glandwise
-from glandwise_plugins.segmenters.learned.segmenter import Learned
+from glandwise_plugins.segmenters.learned import Learned
 from studies import QUIET, numbers
 
 STORED = Path(__file__).with_name("stored") / "format-1"

@@ -94,6 +94,7 @@ from .tissue.drawing import overlay as overlay
 from .tissue.grid import Grid as Grid
 from .tissue.grid import Pixels as Pixels
 from .tissue.grid import Tile as Tile
+from .tissue.network import Network as Network
 from .tissue.objects import Glands as Glands
 from .tissue.objects import Objects as Objects
 from .tissue.outlines import areal as areal

@@ -46,7 +46,7 @@ from glandwise_plugins.segmenters.blobs import Blobs
 from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
-from glandwise_plugins.segmenters.learned.segmenter import Learned
+from glandwise_plugins.segmenters.learned import Learned
 from glandwise_plugins.segmenters.region_growing import RegionGrowing
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr

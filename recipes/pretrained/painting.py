@@ -4,7 +4,11 @@ import cv2
 import numpy as np
 from layouts import SIDE, each_object, lay_out_glands, make_noise, measure_depth
 
-from glandwise_plugins.segmenters.unet.sheets import LUMEN, USUAL_WEIGHT, Sheet
+from glandwise import Glands, Grid
+from glandwise.simulation.cohort import SITES
+from glandwise.simulation.layout import lay_out
+from glandwise.simulation.staining import paint_tissue
+from glandwise_plugins.segmenters.unet.sheets import LUMEN, SHEET_MPP, USUAL_WEIGHT, Sheet
 from glandwise_plugins.segmenters.unet.signal import DENSITY
 
 HAEMATOXYLIN = np.array([0.65, 0.78, 0.36], np.float32)
@@ -143,3 +147,13 @@ def quilt_stroma(sheet, rng):
         tiled = cv2.warpAffine(patch, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
         quilt = blend(quilt, tiled, make_noise(30, rng) > 0.4, 1.5) if piece else tiled
     return quilt
+
+
+def paint_demo(rng):
+    """A sheet of the tissue that `glandwise demo` simulates."""
+    glands, grid = lay_out(rng.uniform(-0.3, 2.3), SIDE * SHEET_MPP, rng), Grid(SHEET_MPP, 0, 0, SIDE, SIDE)
+    laboratory = list(SITES.values())[rng.integers(len(SITES))]
+    rgb = paint_tissue(glands, SIDE, SHEET_MPP, laboratory, rng)
+    walls = Glands.from_outlines(gland.wall for gland in glands).labels(grid)
+    lumens = Glands.from_outlines(gland.lumen for gland in glands).labels(grid)
+    return make_sheet(DENSITY[rgb], walls, lumens > 0)

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 import pandas as pd
 from scipy import ndimage
+from scipy.special import expit, logit
 
 from glandwise_plugins.segmenters.unet.sheets import (
     CORE,
     GLAND,
     LUMEN,
+    RIM,
     SHEET_MPP,
     USUAL_WEIGHT,
     Sheet,
@@ -109,6 +111,31 @@ def label_tumour(rgb, mask):
     sheet = Sheet.from_labels(rgb, mask, sure)
     sheet.weight[..., CORE] = 0
     return sheet
+
+
+def label_taught(rgb, chances, tumour=None):
+    """A sheet from the teacher's chances of gland and core. Doubtful pixels count little."""
+    # The teacher has seen little cancer, and finds too little of it.
+    lean = np.full(rgb.shape[:2], 0.9) if tumour is None else np.where(tumour, 0.9, 0)
+    chances = expit(1.5 * (logit(chances.clip(1e-4, 1 - 1e-4)) + lean[..., None] * (1, 0.7)))
+    darkness, gland = measure_darkness(rgb), chances[..., GLAND] > 0.5
+    # It also takes bright secretion for stroma, though an empty space lies all round it.
+    spaces = cv2.morphologyEx((darkness < 0.3).view(np.uint8), cv2.MORPH_CLOSE, disc(2)) > 0
+    spaces = find_enclosed(ndimage.binary_fill_holes(spaces), chances[..., CORE] > 0.3, 0.7)
+    chances[spaces] = 1
+    holes = ndimage.binary_fill_holes(gland | spaces) & ~(gland | spaces)
+    near = cv2.dilate((chances[..., CORE] > 0.8).view(np.uint8), disc(9)) > 0
+    sure = near | (chances[..., GLAND] < 0.02) | (chances[..., GLAND] > 0.6)
+    weight = USUAL_WEIGHT * np.where(sure, 1, 0.15) * np.where(holes & ~near, 0.3, 1)
+    crease = Sheet.from_labels(rgb, _grow_cores(chances), np.ones_like(near)).weight[..., CORE]
+    weights = [weight, weight * np.where(crease > USUAL_WEIGHT, 2.5, 1), weight]
+    truth = np.dstack([255 * chances, np.zeros_like(weight)])
+    return label_lumens(Sheet(rgb, truth.astype(np.uint8), np.dstack(weights).astype(np.uint8)))
+
+
+def _grow_cores(chances):
+    cores = ndimage.label(chances[..., CORE] > 0.6)[0]
+    return cv2.dilate(cores.astype(np.float32), disc(RIM))
 
 
 def label_glandless(rgb):

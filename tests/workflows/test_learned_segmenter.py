@@ -13,7 +13,7 @@ from glandwise import Example, Overlap, Tissue, Workers
 from glandwise_plugins.segmenters.learned import model_file, prediction, training
 from glandwise_plugins.segmenters.learned.network import Network
 from glandwise_plugins.segmenters.learned.patches import sample_patches
-from glandwise_plugins.segmenters.learned.segmenter import Learned
+from glandwise_plugins.segmenters.learned import Learned
 from studies import QUIET, problems, save, write
 
 ONE = Workers(1, progress=False)

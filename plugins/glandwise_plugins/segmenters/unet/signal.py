@@ -26,3 +26,9 @@ def make_signal(rgb: Bytes, mask: Bools) -> Singles:
     if not mask.all():
         signal *= mask
     return signal
+
+
+def centre_colours(rgb: Bytes, mask: Bools) -> Singles:
+    """The signal of format 1: colours centred on those of H&E, and 0 outside the mask."""
+    centred = (rgb - np.array([190, 140, 190], np.float32)) / np.float32(50)
+    return np.moveaxis(centred, 2, 0) * mask

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from glandwise import Floats
+from glandwise import Floats, Workers
 from glandwise_plugins.segmenters.unet.architecture import build_network
+from glandwise_plugins.segmenters.unet.model_file import SHIPPED, read_weights
 from glandwise_plugins.segmenters.unet.sheets import USUAL_WEIGHT, Sheet
 from glandwise_plugins.segmenters.unet.signal import Singles, make_signal
 from glandwise_plugins.segmenters.unet.views import Variety, draw_view
@@ -18,6 +19,23 @@ from glandwise_plugins.segmenters.unet.views import Variety, draw_view
 BATCH, WARM_UP, DECAY = 6, 30, 0.03
 BIAS_RATE = 0.2
 """As a share of the rate of the weights."""
+STEPS, RATE = 3000, 0.01
+"""Of fine-tuning."""
+
+
+def fine_tune(sheets: Sequence[Sheet], seed: int, progress: bool) -> Singles:
+    """The shipped weights, fitted further to these sheets."""
+    areas = np.array([sheet.labelled for sheet in sheets], float)
+    variety = Variety(stain=0.15, faded_share=0.02, washed_out_share=0.03)
+    weights = read_weights(SHIPPED)[1]
+    trainer = Trainer(sheets, areas, variety, weights=weights, steps=STEPS, rate=RATE, seed=seed)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # with more, the order of a sum, and so the file, would vary
+    try:
+        Workers(1, progress).map(trainer.descend, range(STEPS), "Training")
+    finally:
+        torch.set_num_threads(threads)
+    return trainer.weights()
 
 
 class Trainer:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from glandwise import Bools, Bytes, Glands, Grid, Pixels
-from glandwise_plugins.segmenters.learned.separation_kernels import spread
+from glandwise_plugins.segmenters.unet.separation_kernels import spread
 
 GLAND_LEVEL, CORE_LEVEL = 127, 180
 """Of 255. Cores need more, so that a doubtful bridge does not join two glands."""

@@ -1,1 +1,0 @@
-"""The `learned` segmenter: a small U-Net, its training, and its model file."""
