@@ -20,7 +20,7 @@ import glandwise
 from annotation_files import WRITERS
 from glandwise.simulation.cohort import write_cohort
 from glandwise_plugins.annotations.ndpa import Ndpa
-from glandwise_plugins.segmenters.learned import training
+from glandwise_plugins.segmenters import learned
 from slides import simulated_tissue
 from tables import CLASSES, LEO, write_table
 from timing import command, seconds
@@ -39,7 +39,7 @@ def prepare(times):
     write_table("table.csv", ROWS * times)
     write_table("clinical.csv", ROWS * times, 1, clinical=True)
     write_cohort(Path.cwd(), glandwise.Workers(progress=False), PATIENTS * times)
-    training.STEPS = 200  # the weights do not bear on the time to segment
+    learned.STEPS = 20  # the weights do not bear on the time to segment
     pd.read_csv("regions.csv").head(8).to_csv("few.csv", index=False)
     glandwise.train_segmenter("few.csv", "model.learned", **QUIET)
     pitch = side / np.ceil((SHAPES * times) ** 0.5)

@@ -43,7 +43,7 @@ def demo(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GLANDWISE_CACHE_DIR", str(shared / "manual-cache"))
     monkeypatch.setattr("joblib.cpu_count", lambda **_: 1)
     monkeypatch.setattr("glandwise.simulation.cohort.PATIENTS", 7)
-    monkeypatch.setattr("glandwise_plugins.segmenters.learned.training.STEPS", 60)
+    monkeypatch.setattr("glandwise_plugins.segmenters.learned.STEPS", 10)
     folder = shared / "manual-demo"
     with FileLock(shared / "manual.lock"):
         if not folder.exists():
@@ -65,6 +65,8 @@ def run_line(line, cli, demo):
     if [program, *arguments] == ["glandwise", "demo"]:
         shutil.copytree(demo, "demo")
     elif program == "glandwise":
+        if "train-segmenter" in arguments:
+            pytest.importorskip("torch")
         code, _, err = cli(*arguments)
         assert code == 0, f"{line}\n{err}"
     elif program == "cp":

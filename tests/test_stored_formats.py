@@ -27,7 +27,7 @@ def test_every_feature_keeps_its_baseline_under_every_untrained_method():
     listed = glandwise.list_plugins()["plugins"].query("`from`.str.startswith('glandwise ')")
     measuring = listed[listed["kind"].isin(["normalizer", "segmenter", "feature_family"])]
     spec = (STORED / "spec.yaml").read_text()
-    later = {"blobs", "nuclei", "lbp"}
+    later = {"blobs", "nuclei", "lbp", "pretrained", "epithelium"}
     assert {n for n in measuring["name"] if n not in spec} == {"learned", "imported"} | later
 
 

@@ -22,6 +22,7 @@ from glandwise_plugins.classifiers.ridge import Ridge
 from glandwise_plugins.classifiers.svm import Svm
 from glandwise_plugins.features.alignment import Alignment
 from glandwise_plugins.features.cga import Cga
+from glandwise_plugins.features.epithelium import Epithelium
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.features.lbp import Lbp
@@ -47,6 +48,7 @@ from glandwise_plugins.segmenters.epithelial import Epithelial
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.kmeans import KMeans
 from glandwise_plugins.segmenters.learned import Learned
+from glandwise_plugins.segmenters.pretrained import Pretrained
 from glandwise_plugins.segmenters.region_growing import RegionGrowing
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr
@@ -66,9 +68,11 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Imported,
         KMeans,
         Learned,
+        Pretrained,
         RegionGrowing,
         Alignment,
         Cga,
+        Epithelium,
         Graph,
         Haralick,
         Lbp,

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from crowding import crowd_glands, find_donors
-from painting import paint_demo, paint_glands
+from painting import paint_demo, paint_glands, paint_nests
 from sources import (
     label_glandless,
     label_taught,
@@ -21,10 +21,15 @@ from sources import (
     read_rings,
 )
 from spaces import add_spaces
+from teacher import Teacher
 
+from glandwise import Workers
 from glandwise_plugins.segmenters.unet.model_file import SHIPPED, pack_weights
 from glandwise_plugins.segmenters.unet.training import Trainer
 from glandwise_plugins.segmenters.unet.views import Variety
+
+ROUNDS = [(9_000, 0.015), (18_000, 0.01)]
+"""The steps and the starting rate of each."""
 
 
 class Public:
@@ -59,8 +64,6 @@ def mix(*groups):
 
 def ask_teacher(public, rng):
     """Its chances for the regions, the tumours and the patches, in that order."""
-    from teacher import Teacher
-
     crowded = crowd(public.benign, 8, rng)
     painted = [paint_glands(public.benign, rng) for _ in range(100)]
     tumours = [label_tumour(*pair) for pair in public.tumours]
@@ -92,19 +95,46 @@ def gather_sheets(public, chances, rng):
     crowded = crowd([*regions, *tumours], 14, rng, 4) + crowd(public.benign, 6, rng)
     stromas = [*public.benign, *tumours[3:], *public.glandless[:2], regions[0], regions[7]]
     painted = [paint_glands(stromas, rng) for _ in range(400)]
+    nests = [paint_nests(stromas, regions, rng) for _ in range(300)]
     return mix(
+        (0.045, nests),
+        (0.055, spoil(nests, 300, rng)),
         (0.06, public.benign),
-        (0.05, spoil(public.benign, 120, rng)),
+        (0.04, spoil(public.benign, 120, rng)),
         (0.17, regions),
         (0.07, tumours),
         (0.08, spoil([*regions, *tumours], 250, rng)),
         (0.07, patches),
         (0.02, public.glandless),
-        (0.07, crowded),
-        (0.03, spoil(crowded, 120, rng)),
-        (0.08, painted),
+        (0.04, crowded),
+        (0.02, spoil(crowded, 120, rng)),
+        (0.06, painted),
         (0.05, spoil(painted, 250, rng)),
         (0.025, [paint_demo(rng) for _ in range(60)]),
         (0.07, public.carcinoma),
-        (0.14, public.colon),
+        (0.12, public.colon),
     )
+
+
+def train(sheets, shares):
+    """The weights after each round in turn, from random ones."""
+    weights = None
+    for seed, (steps, rate) in enumerate(ROUNDS):
+        trainer = Trainer(
+            sheets, shares, Variety(), weights=weights, steps=steps, rate=rate, seed=seed
+        )
+        Workers(1).map(trainer.descend, range(steps), f"Round {seed + 1}")
+        weights = trainer.weights()
+    return weights
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--out", type=Path, default=SHIPPED, help="By default, the shipped file.")
+    arguments = parser.parse_args()
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    public = Public(arguments.data, rng)
+    sheets, shares = gather_sheets(public, ask_teacher(public, rng), rng)
+    arguments.out.write_bytes(pack_weights(train(sheets, shares)))

@@ -59,7 +59,9 @@ def crowd_glands(sheet, donors, rng):
     source, halo = np.zeros_like(points), rng.integers(1, 5)
     for _, window, mask in each_object(labels, halo + 1):
         place = Shape.of(mask, window)
-        donor = donors[np.argmin(np.abs(np.log(areas / place.area) + rng.normal(0, 0.25, areas.shape)))]
+        donor = donors[
+            np.argmin(np.abs(np.log(areas / place.area) + rng.normal(0, 0.25, areas.shape)))
+        ]
         offsets = points[window] - place.centre
         angles = np.angle(offsets)
         turned = (angles - place.axis) * rng.choice([-1, 1]) + donor.axis + np.pi * rng.integers(2)

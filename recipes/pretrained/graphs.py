@@ -41,7 +41,9 @@ class Graph:
         weights.external_data.add(key="location", value="weights")
         signal = helper.make_tensor_value_info("signal", TensorProto.FLOAT, [1, 3, "y", "x"])
         output = helper.make_tensor_value_info(logits, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "unet", [signal], [output], [weights, *self.constants])
+        graph = helper.make_graph(
+            self.nodes, "unet", [signal], [output], [weights, *self.constants]
+        )
         model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
         return onnx.ModelProto.SerializeToString(model)
 

@@ -30,7 +30,7 @@ def divide_plane(width, rng, merged_share=0.0, bend=0.13):
     cells = cv2.distanceTransformWithLabels(plane, cv2.DIST_L2, 5)[1]
     numbers = np.arange(cells.max() + 1)
     for row, column in seeds[rng.random(len(seeds)) < merged_share]:
-        near = np.clip((row, column) + rng.normal(0, 0.6 * width, 2), 0, wide - 1).astype(int)
+        near = np.clip(rng.normal((row, column), 0.6 * width), 0, wide - 1).astype(int)
         numbers[cells[row, column]] = numbers[cells[tuple(near)]]
     stretch = rng.lognormal(0, 0.22)
     rows, columns = np.mgrid[:SIDE, :SIDE] - SIDE / 2
@@ -52,8 +52,8 @@ def each_object(labels, margin):
 def lay_out_glands(width, rng, merged_share=0.0):
     """A number for each gland, and 0 for stroma."""
     cells = divide_plane(width, rng, merged_share)
-    crowded = rng.random() < 0.65
-    gap = rng.uniform(0.9, 2.2) if crowded else rng.uniform(2, 0.22 * width)
+    crowded = rng.random() < (0.65 if width < 130 else 0.25)
+    gap = rng.uniform(0.9, 2.2) if crowded else rng.uniform(2, min(0.22 * width, 25))
     gaps = np.maximum(gap * np.exp(0.4 * make_noise(width, rng)), 0.9)
     kept_share = rng.uniform(0.85, 1.1) if crowded else rng.uniform(0.3, 1)
     labels, rounding = np.zeros_like(cells), width * rng.uniform(0.05, 0.16)

@@ -8,7 +8,14 @@ from glandwise import Glands, Grid
 from glandwise.simulation.cohort import SITES
 from glandwise.simulation.layout import lay_out
 from glandwise.simulation.staining import paint_tissue
-from glandwise_plugins.segmenters.unet.sheets import LUMEN, SHEET_MPP, USUAL_WEIGHT, Sheet
+from glandwise_plugins.segmenters.unet.sheets import (
+    CORE,
+    GLAND,
+    LUMEN,
+    SHEET_MPP,
+    USUAL_WEIGHT,
+    Sheet,
+)
 from glandwise_plugins.segmenters.unet.signal import DENSITY
 
 HAEMATOXYLIN = np.array([0.65, 0.78, 0.36], np.float32)
@@ -50,6 +57,16 @@ def scatter(mask, share, rng):
     return np.argwhere(mask & (rng.random(mask.shape) < share))[:, ::-1].astype(float)
 
 
+def pack(mask, spacing, rng):
+    """(x, y) in the mask that keep about this far apart, as the nuclei of a sheet of cells do."""
+    steps = np.arange(0, SIDE, spacing)
+    points = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+    points = np.clip(rng.normal(points, 0.27 * spacing), 0, SIDE - 1)
+    columns, rows = points.astype(int).T
+    gaps = make_noise(25, rng) > rng.uniform(0.5, 2.5)
+    return points[(mask & ~gaps)[rows, columns]]
+
+
 def follow(mask, spacing, rng):
     """(x, y) at about even steps along the edges of the mask."""
     rings = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
@@ -74,7 +91,12 @@ def paint_stroma(labels, rough, rng):
     points = scatter(labels == 0, rng.uniform(0.001, 0.006), rng)
     angles = slope_at(away, points) + np.pi / 2 + rng.normal(0, 0.3 if rough else 3, len(points))
     nuclei = draw_nuclei(points, angles, rng.uniform(0.9, 1.8), rng.uniform(1.3, 3), rng)
-    return stain(rng.uniform(0.02, 0.15) + rng.uniform(0.6, 1.3) * nuclei, eosin)
+    if rough and rng.random() < 0.15:  # lymphocytes
+        points = scatter((labels == 0) & (make_noise(60, rng) > 0), rng.uniform(0.01, 0.06), rng)
+        nuclei = np.maximum(nuclei, 1.3 * draw_nuclei(points, points[:, 0], 1.5, 1, rng, 0.1))
+    if rough and rng.random() < 0.25:  # loose, pale stroma
+        eosin *= np.clip(rng.uniform(0, 0.7) + 0.5 * fibres + 0.3 * make_noise(40, rng), 0, 1)
+    return stain(rng.uniform(0.0, 0.15) + rng.uniform(0.6, 1.3) * nuclei, eosin)
 
 
 def open_lumens(labels, wall, rough, rng):
@@ -93,21 +115,21 @@ def open_lumens(labels, wall, rough, rng):
     return cv2.medianBlur(lumen.view(np.uint8), 3) > 0
 
 
-def paint_epithelium(labels, lumen, rough, rng):
+def paint_epithelium(labels, lumen, rough, rng, large=False):
     """Cytoplasm with a basal row of nuclei, and more of them wherever the wall is thick."""
-    depth, radius = measure_depth(labels > 0), rng.uniform(1.5, 2.7)
+    depth, radius = measure_depth(labels > 0), rng.uniform(*(2, 3.6) if large else (1.5, 2.7))
     base = radius + rng.uniform(0.3, 2.5)
     row = follow(depth > base, radius * rng.uniform(1.7, 3.6), rng)
     row += rng.normal(0, rough * rng.uniform(0.3, 1.4), row.shape)
     thick = (depth > base + radius) & (measure_depth(~lumen) > rng.uniform(5, 12))
-    points = np.concatenate([row, scatter(thick, rng.uniform(0.03, 0.16) / radius**2, rng)])
+    points = np.concatenate([row, pack(thick, radius * rng.uniform(2, 4.2), rng)])
     length = rng.uniform(1, 1.5)
     nuclei = draw_nuclei(points, slope_at(depth, points), radius, length, rng, 0.05 + 0.2 * rough)
     grain = rough * rng.uniform(0.1, 0.3) * (make_noise(1.7, rng) + 0.7 * make_noise(5, rng))
     strength = rng.uniform(0.3, 1) * (1 + grain)
-    cytoplasm = rng.uniform(0.12, 0.55) * strength
+    cytoplasm = rng.uniform(0.06, 0.55) * strength
     nuclear = rng.uniform(0.45, 1.3) * nuclei * (1 + rough * 0.2 * make_noise(1.3, rng))
-    return stain(cytoplasm + nuclear, rng.uniform(0.25, 0.65) * strength)
+    return stain(cytoplasm + nuclear, rng.uniform(0.25, 0.9 if rough else 0.65) * strength)
 
 
 def paint_secretion(lumen, rough, rng):
@@ -133,25 +155,55 @@ def paint_glands(stromas, rng):
     return make_sheet(blend(density, paint_secretion(lumen, rough, rng), lumen), labels, lumen)
 
 
+def paint_nests(stromas, sheets, rng):
+    """Large, thick-walled or solid glands, of painted cells or of the real ones of a sheet."""
+    labels = lay_out_glands(rng.uniform(110, 260), rng, rng.uniform(0, 0.3))
+    depth = measure_depth(labels > 0)
+    lumen = open_lumens(labels, rng.uniform(20, 70), 1.0, rng)
+    if rng.random() < 0.35:  # a slit runs round a tuft, as in a glomeruloid gland
+        width = rng.uniform(2, 5) * (make_noise(60, rng) + 0.2)
+        lumen = (np.abs(depth - rng.uniform(16, 28) + 2 * make_noise(25, rng)) < width) & (
+            depth > 8
+        )
+    cells = paint_epithelium(labels, lumen, 1.0, rng, large=True)
+    if rng.random() < 0.4:
+        sheet = sheets[rng.integers(len(sheets))]
+        real = quilt(sheet, (sheet.truth[..., CORE] > 200) & (sheet.truth[..., LUMEN] == 0), rng)
+        cells = real if real is not None else cells
+    density = quilt_stroma(stromas[rng.integers(len(stromas))], rng)
+    density = blend(blend(density, cells, labels > 0), paint_secretion(lumen, 1.0, rng), lumen)
+    return make_sheet(density, labels, lumen)
+
+
 def quilt_stroma(sheet, rng):
-    """The optical density of a square of stroma, pieced together from a sheet's."""
-    depth = measure_depth(np.pad((sheet.truth[..., 0] < 60) & (sheet.weight[..., 0] > 0), 1))
-    depth = depth[1:-1, 1:-1]
-    reach = max(int(min(0.55 * depth.max(), 50)), 2)
-    places = np.argwhere(depth >= min(1.3 * reach, depth.max()))
-    quilt = np.zeros((SIDE, SIDE, 3), np.float32)
+    """The optical density of a square of stroma: the sheet's own, if it has enough."""
+    own = quilt(sheet, (sheet.truth[..., GLAND] < 15) & (sheet.weight[..., GLAND] > 0), rng)
+    return own if own is not None else paint_stroma(np.zeros((SIDE, SIDE), int), 1.0, rng)
+
+
+def quilt(sheet, mask, rng):
+    """The optical density of a square, pieced together from within the mask, or None."""
+    depth = measure_depth(np.pad(mask, 1))[1:-1, 1:-1]
+    if depth.max() < 12:
+        return None
+    reach = int(min(0.55 * depth.max(), 50))
+    places = np.argwhere(depth >= 1.3 * reach)
+    whole = np.zeros((SIDE, SIDE, 3), np.float32)
     for piece in range(4):
         row, column = np.maximum(places[rng.integers(len(places))] - reach, 0)
         patch = DENSITY[sheet.rgb[row : row + 2 * reach, column : column + 2 * reach]]
         turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)
         tiled = cv2.warpAffine(patch, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REFLECT)
-        quilt = blend(quilt, tiled, make_noise(30, rng) > 0.4, 1.5) if piece else tiled
-    return quilt
+        whole = blend(whole, tiled, make_noise(30, rng) > 0.4, 1.5) if piece else tiled
+    return whole
 
 
 def paint_demo(rng):
     """A sheet of the tissue that `glandwise demo` simulates."""
-    glands, grid = lay_out(rng.uniform(-0.3, 2.3), SIDE * SHEET_MPP, rng), Grid(SHEET_MPP, 0, 0, SIDE, SIDE)
+    glands, grid = (
+        lay_out(rng.uniform(-0.3, 2.3), SIDE * SHEET_MPP, rng),
+        Grid(SHEET_MPP, 0, 0, SIDE, SIDE),
+    )
     laboratory = list(SITES.values())[rng.integers(len(SITES))]
     rgb = paint_tissue(glands, SIDE, SHEET_MPP, laboratory, rng)
     walls = Glands.from_outlines(gland.wall for gland in glands).labels(grid)

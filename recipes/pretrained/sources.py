@@ -67,11 +67,15 @@ def label_lumens(sheet):
     pale = darkness < (OPEN + SOLID) / 2
     # The edge of a lumen lies halfway to the tissue, and pale cytoplasm does not start one.
     spaces = ndimage.binary_dilation(empty, iterations=2, mask=pale)
-    lumen = ndimage.binary_fill_holes(find_enclosed(spaces, inner, 0.7) & inner)
+    lumen = find_enclosed(spaces, inner, 0.7) & inner
+    # A crescent of space is closed round the secretion that has shrunk away from the wall.
+    closed = cv2.morphologyEx(lumen.view(np.uint8), cv2.MORPH_CLOSE, disc(4)) > 0
+    lumen |= ndimage.binary_fill_holes(closed) & ~closed
     # Far from every nucleus, what a gland holds is secretion or a concretion.
     far = _distance_to_nuclei(sheet.rgb) * inner
-    filled = ndimage.binary_dilation(far > 16, iterations=8, mask=far > 8) & ~lumen
-    lumen = ndimage.binary_fill_holes(lumen | filled)
+    filled = ndimage.binary_dilation(far > 22, iterations=14, mask=far > 8)
+    lumen = cv2.morphologyEx((lumen | filled).view(np.uint8), cv2.MORPH_CLOSE, disc(2))
+    lumen = ndimage.binary_fill_holes(lumen)
     doubtful = inner & ~lumen & ((darkness < (OPEN + SOLID) / 2) | (far > 7))
     sheet.truth[..., LUMEN] = 255 * lumen
     sheet.weight[..., LUMEN] = sheet.weight[..., GLAND] * np.where(doubtful, 0.2, 1.5)

@@ -32,7 +32,7 @@ def _crop(sheet, rng):
 
 
 def _paint_clefts(density, away, rng):
-    width = np.exp(rng.uniform(0.3, 2.4)) * (rng.uniform(0, 1) + 0.6 * make_noise(45, rng))
+    width = np.exp(rng.uniform(0.5, 2.9)) * (rng.uniform(0, 1) + 0.6 * make_noise(45, rng))
     # A strand of stroma stays between the clefts of two neighbours.
     midline = cv2.Laplacian(cv2.GaussianBlur(away, (0, 0), 1), cv2.CV_32F) < -0.3
     cleft = (away > 0) & (away < width) & ~(midline & (rng.random() < 0.8))

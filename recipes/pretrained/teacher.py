@@ -83,6 +83,8 @@ class Teacher:
                 part = np.s_[top : top + side, left : left + side]
                 features = self.describe(cv2.resize(padded[part], (SIDE, SIDE)))
                 logits = self.head(features[None])[0].permute(1, 2, 0).numpy()
-                total[part] += np.dstack([logits, np.ones((side, side))]) * np.outer(window, window)[..., None]
+                total[part] += (
+                    np.dstack([logits, np.ones((side, side))]) * np.outer(window, window)[..., None]
+                )
         own = total[margin : margin + height, margin : margin + width]
         return own[..., :2] / own[..., 2:]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from glandwise import Grid, Pixels
-from glandwise_plugins.segmenters.learned.separation import separate_glands
+from glandwise_plugins.segmenters.unet.whole_glands import separate_glands
 
 GRID = Grid(2.0, 50, 20, 120, 100)
 TEXTURE = np.random.default_rng(0).integers(80, 200, (*GRID.shape, 3), np.uint8)

@@ -1,5 +1,5 @@
 import pickle
-import tracemalloc
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +10,25 @@ import shapely
 import glandwise
 from gland_scenes import MPP, example, painted, round_gland
 from glandwise import Example, Overlap, Tissue, Workers
-from glandwise_plugins.segmenters.learned import model_file, prediction, training
-from glandwise_plugins.segmenters.learned.network import Network
-from glandwise_plugins.segmenters.learned.patches import sample_patches
+from glandwise_plugins.segmenters import learned as module
 from glandwise_plugins.segmenters.learned import Learned
+from glandwise_plugins.segmenters.unet import model_file
+from glandwise_plugins.segmenters.unet.examples import sample_sheets
 from studies import QUIET, problems, save, write
 
 ONE = Workers(1, progress=False)
+needs_torch = pytest.mark.skipif(find_spec("torch") is None, reason="training needs torch")
 
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
-    monkeypatch.setattr(training, "STEPS", 2)
+    monkeypatch.setattr(module, "STEPS", 2)
 
 
 @pytest.fixture(scope="module")
-def learned(tmp_path_factory):
-    model = tmp_path_factory.mktemp("learned") / "model"
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "STEPS", 150)
-        model.write_bytes(Learned.train([example(seed) for seed in range(4)], 0, ONE))
-    return Learned(model=model)
+def learned():
+    """The shipped weights are a model file too."""
+    return Learned(model=model_file.SHIPPED)
 
 
 def masked_cohort(patients):
@@ -60,10 +58,11 @@ def test_it_separates_a_solid_gland_from_one_that_touches_it(learned):
 
 def test_cores_to_train_on_leave_a_gap_between_touching_glands():
     case = painted([round_gland(96, 128, 33, 19), round_gland(161, 128, 33, 19)], 128)
-    [patch] = sample_patches([case], 0)
-    gland, core, _ = patch.truth[64].T > 0
-    assert gland[33:96].all()
-    assert core[[48, 80]].all() and not core[61:68].any()
+    [sheet] = sample_sheets([case], 0)
+    gland, core, _ = sheet.truth[91].T > 0
+    assert gland[47:137].all()
+    assert core[[68, 115]].all() and not core[89:95].any()
+    assert sheet.weight[91, 92, 1] > sheet.weight[91, 68, 1]
 
 
 @pytest.mark.parametrize("colour", [(255, 255, 255), (236, 230, 238), (200, 200, 200), (0, 0, 0)])
@@ -76,17 +75,44 @@ def test_a_region_of_one_pixel_has_no_glands(learned):
     assert len(learned.segment(Tissue.from_array(np.full((1, 1, 3), 120, np.uint8), MPP))) == 0
 
 
-def test_the_networks_memory_does_not_grow_with_the_region(learned):
-    network, peaks = model_file.read_model(learned.model), []
-    for width in (768, 2304):
-        pixels = Tissue.from_array(np.zeros((128, width, 3), np.uint8), MPP).pixels()
-        tracemalloc.start()
-        prediction.probabilities(network, pixels, 256)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
+@needs_torch
+def test_training_learns_what_the_masks_call_a_gland(here, learned, monkeypatch):
+    def lumens_only(seed):
+        glands = [round_gland(x, y, 40, 22) for x in (60, 180, 300) for y in (60, 180, 300)]
+        truth = glandwise.Glands.from_outlines(gland.lumen for gland in glands)
+        return Example(painted(glands, 192, seed).tissue, truth)
+
+    def dice(segmenter, case):
+        found = segmenter.segment(case.tissue)
+        return Overlap.of(found, case.truth, case.tissue).scores()["pixel_dice"]
+
+    monkeypatch.setattr(module, "STEPS", 90)
+    Path("model").write_bytes(Learned.train([lumens_only(0)], 0, ONE))
+    assert dice(learned, lumens_only(1)) < 0.55
+    assert dice(Learned(model="model"), lumens_only(1)) > 0.8
 
 
+@needs_torch
+def test_onnxruntime_computes_what_torch_trains():
+    import torch
+
+    from glandwise_plugins.segmenters.unet.training import load_network
+
+    signal = np.random.default_rng(0).normal(size=(1, 3, 48, 80)).astype(np.float32)
+    network = load_network(model_file.read_weights(model_file.SHIPPED)[1])
+    expected = network(torch.from_numpy(signal)).detach().numpy()
+    found = model_file.open_network(model_file.SHIPPED).run(signal)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_without_torch_the_command_says_what_to_install(here, cli, monkeypatch):
+    monkeypatch.setattr(module, "find_spec", lambda name: None)
+    masked_cohort("ab")
+    code, _, said = cli("train-segmenter", "regions.csv", "-o", "model")
+    assert code == 2 and "glandwise[train]" in said and not Path("model").exists()
+
+
+@needs_torch
 def test_the_seed_decides_the_bytes_and_the_order_of_examples_does_not():
     cases = [example(0), example(1)]
     first = Learned.train(cases, 0, ONE)
@@ -95,14 +121,14 @@ def test_the_seed_decides_the_bytes_and_the_order_of_examples_does_not():
 
 
 def test_a_model_file_gives_back_its_weights(learned):
-    network = model_file.read_model(learned.model)
-    assert model_file.model_bytes(network) == learned.model.read_bytes()
+    version, weights = model_file.read_weights(learned.model)
+    assert version == 2 and model_file.pack_weights(weights) == learned.model.read_bytes()
 
 
 def not_finite(_):
-    network = Network()
-    network.convolutions[3].weights[0, 0] = np.nan
-    return model_file.model_bytes(network)
+    weights = model_file.read_weights(model_file.SHIPPED)[1]
+    weights[999] = np.nan
+    return model_file.pack_weights(weights)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +141,7 @@ def not_finite(_):
         (lambda good: good + b"\n", "damaged"),
         (lambda good: good[:999] + bytes([good[999] ^ 1]) + good[1000:], "damaged"),
         (lambda good: good[:28] + b"\x07" + good[29:], "of format 7"),
+        (lambda good: model_file.pack_weights(np.zeros(5)), "damaged"),
         (not_finite, "no numbers"),
     ],
 )
@@ -131,8 +158,8 @@ def test_a_folder_is_no_model(here):
         Learned(model=here)
 
 
-def test_the_command_trains_a_model_that_a_spec_can_use(here, cli, monkeypatch):
-    monkeypatch.setattr(training, "STEPS", 80)
+@needs_torch
+def test_the_command_trains_a_model_that_a_spec_can_use(here, cli):
     masked_cohort("abcd")
     code, _, said = cli("train-segmenter", "regions.csv", "-o", "glands.learned")
     assert code == 0, said
@@ -150,6 +177,7 @@ def test_the_command_trains_a_model_that_a_spec_can_use(here, cli, monkeypatch):
     assert counts["learned"] == pytest.approx(counts["imported"], rel=0.25)
 
 
+@needs_torch
 def test_the_score_comes_from_patients_that_the_trial_never_saw(here, monkeypatch):
     manifest, seen, train = masked_cohort("aabbcc"), [], Learned.train
 
@@ -166,6 +194,7 @@ def test_the_score_comes_from_patients_that_the_trial_never_saw(here, monkeypatc
     assert final - trial == {example(n).tissue.pixels().rgb.tobytes() for n in own}
 
 
+@needs_torch
 def test_one_patient_gives_a_model_without_a_score(here):
     masked_cohort("aa")
     results = glandwise.train_segmenter("regions.csv", "model", **QUIET)
@@ -173,6 +202,7 @@ def test_one_patient_gives_a_model_without_a_score(here):
     Learned(model="model")
 
 
+@needs_torch
 def test_a_damaged_mask_is_reported_and_the_rest_is_trained_on(here, cli):
     masked_cohort("abc")
     write("1_truth.png", "no picture")
@@ -180,6 +210,7 @@ def test_a_damaged_mask_is_reported_and_the_rest_is_trained_on(here, cli):
     assert code == 3 and "1_truth.png" in said and "all 2" in said
 
 
+@needs_torch
 def test_masks_without_glands_are_refused(here):
     masked_cohort("a")
     save("0_truth.png", np.zeros((192, 192), np.uint8))
@@ -192,6 +223,7 @@ def test_it_needs_a_truth_column(here):
     assert "`truth`" in problems(glandwise.train_segmenter, "regions.csv", "model", **QUIET)
 
 
+@needs_torch
 def test_it_replaces_a_model_but_no_other_file(here):
     masked_cohort("a")
     glandwise.train_segmenter("regions.csv", "model", **QUIET)

@@ -9,6 +9,8 @@ from pydantic import Field, field_validator
 from glandwise import Example, Glands, InputError, Tissue, TrainableSegmenter, Workers
 from glandwise_plugins.segmenters.unet.model_file import open_network, pack_weights, read_weights
 
+STEPS = 3000
+
 
 class Learned(TrainableSegmenter):
     """Whole glands, with or without a lumen, from a model fitted to your own masks.
@@ -46,7 +48,7 @@ class Learned(TrainableSegmenter):
                 "the masks to train on show no gland that is over 12 um wide. Check the `truth` "
                 "files and the pixel size."
             )
-        return pack_weights(fine_tune(sheets, seed, workers.progress))
+        return pack_weights(fine_tune(sheets, STEPS, seed, workers.progress))
 
     def segment(self, tissue: Tissue) -> Glands:
         from glandwise_plugins.segmenters.unet.signal import MPP

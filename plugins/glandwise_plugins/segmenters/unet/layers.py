@@ -8,46 +8,64 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Bytes
+from glandwise import Bools, Bytes, Floats, Objects, Pixels
 from glandwise_plugins.segmenters.unet.separation_kernels import spread
 
 SHRINK, PIXEL_UM2 = 2, 16.0
 HALF, CORE_LEVEL = 127, 160
 """Of 255. Cores need more, so that a doubtful bridge does not join two glands."""
-MIN_CORE_UM2, MIN_HOLE_UM2 = 100.0, 300.0
+YES, NO = 190, 65
+MIN_CORE_UM2, MIN_HOLE_UM2, SPECK_UM2 = 100.0, 300.0, 30.0
 MIN_LINING = 0.75
 """The share of a lumen's edge, within the region, along which there must be epithelium."""
+MIN_CONTRAST = 20
+"""Somewhere in a gland, green must vary by more than a scanner's noise does."""
 SQUARE = np.ones((3, 3), np.uint8)
 
 Labels = NDArray[np.int32]
 
 
-def settle_fields(chances: Bytes, mask: Bools, min_lumen_um2: float) -> tuple[Bytes, Bytes]:
-    """Fields on the mask's pixels that are over 127 in glands, and in lumens.
+def trace_layers(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> dict[str, Objects]:
+    """The three layers, from what `settle_fields` takes."""
+    gland, lumen = settle_fields(chances, pixels, min_lumen_um2)
+    glands = Objects.from_field(gland, pixels.grid, SPECK_UM2, holes=True)
+    lumens = Objects.from_field(lumen, pixels.grid, SPECK_UM2)
+    np.minimum(gland, np.invert(lumen, out=lumen), out=gland)
+    epithelium = Objects.from_field(gland, pixels.grid, SPECK_UM2, holes=True)
+    return {"glands": glands, "lumens": lumens, "epithelium": epithelium}
+
+
+def settle_fields(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> tuple[Bytes, Bytes]:
+    """Fields on the region's pixels that are over 127 in glands, and in lumens.
 
     `chances` holds the probabilities of gland, core and lumen, and is overwritten.
     """
     gland, core, lumen = chances
+    mask = pixels.mask
     spaces = _fill_holes(lumen > HALF)
     lumens = _keep_lined(spaces, gland > HALF, mask[::SHRINK, ::SHRINK], min_lumen_um2)
     walled = _dilate(lumens)
     patches = _fill_holes((gland > HALF) | walled, MIN_HOLE_UM2)
     labels = _label_large((core > CORE_LEVEL) & patches | lumens, MIN_CORE_UM2)
     spread(labels, patches)
+    _drop_blank(labels, pixels)
     borders = _find_borders(labels)
     _overrule(gland, labels > 0)
-    gland[walled] = np.maximum(gland[walled], 200)
-    gland[borders] = HALF
-    _overrule(lumen, lumens & ~_dilate(borders))
+    gland[borders] = np.minimum(gland[borders], NO)
+    cv2.GaussianBlur(gland, (3, 3), 0.7, gland)  # or borders would show the steps of the pixels
+    walled &= labels > 0
+    gland[walled] = np.maximum(gland[walled], YES)
+    gland[borders] = np.minimum(gland[borders], HALF)
+    _overrule(lumen, lumens & (labels > 0) & ~_dilate(borders))
     return _enlarge(gland, mask), _enlarge(lumen, mask)
 
 
-def _label(mask: Bools, connectivity: int = 4) -> tuple[Labels, NDArray[np.float64]]:
+def _label(mask: Bools, connectivity: int = 4) -> tuple[Labels, Floats]:
     """A number for each connected piece, and the area in um^2 that has each number."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(
         mask.view(np.uint8), connectivity=connectivity
     )
-    return np.asarray(labels, np.int32), stats[:, cv2.CC_STAT_AREA] * PIXEL_UM2
+    return np.asarray(labels, np.int32), np.asarray(stats[:, cv2.CC_STAT_AREA] * PIXEL_UM2)
 
 
 def _label_large(mask: Bools, min_area_um2: float) -> Labels:
@@ -61,12 +79,10 @@ def _dilate(mask: Bools) -> Bools:
 
 
 def _fill_holes(mask: Bools, max_area_um2: float = np.inf) -> Bools:
-    rings, nesting = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    filled = mask.astype(np.uint8)
-    for index in np.flatnonzero(nesting[0, :, 3] >= 0) if rings else ():
-        if cv2.contourArea(rings[index]) * PIXEL_UM2 < max_area_um2:
-            cv2.fillPoly(filled, [rings[index]], 1)
-    return filled.view(bool)
+    gaps, areas = _label(~mask)
+    filled = areas < max_area_um2
+    filled[gaps[[0, -1]]] = filled[gaps[:, [0, -1]]] = False
+    return mask | filled[gaps]
 
 
 def _keep_lined(spaces: Bools, gland: Bools, inside: Bools, min_area_um2: float) -> Bools:
@@ -74,7 +90,9 @@ def _keep_lined(spaces: Bools, gland: Bools, inside: Bools, min_area_um2: float)
     labels, areas = _label(spaces, 8)
     edge = _dilate(spaces) & ~spaces & inside
     beside = _neighbours(labels, edge).max(axis=0)
-    lined, total = (np.bincount(part, minlength=len(areas)) for part in (beside[gland[edge]], beside))
+    lined, total = (
+        np.bincount(part, minlength=len(areas)) for part in (beside[gland[edge]], beside)
+    )
     kept = (areas >= min_area_um2) & (total > 0) & (lined >= MIN_LINING * total)
     lumens = spaces.copy()
     lumens[spaces] = kept[labels[spaces]]
@@ -86,7 +104,16 @@ def _neighbours(labels: Labels, where: Bools) -> Labels:
     rows, columns = np.divmod(np.flatnonzero(where), where.shape[1])
     steps = np.indices((3, 3)).reshape(2, 9, 1) - 1
     at = (rows + steps[0]).clip(0, len(where) - 1), (columns + steps[1]).clip(0, where.shape[1] - 1)
-    return labels[at]
+    return np.asarray(labels[at])
+
+
+def _drop_blank(labels: Labels, pixels: Pixels) -> None:
+    green = np.ascontiguousarray(pixels.rgb[::SHRINK, ::SHRINK, 1])
+    textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, SQUARE) > MIN_CONTRAST
+    blank = np.ones(labels.max() + 1, bool)
+    blank[labels[textured]] = False
+    if blank[1:].any():
+        labels[blank[labels]] = 0
 
 
 def _find_borders(labels: Labels) -> Bools:
@@ -105,7 +132,7 @@ def _find_borders(labels: Labels) -> Bools:
 def _overrule(field: Bytes, wanted: Bools) -> None:
     """Make a field say what was decided, and keep its values wherever it does so already."""
     wrong = (field > HALF) != wanted
-    field[wrong] = np.where(wanted[wrong], 200, 55)
+    field[wrong] = np.where(wanted[wrong], YES, NO)
 
 
 def _enlarge(field: Bytes, mask: Bools) -> Bytes:

@@ -12,7 +12,7 @@ MPP = 2.0
 """The scale of the input. The output's pixels are twice as wide."""
 DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 """The optical density of each 8-bit level."""
-LEVELS = 1.5 * np.log((DENSITY + 0.1) / 0.5)
+LEVELS = 1.5 * np.log((np.minimum(DENSITY, 3) + 0.1) / 0.5)  # darker levels are mostly noise
 
 
 def make_signal(rgb: Bytes, mask: Bools) -> Singles:
@@ -31,4 +31,4 @@ def make_signal(rgb: Bytes, mask: Bools) -> Singles:
 def centre_colours(rgb: Bytes, mask: Bools) -> Singles:
     """The signal of format 1: colours centred on those of H&E, and 0 outside the mask."""
     centred = (rgb - np.array([190, 140, 190], np.float32)) / np.float32(50)
-    return np.moveaxis(centred, 2, 0) * mask
+    return np.asarray(np.moveaxis(centred, 2, 0) * mask, np.float32)

@@ -19,20 +19,23 @@ from glandwise_plugins.segmenters.unet.views import Variety, draw_view
 BATCH, WARM_UP, DECAY = 6, 30, 0.03
 BIAS_RATE = 0.2
 """As a share of the rate of the weights."""
-STEPS, RATE = 3000, 0.01
-"""Of fine-tuning."""
+FINE_TUNING_RATE = 0.01
 
 
-def fine_tune(sheets: Sequence[Sheet], seed: int, progress: bool) -> Singles:
+def fine_tune(sheets: Sequence[Sheet], steps: int, seed: int, progress: bool) -> Singles:
     """The shipped weights, fitted further to these sheets."""
     areas = np.array([sheet.labelled for sheet in sheets], float)
-    variety = Variety(stain=0.15, faded_share=0.02, washed_out_share=0.03)
+    variety = Variety(
+        zoom=0.15, stain=0.15, faded_share=0.02, washed_out_share=0.03, pink_share=0.1
+    )
     weights = read_weights(SHIPPED)[1]
-    trainer = Trainer(sheets, areas, variety, weights=weights, steps=STEPS, rate=RATE, seed=seed)
+    trainer = Trainer(
+        sheets, areas, variety, weights=weights, steps=steps, rate=FINE_TUNING_RATE, seed=seed
+    )
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # with more, the order of a sum, and so the file, would vary
     try:
-        Workers(1, progress).map(trainer.descend, range(STEPS), "Training")
+        Workers(1, progress).map(trainer.descend, range(steps), "Training")
     finally:
         torch.set_num_threads(threads)
     return trainer.weights()
@@ -58,7 +61,6 @@ class Trainer:
         self.sheets, self.shares, self.variety = sheets, shares / shares.sum(), variety
         self.steps, self.rate, self.rng = steps, rate, np.random.default_rng(seed)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        torch.manual_seed(seed)
         self.network = load_network(weights).to(self.device)
         matrices, biases = ([p for p in self.network.parameters() if p.ndim == n] for n in (2, 1))
         self.optimisers = {
@@ -100,7 +102,7 @@ class Trainer:
             for part in (view.truth, view.weight)
         )
         # Without a little doubt, logits grow until their gradients are slow, subnormal numbers.
-        return make_signal(view.rgb, inside), (truth + 0.5) / 256, weight / USUAL_WEIGHT
+        return make_signal(view.rgb, inside), (truth + 0.5) / 256, weight / np.float32(USUAL_WEIGHT)
 
 
 def load_network(weights: Singles | None) -> nn.Module:

@@ -20,11 +20,13 @@ GLASS_SHARE, EDGE_SHARE, BLURRED_SHARE, NOISY_SHARE = 0.1, 0.12, 0.25, 0.15
 class Variety:
     """How far views stray from their sheets."""
 
-    zoom: float = 0.18
+    zoom: float = 0.22
     """The standard deviation of its logarithm, as for `stain`."""
     stain: float = 0.25
     faded_share: float = 0.1
-    washed_out_share: float = 0.12
+    washed_out_share: float = 0.14
+    pink_share: float = 0.25
+    blank_share: float = 0.01
 
 
 def draw_view(
@@ -38,7 +40,11 @@ def draw_view(
         for part in (sheet.rgb, sheet.truth, sheet.weight)
     )
     inside = np.ones((side, side), bool)
-    if rng.random() < GLASS_SHARE:  # without examples, the glass beside a section passes for lumen
+    if rng.random() < variety.blank_share:
+        rgb[:], truth[:], weight[:] = rng.choice([0, 120, 200, 240, 255]), 0, USUAL_WEIGHT
+    elif (
+        rng.random() < GLASS_SHARE
+    ):  # without examples, the glass beside a section passes for lumen
         beyond = _beyond_an_edge(side, rng)
         glass = beyond > 0
         rgb[glass], truth[glass], weight[glass] = rng.integers(232, 256), 0, USUAL_WEIGHT
@@ -74,9 +80,13 @@ def _restain(rgb: Bytes, variety: Variety, rng: Generator) -> Bytes:
     amounts = rng.lognormal(0, variety.stain) * rng.lognormal(0, variety.stain, (3, 1))
     if rng.random() < variety.faded_share:
         amounts *= rng.uniform(0.18, 0.6)
-    mixing = np.linalg.solve(STAINS, amounts * stains).T
-    lamp = rng.normal(0.01, 0.035) + rng.normal(0, 0.012, 3)
-    density = cv2.transform(cv2.LUT(rgb, DENSITY), np.column_stack([mixing, lamp]))
+    separate = np.asarray(cv2.transform(cv2.LUT(rgb, DENSITY), np.linalg.inv(STAINS).T), np.float32)
+    if rng.random() < variety.pink_share:  # as where only the nuclei keep their haematoxylin
+        lost = np.clip(separate[..., 0], 0, rng.uniform(0.3, 1) * np.median(separate[::8, ::8, 0]))
+        separate[..., 0] -= lost
+        separate[..., 1] += rng.uniform(0, 0.7) * lost
+    lamp = rng.exponential(0.06) - 0.04 + rng.normal(0, 0.014, 3)
+    density = cv2.transform(separate, np.column_stack([(amounts * stains).T, lamp]))
     if rng.random() < variety.washed_out_share:  # as by a camera that clips pale stroma to white
         usual = np.median(density[::8, ::8], axis=(0, 1))
         clipped = rng.uniform(0.3, 1.1) * (usual.mean() + rng.random() * (usual - usual.mean()))
