@@ -49,6 +49,7 @@ class Blobs(Segmenter):
 
 def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> Objects:
     """The nuclei of a tile and its margin. What lies outside the region is never looked at."""
+    from glandwise_plugins.nearby_kernels import sort_into_cells
     from glandwise_plugins.segmenters import blobs_kernels as kernels
     from glandwise_plugins.stains_kernels import look_up
 
@@ -65,8 +66,10 @@ def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> Objects:
     corner = np.array([tile.grid.left, tile.grid.top], float)
     centres, radii = np.asarray(peaks[deep] + corner + 0.5, float), radii[deep]
     strengths = (heights[deep] - background) * radii.sum(axis=1)
-    distinct = kernels.find_distinct(centres, radii, strengths)
-    points = kernels.part_outlines(centres[distinct], radii[distinct])
+    close = sort_into_cells(centres, kernels.REACH / kernels.DUPLICATE)
+    distinct = kernels.find_distinct(close, radii, strengths)
+    touching = sort_into_cells(centres[distinct], kernels.REACH)
+    points = kernels.part_outlines(touching, radii[distinct])
     return Objects(points * MPP, np.arange(0, len(points) + 1, kernels.RAYS))
 
 

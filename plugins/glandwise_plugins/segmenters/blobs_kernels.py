@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Bools, Floats, Ints, kernel
-from glandwise_plugins.nearby_kernels import list_nearby, sort_into_cells
+from glandwise_plugins.nearby_kernels import Cells, list_nearby
 
 Image = NDArray[np.float32]
 
@@ -125,12 +125,12 @@ def _median(values: Image) -> float:
 
 
 @kernel
-def find_distinct(centres: Floats, radii: Floats, strengths: Floats) -> Bools:
+def find_distinct(cells: Cells, radii: Floats, strengths: Floats) -> Bools:
     """Of two blobs that overlap widely, as a long or a hollow nucleus gives, the stronger stays."""
-    sorting, nearby = sort_into_cells(centres, REACH), np.empty(len(radii) + 1, np.int64)
+    centres, nearby = cells.points, np.empty(len(radii) + 1, np.int64)
     kept = np.ones(len(radii), np.bool_)
     for index in range(len(radii)):
-        for place in range(list_nearby(centres, index, REACH / DUPLICATE, sorting, nearby)):
+        for place in range(list_nearby(cells, index, nearby)):
             other = nearby[place]
             if (strengths[other], other) > (strengths[index], index):
                 x, y = _way(centres, index, other)
@@ -140,12 +140,12 @@ def find_distinct(centres: Floats, radii: Floats, strengths: Floats) -> Bools:
 
 
 @kernel
-def part_outlines(centres: Floats, radii: Floats) -> Floats:
+def part_outlines(cells: Cells, radii: Floats) -> Floats:
     """The outlines' corners. Two that would overlap share the way between their centres."""
-    sorting, nearby = sort_into_cells(centres, REACH), np.empty(len(radii) + 1, np.int64)
+    centres, nearby = cells.points, np.empty(len(radii) + 1, np.int64)
     points, lengths = np.empty((len(radii) * RAYS, 2)), radii.copy()
     for index in range(len(radii)):
-        for place in range(list_nearby(centres, index, REACH, sorting, nearby)):
+        for place in range(list_nearby(cells, index, nearby)):
             x, y = _way(centres, index, nearby[place])
             own, theirs = _extent(radii, index, x, y), _extent(radii, nearby[place], -x, -y)
             for ray in range(RAYS if own + theirs > 1 else 0):

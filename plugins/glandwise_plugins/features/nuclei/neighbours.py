@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from glandwise import Bools, Floats, Objects
 from glandwise_plugins.features.nuclei.measures import NEIGHBOURS, REACH_UM
 from glandwise_plugins.features.nuclei.neighbours_kernels import compare_neighbours
+from glandwise_plugins.nearby_kernels import sort_into_cells
 
 
 def measure_neighbours(
@@ -14,5 +15,5 @@ def measure_neighbours(
     """Only for nuclei well `inside` the region: the others' neighbours are partly unseen."""
     traits = np.column_stack([axes.real, axes.imag, np.log(nuclei.areas), darkness])
     traits[nuclei.cut] = np.nan
-    values = compare_neighbours(nuclei.centroids, traits, inside, float(REACH_UM))
+    values = compare_neighbours(sort_into_cells(nuclei.centroids, REACH_UM), traits, inside)
     return {each.name: column for each, column in zip(NEIGHBOURS, values, strict=True)}

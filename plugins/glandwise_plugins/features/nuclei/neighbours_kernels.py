@@ -5,25 +5,25 @@ import math
 import numpy as np
 
 from glandwise import Bools, Floats, kernel
-from glandwise_plugins.nearby_kernels import list_nearby, sort_into_cells
+from glandwise_plugins.nearby_kernels import Cells, list_nearby
 
 
 @kernel
-def compare_neighbours(centres: Floats, traits: Floats, wanted: Bools, reach: float) -> Floats:
+def compare_neighbours(cells: Cells, traits: Floats, wanted: Bools) -> Floats:
     """A row for each of `measures.NEIGHBOURS`.
 
     `traits` holds each nucleus's axis (two columns), log area and darkness, or NaN. A neighbour's
-    weight falls to 0 at `reach`, so that a small move makes a small change.
+    weight falls to 0 at the reach, so that a small move makes a small change.
     """
-    values = np.full((9, len(centres)), np.nan)
-    sorting, nearby = sort_into_cells(centres, reach), np.empty(len(centres) + 1, np.int64)
+    centres, reach = cells.points, cells.reach
+    values, nearby = np.full((9, len(centres)), np.nan), np.empty(len(centres) + 1, np.int64)
     for index in range(len(centres)):
         if not wanted[index]:
             continue
         axis, nearest = complex(traits[index, 0], traits[index, 1]), reach
         count = shaped = stained = sizes = stains = 0.0
         pull = line = axes = 0j
-        for place in range(list_nearby(centres, index, reach, sorting, nearby)):
+        for place in range(list_nearby(cells, index, nearby)):
             other = nearby[place]
             x, y = centres[other, 0] - centres[index, 0], centres[other, 1] - centres[index, 1]
             distance, weight = math.sqrt(x * x + y * y), 1 - (x * x + y * y) * reach**-2
