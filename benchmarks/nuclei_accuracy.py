@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 import glandwise
 from glandwise_plugins.segmenters.blobs import Blobs
+from held_out import grade_kappa
 
 FAMILIES = ["nuclei", "lbp"]
 SETS = {"nuclei": ["nuclei.*"], "lbp": ["lbp.*"], "both": ["nuclei.*", "lbp.*"]}
@@ -67,6 +68,8 @@ def report_classification(folder):
         aucs = groups.apply(lambda part: roc_auc_score(part["label"] == "cancer", part["score"]))
         table = aucs.unstack().rename_axis(f"AUC, {name}")
         print(table.assign(mean=table.mean(axis=1)).round(3))
+    features = results["features"].set_index("image").loc[manifest.index].filter(like=".")
+    print(f"Four grades of tma40x: quadratic kappa {grade_kappa(features, manifest):.3f}")
 
 
 def report_agreement(folder):

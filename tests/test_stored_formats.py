@@ -17,6 +17,7 @@ from glandwise_plugins.segmenters.learned import Learned
 from studies import QUIET, numbers
 
 STORED = Path(__file__).with_name("stored") / "format-1"
+NUCLEI = STORED.with_name("nuclei-1")
 
 
 def test_every_feature_keeps_its_baseline_under_every_untrained_method():
@@ -26,9 +27,16 @@ def test_every_feature_keeps_its_baseline_under_every_untrained_method():
     np.testing.assert_allclose(numbers(fresh), numbers(stored), rtol=1e-5, atol=1e-12)
     listed = glandwise.list_plugins()["plugins"].query("`from`.str.startswith('glandwise ')")
     measuring = listed[listed["kind"].isin(["normalizer", "segmenter", "feature_family"])]
-    spec = (STORED / "spec.yaml").read_text()
-    later = {"blobs", "nuclei", "lbp", "pretrained", "epithelium"}
+    spec = (STORED / "spec.yaml").read_text() + (NUCLEI / "spec.yaml").read_text()
+    later = {"pretrained", "epithelium"}
     assert {n for n in measuring["name"] if n not in spec} == {"learned", "imported"} | later
+
+
+def test_nuclei_and_patterns_keep_their_baseline():
+    stored = pd.read_csv(NUCLEI / "features.csv", index_col="feature")["value"]
+    fresh = glandwise.run(NUCLEI / "spec.yaml", **QUIET)["features"].filter(like=".").iloc[0]
+    assert list(fresh.index) == list(stored.index)
+    np.testing.assert_allclose(fresh, stored, rtol=1e-4)
 
 
 def test_a_stored_feature_table_opens():

@@ -1,9 +1,6 @@
 """Compiled loops over the red and green of 8-bit pixels."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from glandwise import Bools, Bytes, Ints, kernel
 
@@ -28,10 +25,10 @@ def count_colours(rgb: Bytes, mask: Bools) -> tuple[Ints, float]:
 
 
 @kernel
-def look_up(rgb: Bytes, table: NDArray[Any]) -> NDArray[Any]:
-    """`table[red, green]` for each pixel."""
-    image = np.empty(rgb.shape[:2], table.dtype)
-    for y in range(rgb.shape[0]):
-        for x in range(rgb.shape[1]):
-            image[y, x] = table[rgb[y, x, 0], rgb[y, x, 1]]
+def look_up(rgb: Bytes, region: Bools, table: Bytes, outside: int) -> Bytes:
+    """`table[red, green]` for each pixel of the region."""
+    image = np.empty(region.shape, np.uint8)
+    for y in range(region.shape[0]):
+        for x in range(region.shape[1]):
+            image[y, x] = table[rgb[y, x, 0], rgb[y, x, 1]] if region[y, x] else outside
     return image

@@ -35,7 +35,7 @@ class Blobs(Segmenter):
         return 2.0
 
     def bytes_per_mm2(self) -> float:
-        return 5e6
+        return 4e6
 
     def segment(self, tissue: Tissue) -> Objects:
         if (stains := Stains.measure(tissue)) is None:
@@ -55,8 +55,7 @@ def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> Objects:
 
     background = max(round(stains.steps * stains.background), 0)
     least = min_contrast * stains.steps * (stains.dark - stains.background)
-    haematoxylin = look_up(tile.rgb, stains.nuclear_table())
-    haematoxylin[~tile.region] = background
+    haematoxylin = look_up(tile.rgb, tile.region, stains.nuclear_table(), background)
     fine, broad = blur(haematoxylin, FINE_UM / MPP), blur(haematoxylin, BROAD_UM / MPP)
 
     peaks, heights = kernels.find_peaks(fine, broad, tile.region, background + least)

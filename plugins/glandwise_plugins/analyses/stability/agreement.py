@@ -64,7 +64,7 @@ def measure_disagreement(pairing: Pairing, features: pd.DataFrame) -> Instabilit
     values = table.mean().to_numpy()
     # Of two sites, neither is the odd one.
     worst = np.where(np.isnan(values) | (len(by_site) < 3), "", by_site.fillna(-1).idxmax())
-    return Instability(values, worst_sites=worst.astype(str), pairs=pairs)
+    return Instability(values, worst_sites=worst.tolist(), pairs=pairs)
 
 
 def describe_agreement(result: Result, study: Study, below: float) -> None:

@@ -29,7 +29,7 @@ INSIDE = 0.85  # the share of its finest surroundings that a nucleus well inside
 
 def measure_arrangement(
     tissue: Tissue, nuclei: Objects, stains: Stains | None
-) -> tuple[dict[str, Floats], Bools]:
+) -> tuple[dict[str, NDArray[np.float32]], Bools]:
     """Also which nuclei lie well inside the region."""
     frame = tissue.grid(COARSEST_MPP).widened(RIM)
     rows, columns = frame.pixels_at(nuclei.centroids)
@@ -40,7 +40,7 @@ def measure_arrangement(
         band = by_row[slice(*np.searchsorted(rows, [down.start, down.stop], sorter=by_row))]
         return np.extract((across.start <= columns[band]) & (columns[band] < across.stop), band)
 
-    values = {each.name: np.full(len(nuclei), np.nan) for each in ARRANGEMENT}
+    values = {each.name: np.full(len(nuclei), np.nan, np.float32) for each in ARRANGEMENT}
     inside = np.zeros(len(nuclei), bool)
     for core in frame.tiles(TILE, TILE):
         if len(owned := find_in(core)):

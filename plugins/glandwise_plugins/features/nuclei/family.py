@@ -3,8 +3,9 @@
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from glandwise import Feature, FeatureFamily, Floats, Measure, Objects, Tissue
+from glandwise import Feature, FeatureFamily, Measure, Objects, Tissue
 from glandwise_plugins.features.nuclei.measures import FEATURES, MEASURES
 from glandwise_plugins.stains import Stains
 
@@ -26,20 +27,16 @@ class Nuclei(FeatureFamily):
     def features(self) -> list[Feature | Measure]:
         return [*FEATURES, *MEASURES]
 
-    def extract(self, tissue: Tissue, nuclei: Objects) -> dict[str, Floats | float]:
+    def extract(self, tissue: Tissue, nuclei: Objects) -> dict[str, ArrayLike]:
         from glandwise_plugins.features.nuclei import appearance, arrangement, neighbours
 
         stains = Stains.measure(tissue)
-        values = {**_measure_load(tissue, nuclei, stains)}
+        area = stains.stained_um2 if stains else np.nan
+        values = {"density": 1e6 * len(nuclei) / area, "cover": nuclei.areas.sum() / area}
         if not len(nuclei):
-            return values | {each.name: np.empty(0) for each in MEASURES}
+            return {**values, **{each.name: np.empty(0) for each in MEASURES}}
         shapes, axes = appearance.measure_shapes(nuclei)
         chromatin = appearance.measure_chromatin(tissue, nuclei, stains)
         broad, inside = arrangement.measure_arrangement(tissue, nuclei, stains)
         close = neighbours.measure_neighbours(nuclei, axes, chromatin["darkness"], inside)
-        return values | shapes | chromatin | close | broad
-
-
-def _measure_load(tissue: Tissue, nuclei: Objects, stains: Stains | None) -> dict[str, float]:
-    area = stains.stained_um2 if stains else np.nan
-    return {"density": 1e6 * len(nuclei) / area, "cover": nuclei.areas.sum() / area}
+        return {**values, **shapes, **chromatin, **close, **broad}

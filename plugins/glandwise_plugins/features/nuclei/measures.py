@@ -39,7 +39,7 @@ NEIGHBOURS = [
     placed("spacing", "um", f"the distance to the nearest nucleus, up to {REACH_UM} um", SD),
     placed("neighbours", "1", f"the weighted count of other nuclei within {REACH_UM} um", P90),
     placed("chain", "1", "how far a nucleus's neighbours lie in one line with it", P90),
-    placed("piling", "1", "the count of a nucleus's neighbours that lie off that line", P90),
+    placed("piling", "1", "the count of a nucleus's neighbours that lie off its row", P90),
     placed("one_sidedness", "1", "how far a nucleus's neighbours lie on one side of it", P90),
     own("alignment", "1", "how far a nucleus points the same way as its neighbours", ALL),
     own("lengthwise", "1", "how far a nucleus points along its row (to 1) or across it (to 0)", SD),

@@ -1,0 +1,5 @@
+format: 1
+cohort: {manifest: regions.csv}
+nuclei: blobs
+features: [nuclei, lbp]
+output: {overlays: 0}
