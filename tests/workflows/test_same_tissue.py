@@ -1,15 +1,18 @@
 """`stability` where the same tissue was scanned at several sites."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from studies import problems, run_table
+from studies import problems
+from studies import run_table as run_any_table
 
 pytestmark = pytest.mark.usefixtures("here")
 SAME = {"stability": {"same": "block"}}
+run_table = partial(run_any_table, cohort={"patient_ids": "none"})
 FEATURES = ["shape.steady", "shape.shifted", "graph.noise"]
 
 
