@@ -71,7 +71,7 @@ def test_a_row_has_its_closed_forms(degrees, along):
         "alignment": stretch**2,
         "lengthwise": (1 + along * stretch) / 2,
     }
-    assert_alike(middle, expected | {"size_contrast": 0}, atol=1e-9)
+    assert_alike(middle, expected, atol=1e-9)
     assert found["one_sidedness"][0] == pytest.approx(count / (count + 2))
     assert middle["band_8um"] == pytest.approx(1, abs=0.03)
 
@@ -83,14 +83,6 @@ def test_neighbours_are_those_of_a_plain_search():
     np.fill_diagonal(distances, np.inf)
     weights = np.maximum(1 - (distances / 20) ** 2, 0)
     expected = {"spacing": np.minimum(distances.min(1), 20), "neighbours": weights.sum(1)}
-    weights[:, nuclei.cut] = 0
-    sizes, stain = np.log(nuclei.areas), np.nan_to_num(found["darkness"], nan=1)
-    gaps = {
-        "size_contrast": abs(sizes[:, None] - sizes),
-        "darkness_contrast": 2 * abs(stain[:, None] - stain) / (stain[:, None] + stain),
-    }
-    with np.errstate(invalid="ignore"):
-        expected |= {name: (weights * gap).sum(1) / weights.sum(1) for name, gap in gaps.items()}
     from_edge = 200 - abs(nuclei.centroids - 200).max(axis=1)
     for name, values in expected.items():
         np.testing.assert_allclose(found[name][from_edge > 15], values[from_edge > 15])
@@ -169,7 +161,7 @@ def test_what_is_not_defined_is_missing():
         "cover": 0,
     }
     alone = measure(stroma_with(one := ellipses([(200, 200)])), one)
-    assert np.isnan([alone[name] for name in ("alignment", "lengthwise", "size_contrast")]).all()
+    assert np.isnan([alone[name] for name in ("alignment", "lengthwise")]).all()
     unstained = measure(glass(), one)
     assert np.isnan([unstained["density"], *unstained["darkness"], *unstained["pallor_16um"]]).all()
 

@@ -24,7 +24,7 @@ class Blobs(Segmenter):
     outlines = "nuclei"
     revision = 1
     min_contrast: float = Field(
-        0.42,
+        0.45,
         gt=0,
         le=2,
         description="How far a nucleus must stand out, as a share of the step from the region's "

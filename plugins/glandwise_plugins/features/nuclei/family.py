@@ -38,5 +38,5 @@ class Nuclei(FeatureFamily):
         shapes, axes = appearance.measure_shapes(nuclei)
         chromatin = appearance.measure_chromatin(tissue, nuclei, stains)
         broad, inside = arrangement.measure_arrangement(tissue, nuclei, stains)
-        close = neighbours.measure_neighbours(nuclei, axes, chromatin["darkness"], inside)
+        close = neighbours.measure_neighbours(nuclei, axes, inside)
         return {**values, **shapes, **chromatin, **close, **broad}

@@ -43,8 +43,6 @@ NEIGHBOURS = [
     placed("one_sidedness", "1", "how far a nucleus's neighbours lie on one side of it", P90),
     own("alignment", "1", "how far a nucleus points the same way as its neighbours", ALL),
     own("lengthwise", "1", "how far a nucleus points along its row (to 1) or across it (to 0)", SD),
-    own("size_contrast", "1", "how much a nucleus differs in size from its neighbours", MEAN),
-    own("darkness_contrast", "1", "how much a nucleus differs in stain from its neighbours", P90),
 ]
 _AT_EACH_SCALE: Templates = [
     ("clumping", "1", "the density of nuclei {} round one, over that of its district", MEAN),

@@ -10,10 +10,9 @@ from glandwise_plugins.nearby_kernels import sort_into_cells
 
 
 def measure_neighbours(
-    nuclei: Objects, axes: NDArray[np.complex128], darkness: Floats, inside: Bools
+    nuclei: Objects, axes: NDArray[np.complex128], inside: Bools
 ) -> dict[str, Floats]:
     """Only for nuclei well `inside` the region: the others' neighbours are partly unseen."""
-    traits = np.column_stack([axes.real, axes.imag, np.log(nuclei.areas), darkness])
-    traits[nuclei.cut] = np.nan
-    values = compare_neighbours(sort_into_cells(nuclei.centroids, REACH_UM), traits, inside)
+    axes = np.where(nuclei.cut, np.nan, axes)
+    values = compare_neighbours(sort_into_cells(nuclei.centroids, REACH_UM), axes, inside)
     return {each.name: column for each, column in zip(NEIGHBOURS, values, strict=True)}
