@@ -66,7 +66,7 @@ class Tessellation:
         return self._points[np.column_stack(self._tree().tocoo().coords)]
 
     def _tree(self) -> csr_array:
-        first, second = self._edges
+        first, second = np.array(self._edges, np.int32)  # older scipy takes no wider indices
         lengths = np.linalg.norm(self._points[first] - self._points[second], axis=1)
         graph = coo_array((lengths, (first, second)), shape=(self._count, self._count))
         return minimum_spanning_tree(graph.tocsr())
