@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bools, Bytes, Glands, Pixels, Tissue
+from glandwise_plugins.segmenters.fading import read_restored
 from glandwise_plugins.segmenters.lumens import (
     LumenSegmenter,
     MaxDensity,
@@ -29,7 +30,7 @@ class Epithelial(LumenSegmenter):
 
     name = "epithelial"
     long_name = "detection of lumens that are lined by epithelium"
-    revision = 1
+    revision = 2
     mpp: float = Field(1.5, ge=0.5, le=3, description="The scale to work at, in um per pixel.")
     max_density: MaxDensity = 0.4
     empty_density: float = Field(
@@ -78,10 +79,10 @@ class Epithelial(LumenSegmenter):
         return 2 * self.mpp
 
     def segment(self, tissue: Tissue) -> Glands:
-        levels = StainLevels(tissue.sample(SAMPLES, self.mpp))
-        if not len(levels.colours):
+        pixels, colours = read_restored(tissue, self.mpp, SAMPLES)
+        if not len(colours):
             return Glands.from_outlines([])
-        pixels = tissue.pixels(self.mpp)
+        levels = StainLevels(colours)
         clear, empty = (
             levels.least_green(density, self.min_contrast)
             for density in (self.max_density, self.empty_density)

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bytes, Floats, Glands, Tissue
+from glandwise_plugins.segmenters.fading import read_restored
 from glandwise_plugins.segmenters.lumens import LumenSegmenter, MinContrast, outermost
 from glandwise_plugins.segmenters.stain_levels import StainLevels
 
@@ -13,7 +14,7 @@ class KMeans(LumenSegmenter):
 
     name = "kmeans"
     long_name = "k-means clustering of colours into lumens, as in Leo et al. 2018"
-    revision = 1
+    revision = 2
     mpp: float = Field(2, ge=0.5, le=8, description="The scale to work at, in um per pixel.")
     clusters: int = Field(4, ge=2, le=16, description="Colour clusters.")
     samples: int = Field(10_000, ge=100, description="Random pixels that the clusters are fit to.")
@@ -32,12 +33,11 @@ class KMeans(LumenSegmenter):
     def segment(self, tissue: Tissue) -> Glands:
         from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
 
-        colours = tissue.sample(self.samples, self.mpp)
+        pixels, colours = read_restored(tissue, self.mpp, self.samples)
         centres = colour_centres(colours, self.clusters)
         if len(centres) < 2:
             return Glands.from_outlines([])
         least_green = StainLevels(colours).least_green(1, self.min_contrast)
-        pixels = tissue.pixels(self.mpp)
         lumen = nearest_to_last(pixels.rgb, pixels.mask, centres, self.max_saturation, least_green)
         return outermost(self.candidates(lumen, pixels.grid, tissue))
 

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Bools, Bytes, Glands, Grid, Ints, OneOrMore, Tissue
+from glandwise_plugins.segmenters.fading import read_restored
 from glandwise_plugins.segmenters.lumens import LumenSegmenter, MaxDensity, MinArea, outermost
 from glandwise_plugins.segmenters.stain_levels import GREEN, SAMPLES, StainLevels
 
@@ -18,7 +19,7 @@ class RegionGrowing(LumenSegmenter):
 
     name = "region_growing"
     long_name = "region growing of lumens, as in Lee et al. 2014"
-    revision = 1
+    revision = 2
     mpp: float = Field(8, ge=2, le=16, description="The scale to work at, in um per pixel.")
     sigmas_um: OneOrMore[Annotated[float, Field(ge=2, le=1000)]] = Field(
         [200, 100, 50, 25],
@@ -42,10 +43,10 @@ class RegionGrowing(LumenSegmenter):
 
         from glandwise_plugins.segmenters.region_growing_kernels import strongest_regions
 
-        levels = StainLevels(tissue.sample(SAMPLES, self.mpp))
-        if not len(levels.colours):
+        pixels, colours = read_restored(tissue, self.mpp, SAMPLES)
+        if not len(colours):
             return Glands.from_outlines([])
-        pixels = tissue.pixels(self.mpp)
+        levels = StainLevels(colours)
         lightness = np.asarray(cv2.cvtColor(pixels.rgb, cv2.COLOR_RGB2Lab)[..., 0], np.uint8)
         clear = pixels.rgb[..., GREEN] >= levels.least_green(self.max_density, self.min_contrast)
         shares = strongest_regions(
