@@ -18,7 +18,7 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from glandwise import resampled, stratified_folds
-from glandwise_plugins.analyses.classification import uncertainty
+from glandwise.evaluation import uncertainty
 
 SCHEMES = {"3 x 1": (3, 1), "3 x 5": (3, 5), "10 x 1": (10, 1), "holdout": None, "sites": None}
 MEASURES = "auc", "accuracy", "sensitivity"

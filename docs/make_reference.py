@@ -6,9 +6,10 @@ from itertools import groupby
 from pandas import DataFrame
 
 from glandwise import Analysis, Event, FeatureFamily, Outcome, Registry
+from glandwise.plugin import modelling_parts as settings
+from glandwise.plugin.analysis import Range
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Output, Spec
 from glandwise.workflows.describing import feature_table, parameter_table
-from glandwise_plugins.analyses.classification import settings
 
 PARTS = {
     "Top level": Spec,
@@ -18,6 +19,7 @@ PARTS = {
     "`output`": Output,
     "Every analysis": Analysis,
     "`target` as an outcome": Outcome,
+    "A range in `where`": Range,
     "`event` with its own coding": Event,
     "`classification.validation.cross_validation`": settings.CrossValidation,
     "`classification.validation.holdout`": settings.Holdout,

@@ -27,9 +27,6 @@ from .evaluation.agreement import icc as icc
 from .evaluation.auc import auc as auc
 from .evaluation.auc import count_wins as count_wins
 from .evaluation.auc import weighted_auc as weighted_auc
-from .evaluation.fitting import Model as Model
-from .evaluation.fitting import Prediction as Prediction
-from .evaluation.fitting import fit_model as fit_model
 from .evaluation.folds import Split as Split
 from .evaluation.folds import cross_validation as cross_validation
 from .evaluation.folds import hold_out_sites as hold_out_sites
@@ -81,12 +78,13 @@ from .plugin.learning import Risk as Risk
 from .plugin.learning import RiskScore as RiskScore
 from .plugin.learning import Selector as Selector
 from .plugin.learning import StabilityMetric as StabilityMetric
+from .plugin.learning import TrainingFold as TrainingFold
+from .plugin.modelling import Modelling as Modelling
 from .plugin.reference import OneOrMore as OneOrMore
 from .plugin.reference import Reference as Reference
 from .plugin.reference import References as References
 from .plugin.registry import Registry as Registry
 from .plugin.tasks import RegionTask as RegionTask
-from .report import with_intervals as with_intervals
 from .results.results import Results as Results
 from .testing.targets import check_plugins as check_plugins
 from .tissue.drawing import Canvas as Canvas

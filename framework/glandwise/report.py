@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
+
+from glandwise.evaluation.intervals import with_intervals as with_intervals
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
@@ -64,17 +65,3 @@ def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None
         keys = [Patch(color=colour) for _, colour in zip(series, cycle(COLOURS))]
         names = [plain(name) for name in series]
         axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-
-
-def with_intervals(table: pd.DataFrame, name: str) -> list[str | None]:
-    """A column as `0.81 (0.75 to 0.86)`, from `NAME`, `NAME_low` and `NAME_high`."""
-    digits = 0 if name.endswith("_um") else 2
-
-    def written(value: float, low: float, high: float) -> str | None:
-        if pd.isna(value):
-            return None
-        interval = f" ({low:.{digits}f} to {high:.{digits}f})" if pd.notna(low) else ""
-        return f"{value:.{digits}f}{interval}"
-
-    rows = table.reindex(columns=[name, f"{name}_low", f"{name}_high"])
-    return [written(*row) for row in rows.itertuples(index=False)]

@@ -9,6 +9,7 @@ from glandwise_plugins.analyses.pictures.analysis import Pictures
 from glandwise_plugins.analyses.robustness.analysis import Robustness
 from glandwise_plugins.analyses.stability.analysis import Stability
 from glandwise_plugins.analyses.survival.analysis import Survival
+from glandwise_plugins.analyses.survival_model.analysis import Cox, SurvivalModel
 from glandwise_plugins.annotations.asap import Asap
 from glandwise_plugins.annotations.imagescope import ImageScope
 from glandwise_plugins.annotations.mask import Mask
@@ -94,6 +95,7 @@ def glandwise_plugins() -> list[type[Plugin]]:
         RandomForest,
         Ridge,
         Svm,
+        Cox,
         NoNormalizer,
         Macenko,
         Reinhard,
@@ -120,4 +122,5 @@ def glandwise_plugins() -> list[type[Plugin]]:
         Robustness,
         Stability,
         Survival,
+        SurvivalModel,
     ]

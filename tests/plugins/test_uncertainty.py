@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from glandwise import auc, stratified_folds
-from glandwise_plugins.analyses.classification import uncertainty
-from glandwise_plugins.analyses.classification.uncertainty import Measured, measure_auc
+from glandwise.evaluation import uncertainty
+from glandwise.evaluation.uncertainty import Measured, measure_auc
 
 
 def test_the_variance_of_a_difference_is_delongs_over_all_pairs():

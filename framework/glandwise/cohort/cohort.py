@@ -218,8 +218,8 @@ class Cohort:
         sites, labels = (self.rows[name].replace("", f"(no {name})") for name in ("site", "label"))
         counts = pd.crosstab(sites, labels).rename_axis(columns=None)
         patients = self.rows["patient"].groupby(sites).nunique().rename("patients")
-        parts = [counts.index.to_series(), counts, *([patients] if self.knows_patients else [])]
-        return pd.concat(parts, axis=1).reset_index(drop=True)
+        counts = counts.assign(patients=patients) if self.knows_patients else counts
+        return counts.reset_index(allow_duplicates=True)
 
     def only(self, regions: Iterable[str]) -> Cohort:
         kept = set(regions)

@@ -1,1 +1,5 @@
-"""Datasets, folds, fitting inside a fold, AUC and intervals."""
+"""Honest validation for any analysis: targets, folds, fitting inside a fold, measures and tests."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -22,7 +22,9 @@ class Split:
         return ~(np.isin(sites, list(self.sites)) | np.isin(patients, list(self.patients)))
 
 
-def stratified_folds(labels: Bools, groups: Ints, folds: int, repeats: int, seed: int) -> Ints:
+def stratified_folds(
+    labels: Bools | Ints, groups: Ints, folds: int, repeats: int, seed: int
+) -> Ints:
     """The test fold of each row in each repeat, of shape (repeats, rows).
 
     Groups stay whole. Those with only negatives, with both classes and with only positives are
@@ -35,11 +37,16 @@ def stratified_folds(labels: Bools, groups: Ints, folds: int, repeats: int, seed
     return np.ascontiguousarray((places % folds)[:, group], np.int64)
 
 
-def class_mix(labels: Bools, groups: Ints) -> Ints:
-    """For groups numbered from 0: 0 if one has only negatives, 1 if both, 2 if only positives."""
-    positives = np.bincount(groups, labels)
-    mix: Ints = (positives > 0).astype(np.int64) + (positives == np.bincount(groups))
-    return mix
+def class_mix(labels: Bools | Ints, groups: Ints) -> Ints:
+    """For groups numbered from 0: the sum of each one's lowest and highest class.
+
+    Of two classes, that is 0 with only negatives, 1 with both and 2 with only positives.
+    """
+    count = groups.max(initial=-1) + 1
+    lowest, highest = np.full(count, np.iinfo(np.int64).max), np.zeros(count, np.int64)
+    np.minimum.at(lowest, groups, labels)
+    np.maximum.at(highest, groups, labels)
+    return lowest + highest
 
 
 def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> list[Split]:
@@ -54,7 +61,7 @@ def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> li
 
 
 def cross_validation(
-    labels: Bools, patients: Texts, folds: int, repeats: int, seed: int
+    labels: Bools | Ints, patients: Texts, folds: int, repeats: int, seed: int
 ) -> list[Split]:
     """Repeated and stratified, by patient. Repeats and folds are numbered from 0."""
     places = stratified_folds(

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from glandwise.arrays import Bools, Floats, Ints
 from glandwise.evaluation.folds import class_mix
@@ -74,3 +75,17 @@ def holm(p: Floats) -> Floats:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return adjusted
+
+
+def with_intervals(table: pd.DataFrame, name: str) -> list[str | None]:
+    """A column as `0.81 (0.75 to 0.86)`, from `NAME`, `NAME_low` and `NAME_high`."""
+    digits = 0 if name.endswith("_um") else 2
+
+    def written(value: float, low: float, high: float) -> str | None:
+        if pd.isna(value):
+            return None
+        interval = f" ({low:.{digits}f} to {high:.{digits}f})" if pd.notna(low) else ""
+        return f"{value:.{digits}f}{interval}"
+
+    rows = table.reindex(columns=[name, f"{name}_low", f"{name}_high"])
+    return [written(*row) for row in rows.itertuples(index=False)]

@@ -24,7 +24,9 @@ from glandwise.plugin.code import code_of
 from glandwise.plugin.learning import Classifier
 from glandwise.plugin.registry import Registry
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+TISSUE_REVISION = 2
+"""Raise it whenever a change to `glandwise.usable` changes which tissue is measured."""
 DESCRIPTION, ESTIMATOR = "model.json", "estimator.skops"
 PERCENTILES = np.arange(2.5, 100, 5)
 
@@ -57,10 +59,15 @@ class SavedFeature(BaseModel):
 class SavedModel(BaseModel):
     """The content of `model.json`."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
     versions: dict[str, str]
     seed: int
-    classes: tuple[str, str]
+    classes: list[str]
+    """Empty for the time to an event."""
+    ordered: bool = False
+    tissue_revision: int = 1
+    cautions: list[str] = []
+    """What its validation found that a user of its scores should know."""
     annotations: dict[str, Any]
     """The `exclude` and `reader` of the training cohort's `annotations`."""
     per_patient: str
@@ -101,7 +108,7 @@ def pack_model(
     matrix: Floats,
     about: dict[str, Any],
 ) -> bytes:
-    """`about` holds the `classes`, `annotations` and `per_patient` of the `SavedModel`."""
+    """`about` holds the fields of the `SavedModel` that the analysis knows."""
     features = [
         SavedFeature(
             name=names[column],
@@ -119,6 +126,7 @@ def pack_model(
     stored = {str(file): f"files/{index}/{file.name}" for index, file in enumerate(files)}
     saved = SavedModel(
         format=FORMAT,
+        tissue_revision=TISSUE_REVISION,
         versions={name: version(name) for name in ("glandwise", "scikit-learn")},
         seed=recipe.seed if recipe else 0,
         **about,
@@ -154,7 +162,7 @@ def unpack_model(path: Path, registry: Registry, folder: Path) -> tuple[SavedMod
         raise InputError(f"there is no file {path}") from None
     except ValidationError as error:
         newer = error.errors()[0]["loc"] == ("format",) and error.errors()[0]["type"] != "missing"
-        cause = f"its format is not {FORMAT}: update glandwise" if newer else "it is damaged"
+        cause = f"its format is newer than {FORMAT}: update glandwise" if newer else "it is damaged"
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, OSError, RuntimeError) as error:
         cause = f"it is damaged, or is no model that glandwise wrote ({error})"
     except InputError as error:
@@ -210,15 +218,19 @@ def _estimator(data: bytes, registry: Registry, classifier: str) -> Any:
         ) from None
 
 
-def _probe(model: Model, features: list[SavedFeature]) -> Floats:
+def probe_rows(features: list[SavedFeature]) -> Floats:
     """Each feature's percentiles start at another row, so that the rows differ in every way."""
-    rows = np.column_stack([np.roll(f.percentiles, 7 * n) for n, f in enumerate(features)])
-    return replace(model, columns=np.arange(len(features))).predict(rows).scores
+    return np.column_stack([np.roll(f.percentiles, 7 * n) for n, f in enumerate(features)])
+
+
+def _probe(model: Model, features: list[SavedFeature]) -> Floats:
+    return replace(model, columns=np.arange(len(features))).predict(probe_rows(features)).ranking
 
 
 def _checked_model(saved: SavedModel, estimator: Any) -> Model:
     medians, means, scales = np.array([(f.median, f.mean, f.scale) for f in saved.features]).T
     model = Model(saved.classifier, np.arange(len(means)), medians, means, scales, estimator)
+    model = replace(model, classes=len(saved.classes))
     try:
         same = np.allclose(_probe(model, saved.features), saved.probe_scores, 1e-6, 1e-9)
     except (PluginError, ValueError):

@@ -37,9 +37,9 @@ class Samples:
     def take(self, rows: Bools | Ints) -> Self:
         return replace(self, **{part.name: getattr(self, part.name)[rows] for part in fields(self)})
 
-    def joined(self, other: Self) -> Self:
+    def joined(self, *others: Self) -> Self:
         parts = {
-            part.name: np.concatenate([getattr(self, part.name), getattr(other, part.name)])
+            part.name: np.concatenate([getattr(each, part.name) for each in (self, *others)])
             for part in fields(self)
         }
         return replace(self, **parts)

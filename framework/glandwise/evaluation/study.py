@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from glandwise.arrays import Floats
 from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.cohort.targets import included, reference_rows, targets
 from glandwise.cohort.text import key
 from glandwise.errors import PluginError, blame, listing
-from glandwise.evaluation.fitting import Model
 from glandwise.evaluation.samples import Samples
 from glandwise.extraction.outputs import Outputs, Revisitor
-from glandwise.extraction.recipe import Step
+from glandwise.extraction.recipe import Recipe, Step
 from glandwise.plugin.analysis import Analysis, Result
 from glandwise.plugin.learning import Risk, RiskScore
 from glandwise.plugin.reference import Reference
@@ -142,25 +140,10 @@ class Study:
         """A title or sentence that names its variant, if there are several."""
         return f"[{variant}] {text}" if len(self.variants) > 1 else text
 
-    def saved_model(
-        self,
-        analysis: Analysis,
-        variant: Variant,
-        model: Model,
-        names: list[str],
-        matrix: Floats,
-        classes: list[str],
-    ) -> bytes:
-        """A file for `glandwise predict`. `names` are the columns of the training `matrix`."""
-        from glandwise.evaluation.model_file import pack_model
-
-        recipe = next((each.recipe for each in self.revisitor.specimens.values()), None)
-        about = {
-            "classes": classes,
-            "annotations": self.cohort.annotation_rules,
-            "per_patient": analysis.per_patient,
-        }
-        return pack_model(self.registry, recipe, variant, model, names, matrix, about)
+    @property
+    def recipe(self) -> Recipe | None:
+        """None for a table of ready features."""
+        return next((each.recipe for each in self.revisitor.specimens.values()), None)
 
     def all_samples(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
         """Every row of the cohort."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from glandwise.arrays import Floats, Texts
     from glandwise.cohort.cohort import Cohort, Variant
     from glandwise.evaluation.study import Study
+    from glandwise.evaluation.validation import Validated
     from glandwise.plugin.tasks import RegionTask
 
 Namer = Callable[[Reference[Plugin]], str]
@@ -126,6 +127,8 @@ class Result:
     """Inputs that could not be read. The command then ends with exit code 3."""
     files: dict[str, bytes] = field(default_factory=dict)
     """Other files for the analysis's folder, by name."""
+    validated: dict[Variant, Validated] = field(default_factory=dict)
+    """What `validate_models` found: each model's predictions for the rows that it never saw."""
     instability: Callable[[Variant, Texts], Floats] | None = None
     """Lets the analysis serve as a stability filter: one value a feature (higher is worse), from
     the given regions and no others."""
@@ -175,6 +178,10 @@ class Analysis(Plugin):
     def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
         """Work for extraction to do while slides are open, each with its regions' names."""
         return []
+
+    def adapted_to(self, cohort: Cohort) -> Self:
+        """Itself, or a copy whose defaults suit this cohort."""
+        return self
 
     def check(self, cohort: Cohort) -> None:
         """Raise `InputError` if the cohort does not fit. This runs before any image is read."""

@@ -5,13 +5,16 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from glandwise.plugin.base import Plugin
 
 if TYPE_CHECKING:
     from glandwise.arrays import Bools, Floats, Ints, Texts
     from glandwise.cohort.cohort import Cohort
+
+TargetKind = Literal["two_classes", "several_classes", "time_to_event"]
+"""Labels are booleans, class numbers from 0, or two columns that hold the time and the event."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class Selector(Plugin):
     kind = "selector"
     handles_missing: ClassVar[bool] = False
     """If not, missing values arrive as the median of their feature."""
+    targets: ClassVar[tuple[TargetKind, ...]] = ("two_classes",)
+    """Those whose labels it takes. Any other reaches it as one or more pairs of classes."""
 
     @abstractmethod
     def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:
@@ -54,16 +59,36 @@ class Selector(Plugin):
         """
 
 
+@dataclass(frozen=True)
+class TrainingFold:
+    """What is known about the rows that a model is fitted to."""
+
+    patients: Ints
+    sites: Texts
+    families: Texts
+    """One for each column."""
+    seed: int
+    ordered: bool = False
+    """Whether several classes are in order, as grades are."""
+
+
 class Classifier(Plugin):
-    """Names a scikit-learn classifier."""
+    """Names a scikit-learn classifier, or a model of the time to an event."""
 
     kind = "classifier"
+    targets: ClassVar[tuple[TargetKind, ...]] = ("two_classes",)
+    """Those that it can learn. For `time_to_event`, the estimator's `predict` gives log hazards."""
     trusted_types: ClassVar[tuple[str, ...]] = ()
     """The classes in a fitted estimator that a model file may hold, beyond those skops trusts."""
 
     @abstractmethod
     def estimator(self, seed: int) -> Any:
         """A new, unfitted estimator. It gets standardised features without missing values."""
+
+    def fit(self, inputs: Floats, labels: Any, fold: TrainingFold) -> Any:
+        """The fitted estimator. Raise `InputError` if these rows cannot bear the model."""
+        (estimator := self.estimator(fold.seed)).fit(inputs, labels)
+        return estimator
 
 
 @dataclass(frozen=True)

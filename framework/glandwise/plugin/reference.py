@@ -35,6 +35,7 @@ class Reference(Generic[Kind]):
         """Its name in the results: `as`, or else `name`."""
         self.given, self.folder = given, folder
         """The parameters as written, and where their paths start."""
+        self.targets: tuple[str, ...] = getattr(plugin, "targets", ())
         self.resolved = plugin.model_dump(mode="json", by_alias=True)
         """All parameters, defaults included."""
 

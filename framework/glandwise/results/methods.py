@@ -44,7 +44,7 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
                 f"Each region gave {len(cohort.features)} features: {in_words(families)}."
             )
     for reference in spec.analyses:
-        analysis = registry.build(reference)
+        analysis = registry.build(reference).adapted_to(cohort)
         with blame(str(reference)):
             sentences += [analysis.methods(named), *_rows_used(analysis, cohort)]
     if cohort.knows_patients and any(registry.build(each).fits_models for each in spec.analyses):

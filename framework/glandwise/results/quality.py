@@ -95,5 +95,4 @@ def _difference(values: "pd.Series[float]", column: str) -> str | None:
     explained = ranks.groupby(level=0).transform("mean").var() / ranks.var()
     if chdtrc(len(means) - 1, (len(ranks) - 1) * explained) > LEVEL:
         return None
-    low, high = means.idxmin(), means.idxmax()
-    return f"{title} ({means[low]:.2f} in {low}, {means[high]:.2f} in {high})"
+    return f"{title} ({means.min():.2f} in {means.idxmin()}, {means.max():.2f} in {means.idxmax()})"

@@ -90,7 +90,7 @@ def _is_band(patch: Bools) -> bool:
 
 
 def _mean(maps: Maps, box: Box, cells: Bools) -> Floats:
-    return np.array([cv2.mean(each[box], cells.view(np.uint8))[0] for each in maps.density]) / UNIT
+    return np.array([cv2.mean(each[box], cells.view(np.uint8))[0] / UNIT for each in maps.density])
 
 
 def _exceeds(channel: Bytes, green: Bytes, margin: float, factor: float) -> Bools:

@@ -5,7 +5,16 @@ import numpy as np
 
 from glandwise.arrays import Bools
 from glandwise.usable.maps import Maps
-from glandwise.usable.masks import CELL_UM, Patches, closed, grown, opened, sample_of, square
+from glandwise.usable.masks import (
+    CELL_UM,
+    Patches,
+    closed,
+    grown,
+    opened,
+    sample_of,
+    share_of,
+    square,
+)
 
 SOLID_GAP_UM, WASHED_OUT_GAP_UM = 10.0, 50.0  # radii of the gaps that are closed
 SMALLEST_PIECE_UM2 = 2_500.0
@@ -17,8 +26,8 @@ CLEAR, DEEPEST_BAY_UM = 0.4, 250.0  # a share of the density of the tissue nearb
 
 
 def solidity(stained: Bools) -> float:
-    """From 0 for a washed-out section, which shows only strands and nuclei, to 1 for most others."""
-    share = np.count_nonzero(stained) / max(np.count_nonzero(closed(stained, SOLID_GAP_UM)), 1)
+    """From 0 for a washed-out section, which shows only strands and nuclei, to 1 for most."""
+    share = share_of(stained, closed(stained, SOLID_GAP_UM))
     return float(np.interp(share, [0.7, 0.9], [0, 1]))
 
 
@@ -43,10 +52,7 @@ def without_fringe(tissue: Bools, glass: Bools, maps: Maps) -> Bools:
     peeled = clear.only(clear.count(grown(glass, CELL_UM)) > 0)
     pieces = Patches(opened(tissue & ~peeled, CELL_UM), corners=False)
     kept = pieces.only(pieces.areas >= SMALLEST_PIECE_UM2)
-    is_fringe = np.count_nonzero(kept & maps.stained) > 0.8 * np.count_nonzero(
-        tissue & maps.stained
-    )
-    return kept if is_fringe else tissue
+    return kept if share_of(kept, tissue & maps.stained) > 0.8 else tissue  # or it was no fringe
 
 
 def with_lumens(tissue: Bools, unseen: Bools, nuclear: Bools) -> Bools:
@@ -65,9 +71,9 @@ def with_lumens(tissue: Bools, unseen: Bools, nuclear: Bools) -> Bools:
         possible & ((ratio <= 0.8) | (clear.areas < 400)) & (clear.areas <= LARGEST_BARE_LUMEN_UM2)
     )
     filled = tissue | clear.only(sure)
-    usual = np.count_nonzero(nuclear & tissue) / max(np.count_nonzero(tissue), 1)
+    usual = share_of(nuclear, tissue)
     for box, patch in clear.crops(possible & ~sure & (ratio <= 1.7), LINING_UM):
         lining = grown(patch, LINING_UM) & tissue[box]
-        if np.count_nonzero(lining & nuclear[box]) > 1.1 * usual * np.count_nonzero(lining):
+        if share_of(nuclear[box], lining) > 1.1 * usual:
             filled[box] |= patch
     return filled

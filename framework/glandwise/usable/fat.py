@@ -4,7 +4,7 @@ import numpy as np
 
 from glandwise.arrays import Bools
 from glandwise.usable.maps import Maps, Typical
-from glandwise.usable.masks import CELL_UM, Patches, closed, grown, opened
+from glandwise.usable.masks import CELL_UM, Patches, closed, grown, opened, share_of
 
 FAT_CELL_UM2 = (700.0, 30_000.0)
 USUAL_FAT_CELL_UM2 = 1_500.0  # at least: the clear cells of a carcinoma are smaller
@@ -29,7 +29,7 @@ def find_fat(maps: Maps, tissue: Bools, typical: Typical) -> Bools:
     owners[holes.labels[cells]] = clusters.labels[cells]
     members = np.bincount(owners[fits], minlength=len(clusters.cells))
     walls = clusters.cells - clusters.count(cells)
-    usual = np.count_nonzero(nuclear & tissue) / max(np.count_nonzero(tissue & ~clear), 1)
+    usual = share_of(nuclear, tissue & ~clear)
     is_fat = (members >= LEAST_FAT_CELLS) & (clusters.count(nuclear) < 0.5 * usual * walls)
     clear_area = clusters.count(cells) * CELL_UM**2
     is_fat &= (clear_area > 0.4 * clusters.areas) & (clear_area > USUAL_FAT_CELL_UM2 * members)

@@ -30,7 +30,7 @@ class Maps:
             CELL_UM, old.left // 2, old.top // 2, -(-old.width // 2), -(-old.height // 2)
         )
         self.rgb = halved(pixels.rgb)
-        self.channels = cv2.split(self.rgb)
+        self.channels = [np.asarray(each, np.uint8) for each in cv2.split(self.rgb)]
         everything = np.ones(self.grid.shape, bool)
         self.scanned: Bools = (
             everything

@@ -44,6 +44,11 @@ def closed(mask: Bools, radius_um: float) -> Bools:
     return wide[reach:-reach, reach:-reach] | mask
 
 
+def share_of(part: Bools, whole: Bools) -> float:
+    """How much of `whole` lies in `part`, or 0 if it is empty."""
+    return int(np.count_nonzero(part & whole)) / max(int(np.count_nonzero(whole)), 1)
+
+
 def local_mean(values: NDArray[Any], width_um: float) -> NDArray[Any]:
     side = int(width_um / CELL_UM) | 1
     return np.asarray(cv2.blur(values, (side, side), borderType=cv2.BORDER_REFLECT))
@@ -65,7 +70,8 @@ class Patches:
 
     def __init__(self, mask: Bools, corners: bool = True) -> None:
         self.mask, neighbours = mask, 8 if corners else 4
-        self.size, self.labels = cv2.connectedComponents(mask.view(np.uint8), None, neighbours)
+        self.size, labels = cv2.connectedComponents(mask.view(np.uint8), None, neighbours)
+        self.labels = np.asarray(labels, np.int32)
         self._members = self.labels[mask]
         self.cells = np.bincount(self._members, minlength=self.size)
         self.areas = self.cells * CELL_UM**2

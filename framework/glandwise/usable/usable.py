@@ -1,5 +1,6 @@
 """What is known about a region's tissue once its pixels have been looked at."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ class Usable:
     """Geometries are in um."""
 
     outline: shapely.Geometry
-    left_out: dict[str, shapely.Geometry]
+    left_out: Mapping[str, shapely.Geometry]
     """By the reason, such as `ink`."""
     quality: dict[str, float]
     signature: NDArray[np.int8]

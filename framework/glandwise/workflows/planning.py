@@ -1,6 +1,6 @@
 """Everything that can be checked before a pixel is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -65,6 +65,7 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
     analyses = [Step.of(reference, registry) for reference in spec.analyses]
     recipe = Recipe(spec, registry) if spec.cohort.manifest else None
     cohort = _cohort(spec.cohort, recipe, analyses, registry)
+    analyses = [replace(step, plugin=step.plugin.adapted_to(cohort)) for step in analyses]
     problems = Problems()
     if recipe:
         for part, steps in (

@@ -8,25 +8,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from glandwise.arrays import Floats
+from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
 from glandwise.errors import InputError, Problems, listing
-from glandwise.evaluation.fitting import Model
-from glandwise.evaluation.model_file import SavedModel, identity, unpack_model
+from glandwise.evaluation.model_file import (
+    TISSUE_REVISION,
+    SavedModel,
+    helper_digests,
+    identity,
+    unpack_model,
+)
+from glandwise.evaluation.scoring import score_rows
 from glandwise.evaluation.shift import can_tell_shifts, feature_shifts
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import extract_cohort
+from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.registry import Registry
+from glandwise.results.quality import flag_notes, flag_warnings
 from glandwise.results.results import Results
 from glandwise.results.tables import csv_output, excluded_table
 from glandwise.spec.document import data_document
 from glandwise.spec.loading import load
 from glandwise.spec.model import Spec
+from glandwise.usable.flags import quality_table
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_loaded
 from glandwise.workflows.starting import PICTURES, SLIDES
 
-COLUMNS = ["region", "score", "prediction", "probability", "image", "patient", "missing_features"]
 SPEC_KEYS = {"normalizer": "normalizers", "segmenter": "segmenters", "feature_family": "features"}
 
 
@@ -44,7 +52,7 @@ def predict(
     cache: bool = True,
     progress: bool = True,
 ) -> Results:
-    """The tables `predictions`, `shift` and `excluded`. With `out`, the first is written there.
+    """The tables `predictions`, `reasons`, `shift` and `excluded`. `out` gets the first.
 
     For a model that needs no images, `manifest` is a table with the model's columns.
     `columns` and `clinical_columns` map our names to the two files' headers, as in a spec.
@@ -59,7 +67,7 @@ def predict(
     registry = Registry.with_files(plugins)
     with TemporaryDirectory() as folder, csv_output(out) as write:
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
-        _check_plugins(saved, registry)
+        changes = _changes_since(saved, registry)
         file = Path(manifest).absolute()
         rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
         cohort_spec: dict[str, Any] = {"columns": dict(columns), "patient_ids": "global"} | (
@@ -71,40 +79,65 @@ def predict(
         spec = {"cohort": cohort_spec, "plugins": list(registry.files), **_methods(saved)}
         plan = plan_loaded(load(Spec, data_document(spec, Path(model).name), Path(folder)))
         names = [feature.name for feature in saved.features]
-        cohort, matrix = _measured(plan, names, Cache.at(cache_dir, cache), Workers(jobs, progress))
-        write(predictions := _predictions(cohort, matrix, fitted, saved.classes))
-    shift = feature_shifts(saved.features, matrix)
-    tables = {"predictions": predictions, "shift": shift, "excluded": excluded_table(cohort)}
-    counts = predictions["prediction"].value_counts()
-    findings = [
-        "Predicted: " + listing(f"{counts.get(c, 0)} as '{c}'" for c in saved.classes) + "."
-    ]
-    notes = cohort.notes + _missing_notes(predictions, len(names))
+        cohort, values = _measured(plan, names, Cache.at(cache_dir, cache), Workers(jobs, progress))
+        scores, reasons = score_rows(saved, fitted, values, _unmeasurable(plan, cohort, names))
+        write(predictions := _in_input_order(cohort, scores))
+    shift = feature_shifts(saved.features, values.to_numpy(float))
+    tables = {"predictions": predictions, "reasons": reasons, "shift": shift}
+    tables["excluded"] = excluded_table(cohort)
+    findings = [_summary(predictions, saved.classes)]
+    notes = cohort.notes + _missing_notes(predictions)
     if saved.per_patient == "mean":
         notes.append("The model was trained on patients' means, but each region is scored alone.")
     if not (warnings := _shift_warnings(shift)):
-        if can_tell_shifts(saved.features, len(matrix)):
+        if can_tell_shifts(saved.features, len(values)):
             findings.append("None of the model's features has shifted clearly from training.")
         else:
             findings.append("There are too few regions to tell whether the features have shifted.")
+    warnings = [*changes, *saved.cautions, *warnings]
+    if plan.recipe:
+        tables["quality"], notes = quality_table(cohort.quality), notes + flag_notes(cohort)
+        warnings += flag_warnings(cohort)
     return Results(tables, findings, notes, cohort.failures, warnings=warnings)
 
 
-def _check_plugins(saved: SavedModel, registry: Registry) -> None:
-    problems = Problems()
+def _changes_since(saved: SavedModel, registry: Registry) -> list[str]:
+    """What glandwise has mended since the model was saved. Raises if another plugin changed."""
+    problems, mended = Problems(), {}
+    features = [f.name for f in saved.features]
+    families = {step.alias for step in saved.steps if step.kind == FeatureFamily.kind}
+    from_images = [name for name in features if name.partition(".")[0] in families]
+    if saved.steps and saved.tissue_revision != TISSUE_REVISION:
+        mended["the way that tissue is found"] = from_images
     for step in saved.steps:
-        what = f"the {step.kind.replace('_', ' ')} '{step.name}' from {step.origin}"
+        what = f"the {step.kind.replace('_', ' ')} '{step.name}'"
         try:
             entry = registry.find(step.kind, step.name)
         except InputError as error:
-            problems.add(f"the model needs {what}: install it, or give it with --plugin. ({error})")
-            continue
-        if identity(entry.plugin) != step.identity:
             problems.add(
-                f"{what} has changed since the model was saved, so its results may differ. "
-                "Use the version that it was trained with, or train it again."
+                f"the model needs {what} from {step.origin}: install it, or give it with --plugin. "
+                f"({error})"
+            )
+            continue
+        helpers = helper_digests(entry.plugin)
+        if identity(entry.plugin) == step.identity and all(
+            helpers.get(name, old) == old for name, old in step.helpers.items()
+        ):
+            continue
+        if entry.built_in and step.origin.startswith("glandwise "):
+            own = [name for name in from_images if name.partition(".")[0] == step.alias]
+            mended[what] = own if step.alias in families else from_images
+        else:
+            problems.add(
+                f"{what} from {step.origin} has changed since the model was saved, so its results "
+                "may differ. Use the version that it was trained with, or train it again."
             )
     problems.raise_any()
+    return [
+        f"Since this model was saved, glandwise has changed {what}. That touches {len(names)} of "
+        f"its features: {listing(names, 8)}. Fit the model again before you rely on its scores."
+        for what, names in mended.items()
+    ]
 
 
 def _methods(saved: SavedModel) -> dict[str, Any]:
@@ -120,7 +153,7 @@ def _methods(saved: SavedModel) -> dict[str, Any]:
 
 def _measured(
     plan: Plan, names: list[str], cache: Cache, workers: Workers
-) -> tuple[Cohort, Floats]:
+) -> tuple[Cohort, pd.DataFrame]:
     cohort = plan.cohort
     from_images = set(cohort.features.index) if plan.recipe else set()
     given = [name for name in names if name not in from_images]
@@ -136,30 +169,41 @@ def _measured(
         extraction = extract_cohort(cohort, plan.recipe, cache, workers)
         cohort = extraction.cohort
         values = cohort.values[cohort.variants[0]][cohort.features.index].join(values)
-    return cohort, values[names].to_numpy(float)
+    return cohort, values[names]
 
 
-def _predictions(
-    cohort: Cohort, matrix: Floats, model: Model, classes: tuple[str, str]
-) -> pd.DataFrame:
-    found, missing = model.predict(matrix), np.isnan(matrix).sum(axis=1)
-    said = {
-        "score": found.scores,
-        "prediction": np.take(classes, found.classes.astype(int)),
-        "probability": found.probabilities,
-    }
-    table = pd.DataFrame(said, cohort.rows.index)
-    table.loc[missing == matrix.shape[1]] = np.nan  # it would be the score of the medians
-    table = table.join(cohort.rows[["region", "image", "patient"]]).assign(missing_features=missing)
+def _unmeasurable(plan: Plan, cohort: Cohort, names: list[str]) -> Bools:
+    """For each region and feature, whether the image's pixels are too coarse."""
+    if not (recipe := plan.recipe):
+        return np.zeros((len(cohort.rows), len(names)), bool)
+    each = [recipe.coarsest_mpp(recipe.variants[0], family) for family in recipe.families]
+    limits = pd.Series(np.concatenate(each), cohort.features.index).reindex(names).fillna(np.inf)
+    return ~np.array([region.is_finer(limits.to_numpy()) for region in cohort.regions])
+
+
+def _in_input_order(cohort: Cohort, scores: pd.DataFrame) -> pd.DataFrame:
+    said = [name for name in scores.columns if name not in ("missing_features", "reasons")]
+    table = scores.join(cohort.rows[["region", "image", "patient"]])
     order = [region for region in cohort.input_order if region in table.index]
-    return table.loc[order, COLUMNS].reset_index(drop=True)
+    columns = ["region", *said, "image", "patient", "missing_features", "reasons"]
+    return table.loc[order, columns].reset_index(drop=True)
 
 
-def _missing_notes(predictions: pd.DataFrame, features: int) -> list[str]:
-    missing = predictions["missing_features"]
+def _summary(predictions: pd.DataFrame, classes: list[str]) -> str:
+    if not classes:
+        return (
+            f"Scored: {predictions['score'].count()} regions. A score is the log of the hazard "
+            "relative to the average training patient."
+        )
+    counts = predictions["prediction"].value_counts()
+    return "Predicted: " + listing(f"{counts.get(c, 0)} as '{c}'" for c in classes) + "."
+
+
+def _missing_notes(predictions: pd.DataFrame) -> list[str]:
+    unscored, missing = predictions["score"].isna(), predictions["missing_features"] > 0
     notes = {
-        "Regions with none of the model's features have no score": missing == features,
-        "Training medians stand in for missing features of": missing.between(1, features - 1),
+        "Regions whose missing features carry much of the model have no score": unscored,
+        "Training medians stand in for missing features of": missing & ~unscored,
     }
     regions = predictions["region"]
     return [f"{note}: {listing(regions[rows])}." for note, rows in notes.items() if rows.any()]

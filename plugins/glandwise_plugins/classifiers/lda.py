@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from glandwise import Bools, Classifier, Floats, Ints
+from glandwise import Bools, Classifier, Floats, Ints, TrainingFold
 from glandwise_plugins.classifiers.covariance import (
     LIGHT,
     TRUSTED,
@@ -17,6 +17,7 @@ class Lda(Classifier):
 
     name = "lda"
     long_name = "linear discriminant analysis"
+    targets = ("two_classes", "several_classes")
     trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 
@@ -26,7 +27,7 @@ class Lda(Classifier):
         covariance = RidgeCovariance(self.regularization)
         return LinearDiscriminantAnalysis(solver="lsqr", covariance_estimator=covariance)
 
-    def fit(self, inputs: Floats, labels: Bools | Ints, fold: Any) -> Any:
+    def fit(self, inputs: Floats, labels: Bools | Ints, fold: TrainingFold) -> Any:
         """The fitted estimator. Raises `InputError` if there are too few rows for the features."""
         check_rows(self.name, inputs.shape[1], len(inputs), "training rows", self.regularization)
         return self.estimator(fold.seed).fit(inputs, labels)

@@ -12,6 +12,7 @@ class Logistic(Classifier):
 
     name = "logistic"
     long_name = "logistic regression"
+    targets = ("two_classes", "several_classes")
     c: float = Field(1, gt=0, le=1e6, description="The inverse of the penalty's strength.")
 
     def estimator(self, seed: int) -> Any:

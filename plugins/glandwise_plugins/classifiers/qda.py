@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from glandwise import Bools, Classifier, Floats, InputError, Ints
+from glandwise import Bools, Classifier, Floats, InputError, Ints, TrainingFold
 from glandwise_plugins.classifiers.covariance import (
     LIGHT,
     TRUSTED,
@@ -19,6 +19,7 @@ class Qda(Classifier):
 
     name = "qda"
     long_name = "quadratic discriminant analysis"
+    targets = ("two_classes", "several_classes")
     trusted_types = TRUSTED
     regularization: Regularization = LIGHT
 
@@ -28,7 +29,7 @@ class Qda(Classifier):
         covariance = RidgeCovariance(self.regularization)
         return QuadraticDiscriminantAnalysis(solver="eigen", covariance_estimator=covariance, tol=0)
 
-    def fit(self, inputs: Floats, labels: Bools | Ints, fold: Any) -> Any:
+    def fit(self, inputs: Floats, labels: Bools | Ints, fold: TrainingFold) -> Any:
         """The fitted estimator. Raises `InputError` if a class has too few rows."""
         fewest = int(np.unique(labels, return_counts=True)[1].min())
         if fewest < 2:

@@ -12,6 +12,7 @@ class RandomForest(Classifier):
 
     name = "random_forest"
     long_name = "a random forest"
+    targets = ("two_classes", "several_classes")
     trusted_types = ("glandwise_plugins.classifiers.forest.Forest",)
     trees: int = Field(50, ge=1, le=100_000, description="The number of trees.")
     min_leaf_rows: int = Field(1, ge=1, description="The fewest training rows in a leaf.")

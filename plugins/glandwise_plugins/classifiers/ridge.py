@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from glandwise import Bools, Classifier, Floats, Ints
+from glandwise import Bools, Classifier, Floats, Ints, TrainingFold
 
 
 class Ridge(Classifier):
@@ -15,6 +15,7 @@ class Ridge(Classifier):
 
     name = "ridge"
     long_name = "ridge regression on normal scores"
+    targets = ("two_classes", "several_classes")
     trusted_types = (
         "glandwise_plugins.classifiers.normal_scores.NormalScores",
         "glandwise_plugins.classifiers.ridge_model.RidgeModel",
@@ -34,7 +35,7 @@ class Ridge(Classifier):
 
         return RidgeModel(self.penalty, self.adaptive)
 
-    def fit(self, inputs: Floats, labels: Bools | Ints, fold: Any) -> Any:
+    def fit(self, inputs: Floats, labels: Bools | Ints, fold: TrainingFold) -> Any:
         """The fitted estimator, whose inner validation keeps patients and sites whole."""
         model = self.estimator(fold.seed).set_params(ordered=fold.ordered)
         return model.fit(inputs, labels, fold.patients, fold.sites, fold.families)

@@ -12,6 +12,7 @@ class Svm(Classifier):
 
     name = "svm"
     long_name = "a support vector machine"
+    targets = ("two_classes", "several_classes")
     kernel: Literal["linear", "rbf"] = Field("linear", description="The kernel function.")
     c: float = Field(1, gt=0, le=1e4, description="The cost of errors: lower regularises more.")
 

@@ -5,9 +5,9 @@ import numpy as np
 from glandwise.errors import listing
 from glandwise.evaluation.auc import auc
 from glandwise.evaluation.fitting import Model, fit_model
-from glandwise.plugin.learning import Classifier
+from glandwise.plugin.learning import Classifier, TrainingFold
 from glandwise.testing.bench import SEED, Bench, Table
-from glandwise.testing.verdicts import Outputs, require
+from glandwise.testing.verdicts import Outputs, require, skip
 
 TRAINING = 80
 
@@ -38,8 +38,14 @@ def check_can_be_saved_in_a_model_file(classifier: Classifier, bench: Bench) -> 
 
 def _fitted(classifier: Classifier) -> Model:
     table = Table.simulated()
-    matrix, labels = table.matrix[:TRAINING], table.labels[:TRAINING]
-    model = fit_model(classifier, matrix, labels, np.arange(5), SEED)
+    labels, classes = table.labels[:TRAINING], 2
+    if "two_classes" not in classifier.targets:
+        if "time_to_event" not in classifier.targets:
+            skip("it takes only several classes")
+        times = np.random.default_rng(SEED).exponential(np.where(labels, 1, 20))
+        labels, classes = np.column_stack([times, np.ones(TRAINING)]), 0
+    fold = TrainingFold(table.patients[:TRAINING], table.sites[:TRAINING], np.full(5, "all"), SEED)
+    model = fit_model(classifier, table.matrix[:TRAINING], labels, np.arange(5), fold, classes)
     require(model, "It cannot be fitted to ordinary features.")
     assert model is not None
     return model

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from glandwise import Exhibit, listing
+from glandwise import Exhibit, Modelling, listing
+from glandwise.evaluation import MODEL, NONE
 from glandwise.report import COLOURS, MOST_VECTOR_DOTS, chart, with_intervals
-from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.learner import NONE
-from glandwise_plugins.analyses.classification.report_tables import (
+from glandwise_plugins.analyses.model_tables import (
     ARMS,
     comparison_table,
     lee_table,
@@ -18,15 +17,15 @@ from glandwise_plugins.analyses.classification.report_tables import (
     model_names,
     most_selected,
     performance_table,
+    typical_model,
 )
-from glandwise_plugins.analyses.classification.tables import MODEL
 from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart, grouped, shortened
 
 MOST_CURVES = 8
 TWINS = [part for part in MODEL if part != "stable"]  # one model, with and without the filter
 
 
-def exhibits(tables: dict[str, pd.DataFrame], settings: Classification) -> Iterator[Exhibit]:
+def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[Exhibit]:
     summary, performance = tables["summary"], tables["performance"]
     comparisons = tables["comparisons"]
     if settings.stable:
@@ -54,19 +53,48 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Classification) -> Itera
             "Each model's AUC. A site has none if it has one class, or if no model was fitted."
         )
         yield Exhibit("Results by held-out site", caption, _site_table(performance, summary))
-    of_sets = comparisons[comparisons["feature_set"] != comparisons["versus_feature_set"]]
+    if not settings.repeated and "sensitivity" in performance:
+        caption = (
+            "At the cut-off that the training rows set. A good AUC does not mean that it carries."
+        )
+        yield Exhibit("The cut-off at each held-out site", caption, _cut_offs(performance, summary))
+    other_set = comparisons["feature_set"] != comparisons["versus_feature_set"]
+    of_sets = comparisons[
+        other_set | (comparisons["within_site"] != comparisons["versus_within_site"])
+    ]
     if len(of_sets):
         caption = f"Test: {' or '.join(of_sets['test'].unique())}."
         yield Exhibit("Comparisons", caption, comparison_table(of_sets, summary))
-    yield from _curve_exhibits(tables)
+    yield from _curve_exhibits(tables) if "roc" in tables else _class_exhibits(tables)
     if settings.selectors and len(tables["frequency"]):
         caption = "The share of folds in which a feature was picked, averaged over the selectors."
         table = most_selected(tables["frequency"], len(settings.selectors))
         yield Exhibit("Most selected features", caption, table)
     if len(tuning := tables.get("tuning", pd.DataFrame())):
-        counts = tuning.drop(columns=["repeat", "fold"]).dropna(axis=1, how="all")
+        unused = ["repeat", "fold", *([] if settings.within_site else ["within_site"])]
+        counts = tuning.drop(columns=unused).dropna(axis=1, how="all")
         counts = counts.value_counts(dropna=False, sort=False).reset_index(name="folds")
         yield Exhibit("Chosen inside the folds", "How many folds chose each option.", counts)
+
+
+def _cut_offs(performance: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    own = performance.merge(typical_models(summary)[MODEL]).dropna(subset="accuracy")
+    shown = own[["fold", "regions", "auc", "sensitivity", "specificity"]].round(2)
+    shown.insert(0, "model", model_names(own, summary))
+    return shown.rename(columns={"fold": "held out", "auc": "AUC"})
+
+
+def _class_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
+    model = typical_model(tables["summary"])
+    counts, name = tables["confusion"].merge(model[MODEL]), model_names(model, tables["summary"])[0]
+    order = counts["label"].unique()
+    table = counts.pivot(index="label", columns="prediction", values="regions").loc[order, order]
+    scores = tables["classes"].merge(model[MODEL]).set_index("label")[["sensitivity", "auc"]]
+    table = (
+        table.round(1).add_prefix("called ").join(scores.round(2).rename(columns={"auc": "AUC"}))
+    )
+    caption = f"Regions by their label and by what the model '{name}' called them, per repeat."
+    yield Exhibit("What is taken for what", caption, table.rename_axis(columns=None).reset_index())
 
 
 def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:

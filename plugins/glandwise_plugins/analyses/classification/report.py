@@ -5,24 +5,26 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glandwise import Result, Study, listing
-from glandwise_plugins.analyses.classification.analysis import Classification
+from glandwise import Modelling, Result, Study, in_words, listing
+from glandwise.evaluation import MODEL, NONE, WITHIN, cut_off_cautions
+from glandwise.report import with_intervals
 from glandwise_plugins.analyses.classification.figures import exhibits
-from glandwise_plugins.analyses.classification.report_tables import model_names
-from glandwise_plugins.analyses.classification.tables import MODEL, WITHIN
+from glandwise_plugins.analyses.model_tables import (
+    importance_exhibits,
+    model_names,
+    twins_by,
+    typical_model,
+    where_tested,
+)
 
 SITE_GAP = 0.1
 
 
-def describe(result: Result, study: Study, settings: Classification) -> None:
-    if settings.harmonize:
-        _declare_combat(result, settings)
-    if settings.rank_sum_test:
-        result.warnings.append(
-            "`p_rank_sum` treats repeats as independent, which they are not: it is far too small."
-        )
-    for variant in study.variants:
-        tables = {name: study.rows_of(variant, table) for name, table in result.tables.items()}
+def describe(result: Result, study: Study, settings: Modelling) -> None:
+    """The findings go before any that the result has."""
+    later, result.findings = result.findings, []
+    for variant, validated in result.validated.items():
+        tables = validated.tables
         summary = tables["summary"]
         if summary["auc"].isna().all():
             result.findings.append(study.about(variant, "No AUC could be measured: see the notes."))
@@ -30,20 +32,27 @@ def describe(result: Result, study: Study, settings: Classification) -> None:
         comparisons = tables["comparisons"]
         twins = comparisons["feature_set"] == comparisons["versus_feature_set"]
         findings = [
-            _headline(summary, settings),
-            *_filter_effect(summary, comparisons[twins]),
+            _headline(summary, settings, validated.target.names),
+            *_filter_effect(summary, twins_by(comparisons, "stable")),
+            *_effect("Fitting within site", twins_by(comparisons, "within_site")),
             *_set_effect(summary, comparisons[~twins]),
         ]
         result.findings.append(study.about(variant, " ".join(findings)))
         warnings = *_site_warning(summary), *_folds_warning(tables["performance"], summary)
-        result.warnings += [study.about(variant, text) for text in warnings]
+        typical = tables["performance"].merge(typical_model(summary)[MODEL])
+        cautions = cut_off_cautions(typical, settings)
+        result.warnings += [study.about(variant, text) for text in (*warnings, *cautions)]
         result.exhibits += [
             replace(each, title=study.about(variant, each.title))
-            for each in exhibits(tables, settings)
+            for each in (
+                *exhibits(tables, settings),
+                *importance_exhibits(tables, study.cohort.features),
+            )
         ]
+    result.findings += later
 
 
-def _declare_combat(result: Result, settings: Classification) -> None:
+def declare_combat(result: Result, settings: Modelling) -> None:
     how = "combat, with the held-out site's unlabelled features"
     warning = (
         "ComBat aligned each held-out site by that site's own features, without their labels. "
@@ -60,22 +69,25 @@ def _declare_combat(result: Result, settings: Classification) -> None:
     result.warnings.append(warning)
 
 
-def _headline(summary: pd.DataFrame, settings: Classification) -> str:
-    """Over the models with the most folds: a mean over fewer is not comparable."""
+def _headline(summary: pd.DataFrame, settings: Modelling, names: tuple[str, ...]) -> str:
+    """Over the fitted models with the most folds: a mean over fewer is not comparable."""
+    published = summary[summary["classifier"] == NONE].dropna(subset="auc")
+    fitted = summary[summary["classifier"] != NONE].dropna(subset="auc")
+    if len(fitted) and len(published):
+        scores = zip(published["feature_set"], published["auc"], strict=True)
+        theirs = in_words(f"{area:.2f} for {name}" for name, area in scores)
+        return f"{_headline(fitted, settings, names)} As published, it is {theirs}."
     folds = summary["folds"].max()
     scored = summary[summary["folds"] == folds].sort_values("auc", ascending=False, kind="stable")
-    best, (negative, positive) = scored.iloc[0], settings.classes
-    if repeated := settings.repeated:
-        where = f"mean AUC in {repeated.repeats} x {repeated.folds}-fold cross-validation"
-    elif settings.holdout:
-        where = f"AUC in the test cohort {listing(settings.holdout.test)}"
-    else:
-        where = f"mean AUC on {'one held-out site' if folds == 1 else f'{folds} held-out sites'}"
-    start = f"For {positive} against {negative}, the {where}"
+    best = scored.iloc[0]
+    task = f"{names[1]} against {names[0]}" if len(names) == 2 else in_words(names)
+    start = f"For {task}, the {where_tested(settings, 'AUC', folds)}"
     interval = f"95% interval {best['auc_low']:.2f} to {best['auc_high']:.2f}"
     value = f"{best['auc']:.2f} ({interval if pd.notna(best['auc_low']) else 'no interval'})"
     if pd.notna(within := best.get(WITHIN)):
         value += f", or {within:.2f} within sites"
+    if "kappa" in scored:
+        value += f", with a kappa of {with_intervals(scored, 'kappa')[0]}"
     if len(scored) == 1:
         return f"{start} is {value}."
     return (
@@ -85,15 +97,19 @@ def _headline(summary: pd.DataFrame, settings: Classification) -> str:
     )
 
 
-def _filter_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> list[str]:
-    if comparisons.empty:
-        return ["The stability filter gave no AUC: see the notes."] * bool(summary["stable"].any())
-    change = comparisons["auc_difference"]
-    return [
-        f"The stability filter raises the AUC of {(change > 0).sum()} of {len(change)} models and "
-        f"lowers it for {(change < 0).sum()} (mean change {change.mean():+.3f}); "
-        f"the adjusted p is under 0.05 for {(comparisons['p'] < 0.05).sum() or 'none'} of them."
-    ]
+def _filter_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:
+    if comparisons.empty and summary["stable"].any():
+        yield "The stability filter gave no AUC: see the notes."
+    yield from _effect("The stability filter", comparisons)
+
+
+def _effect(of: str, comparisons: pd.DataFrame) -> Iterator[str]:
+    if len(change := comparisons["auc_difference"]):
+        yield (
+            f"{of} raises the AUC of {(change > 0).sum()} of {len(change)} models and lowers it "
+            f"for {(change < 0).sum()} (mean change {change.mean():+.3f}); the adjusted p is "
+            f"under 0.05 for {(comparisons['p'] < 0.05).sum() or 'none'} of them."
+        )
 
 
 def _set_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[str]:

@@ -17,7 +17,7 @@ class Confounding(Analysis):
     """How well the features predict the site, and how far the target is tied to the site."""
 
     name = "confounding"
-    builds_on = ("classification",)
+    builds_on = ("classification", "survival_model")
     classes: list[str] = Field([], description="The values of the target to use; by default, all.")
     folds: int = Field(
         5,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glandwise import Samples, Study, Variant, known_mean, listing
-from glandwise_plugins.analyses.classification.learner import NONE
+from glandwise.evaluation import NONE
 from glandwise_plugins.analyses.confounding.analysis import Confounding
 from glandwise_plugins.analyses.confounding.sites import SitePrediction
 from glandwise_plugins.analyses.confounding.tie import (
@@ -72,22 +72,23 @@ def feature_sets(study: Study, variant: Variant) -> list[FeatureSet]:
     if features["family"].nunique() > 1:
         families = features.groupby("family", sort=False)
         sets += [FeatureSet("family", str(name), [tuple(own.index)]) for name, own in families]
-    for alias, (analysis, result) in study.finished.items():
-        if analysis.name == "classification":
-            sets += _selections(alias, study.rows_of(variant, result.tables["selected"]))
+    for alias, (_, result) in study.finished.items():
+        if result.validated:
+            sets += _selections(alias, result.validated[variant].tables["selected"])
     return sets
 
 
 def _selections(alias: str, selected: pd.DataFrame) -> list[FeatureSet]:
     selected = selected[selected["selector"] != NONE]
-    choices = selected.groupby(["feature_set", "stable", "selector"], sort=False)
+    choices = selected.groupby(["feature_set", "stable", "within_site", "selector"], sort=False)
     return [
         FeatureSet(
             "selected",
-            f"{alias}: {selector} on {title}{', stable' * bool(stable)}",
+            f"{alias}: {selector} on {title}{', stable' if stable else ''}"
+            + (", within site" if within else ""),
             [tuple(sorted(split["feature"])) for _, split in picks.groupby(["repeat", "fold"])],
         )
-        for (title, stable, selector), picks in choices
+        for (title, stable, within, selector), picks in choices
     ]
 
 

@@ -31,7 +31,8 @@ class Survival(Analysis):
     )
     event: EventColumn
     models: OneOrMore[str] = Field(
-        [], description="Names of `classification` analyses. Each of their models is a predictor."
+        [],
+        description="Analyses that fit models, by name. Each of their models is a predictor.",
     )
     risk_scores: References[RiskScore] = Field([], description="Scored as published, never fitted.")
     predictors: OneOrMore[str] = Field(

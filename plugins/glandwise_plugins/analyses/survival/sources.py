@@ -11,6 +11,7 @@ from glandwise import (
     Cohort,
     Event,
     InputError,
+    Modelling,
     Reference,
     Result,
     RiskScore,
@@ -19,13 +20,10 @@ from glandwise import (
     included,
     suggestion,
 )
-from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.direction import EVENT, worse_is_second
-from glandwise_plugins.analyses.classification.learner import NONE, ModelName
+from glandwise.evaluation import MODEL, NONE, Validated
 from glandwise_plugins.analyses.survival.patients import by_patient
 from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor, normal_scores
 
-MODEL = list(ModelName._fields)
 SIZES = "area_um2", "glands"
 
 
@@ -78,12 +76,17 @@ class Sources:
         regions = study.cohort.rows.index[included(study.cohort, self.analysis)]
         for alias in aliases:
             source = study.finished[alias][0]
-            if not isinstance(source, Classification):
-                raise InputError(f"survival: `models` names '{alias}', which is no classification")
-            rising = _rises_with_risk(alias, source, event)
-            rows = _predictions(study, alias)
+            if not isinstance(source, Modelling):
+                raise InputError(f"survival: `models` names '{alias}', which fits no models")
+            validated = study.result(alias).validated[variant]
+            names, rows = validated.target.names, _predictions(validated)
+            if by_class and len(names) != 2:
+                raise InputError(f"survival: '{alias}' predicts no two classes to group by")
+            try:
+                rising = source.rises_with_risk(event)
+            except InputError as error:
+                raise InputError(f"survival: for the model '{alias}', {error}") from None
             varying = [column for column in MODEL if rows[column].nunique() > 1]
-            rows = study.rows_of(variant, rows)
             rows = rows[rows["region"].isin(regions)]
             if rows.empty:
                 note = f"{alias} scored none of these patients."
@@ -96,7 +99,7 @@ class Sources:
                     is_model=True,
                     descriptive=source.holdout is None,
                 )
-                order = source.classes if rising else source.classes[::-1]
+                order = names if rising else names[::-1]
                 predictors.append(_by_class(predictor, own, *order) if by_class else predictor)
         return predictors
 
@@ -117,9 +120,9 @@ def check_column(cohort: Cohort, name: str, outcomes: Sequence[str]) -> None:
     cohort.numbers(name)
 
 
-def _predictions(study: Study, alias: str) -> pd.DataFrame:
+def _predictions(validated: Validated) -> pd.DataFrame:
     """Patients who were censored before the horizon count too: without them, curves are biased."""
-    tables = study.result(alias).tables
+    tables = validated.tables
     rows = tables["predictions"]
     if len(censored := tables.get("censored_predictions", rows[:0])):
         rows = pd.concat([rows, censored], ignore_index=True)
@@ -128,6 +131,7 @@ def _predictions(study: Study, alias: str) -> pd.DataFrame:
 
 def _name(alias: str, model: "pd.Series[str]", varying: list[str]) -> str:
     words = {**model, "stable": "stable" if model["stable"] else "unfiltered"}
+    words["within_site"] = "within site" if model["within_site"] else "pooled"
     return f"{alias} ({', '.join(words[column] for column in varying)})" if varying else alias
 
 
@@ -142,17 +146,3 @@ def _by_class(predictor: Predictor, rows: pd.DataFrame, better: str, worse: str)
     votes = (rows["prediction"] == worse).groupby(rows["patient"]).mean()
     group = (votes >= 0.5).map({False: better, True: worse})
     return replace(predictor, group=group, order=(better, worse), cut_off=BY_CLASS)
-
-
-def _rises_with_risk(alias: str, source: Classification, event: str | Event) -> bool:
-    """Whether the second class is the worse. A target that is the event's column tells."""
-    column = event if isinstance(event, str) else event.column
-    marks = EVENT if isinstance(event, str) else {value.casefold() for value in event.value}
-    first, second = (name.casefold() in marks for name in source.classes)
-    is_event = isinstance(source.target, str) and source.target.casefold() == column.casefold()
-    if source.worse is None and is_event and first != second:
-        return second
-    try:
-        return worse_is_second(source)
-    except InputError as error:
-        raise InputError(f"survival: for the model '{alias}', {error}") from None

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from glandwise import Bools, Floats, Ints, Texts
+from glandwise.evaluation import count_concordant
 
 CURVE = ["time", "at_risk", "events", "censored", "survival", "survival_low", "survival_high"]
 
@@ -100,21 +101,11 @@ class Concordance:
 
     @classmethod
     def of(cls, follow_up: FollowUp, risks: ArrayLike) -> Self:
-        """A pair counts if one is known to have had the event first. Equal risks count half."""
-        (time, event, stratum), risk = follow_up, np.asarray(risks, float)
-        right, pairs = np.zeros((2, len(time)))
-        for first in np.flatnonzero(event):
-            later = (time > time[first]) | ((time == time[first]) & ~event)
-            later &= stratum == stratum[first]
-            credit = later * (np.sign(risk[first] - risk) + 1) / 2
-            right += credit
-            pairs += later
-            right[first] += credit.sum()
-            pairs[first] += later.sum()
+        right, pairs = count_concordant(*follow_up, np.asarray(risks, float))
         all_right, all_pairs = right.sum() / 2, pairs.sum() / 2
         with np.errstate(invalid="ignore"):
             without_each = (all_right - right) / (all_pairs - pairs)
-            return cls(float(all_right / all_pairs), without_each, int(event.sum()))
+            return cls(float(all_right / all_pairs), without_each, int(follow_up.event.sum()))
 
     def estimate(self) -> Estimate:
         """The interval is made on the logit scale, which keeps it between 0 and 1."""

@@ -14,9 +14,6 @@ from glandwise_plugins.classifiers.least_squares import Regression
 from glandwise_plugins.classifiers.normal_scores import NormalScores
 from glandwise_plugins.classifiers.training_rows import TrainingRows
 
-TRUSTED = (f"{__name__}.RidgeCox", f"{NormalScores.__module__}.NormalScores")
-"""The types that skops must trust to load a fitted `RidgeCox`."""
-
 
 @dataclass(frozen=True)
 class RiskSets:

@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
-from glandwise import Bools, Estimate, Floats, Ints, Prediction, Texts, resampled, weighted_auc
-from glandwise_plugins.analyses.classification import uncertainty
-from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.learner import NONE, ModelName
-from glandwise_plugins.analyses.classification.trials import Outcome
-from glandwise_plugins.analyses.classification.uncertainty import Measured
+from glandwise.arrays import Bools, Floats, Texts
+from glandwise.evaluation import uncertainty
+from glandwise.evaluation.auc import weighted_auc
+from glandwise.evaluation.intervals import Estimate, resampled
+from glandwise.evaluation.learner import ModelName
+from glandwise.evaluation.targets import Target
+from glandwise.evaluation.trials import TestedFold
+from glandwise.evaluation.uncertainty import Measured
+from glandwise.plugin.modelling import NONE, Modelling
 
-MEASURES = ("auc", "accuracy", "sensitivity", "specificity")
 ENOUGH_FOR_NORMAL = 30
 """Patients of the smaller class. With fewer, a holdout's test takes Student's t."""
 
@@ -30,32 +32,24 @@ class Comparison:
 
 
 class Measures:
-    """An AUC is computed in each test fold, and only then averaged."""
+    """A measure is computed in each test fold, and only then averaged."""
 
-    def __init__(
-        self, outcomes: list[Outcome], settings: Classification, odds: list[float]
-    ) -> None:
-        """`odds` is each fold's weight of a positive row, which corrects accuracy for censoring."""
-        self.outcomes, self.settings = outcomes, settings
-        self.models = list(outcomes[0].predictions) if outcomes else []
-        self.labels = [outcome.rows.of_class(settings.classes[1]) for outcome in outcomes]
+    def __init__(self, folds: list[TestedFold], settings: Modelling, target: Target) -> None:
+        self.tested = [fold.part(censored=False) for fold in folds]
+        self.settings, self.target, self.names = settings, target, target.measures
+        self.models = list(folds[0].predictions) if folds else []
         self._measured: dict[ModelName, dict[int, list[Measured]]] = {m: {} for m in self.models}
-        negatives: set[str] = set()
-        positives: set[str] = set()
-        for fold, (outcome, labels) in enumerate(zip(outcomes, self.labels, strict=True)):
-            groups = outcome.rows.groups
-            for model, found in outcome.predictions.items():
+        for number, fold in enumerate(self.tested):
+            odds = target.odds_factor(folds[number].rows)  # it corrects accuracy for censoring
+            for model, found in fold.predictions.items():
                 if found:
-                    self._measured[model][fold] = _measure(labels, found, groups, odds[fold])
-            negatives.update(outcome.rows.patients[~labels])
-            positives.update(outcome.rows.patients[labels])
-        fewer = min(len(negatives), len(positives))
-        self._patients = fewer, len(negatives | positives), len(positives), len(negatives)
-        """How many each measure rests on."""
+                    self._measured[model][number] = target.measure(fold.rows, found, odds)
+        first = [fold.rows for fold in self.tested if fold.split.repeat == 0]
+        self._patients = target.patients(first[0].joined(*first[1:])) if first else []
 
     def of_fold(self, model: ModelName, fold: int) -> list[float]:
         measured = self._measured[model].get(fold)
-        return [each.value for each in measured] if measured else [math.nan] * len(MEASURES)
+        return [each.value for each in measured] if measured else [math.nan] * len(self.names)
 
     def folds(self, model: ModelName, measure: int = 0) -> list[int]:
         """Those in which the measure exists."""
@@ -66,7 +60,11 @@ class Measures:
             return math.nan, math.nan
         measured = [self._measured[model][fold][measure] for fold in folds]
         estimate = self._estimate(measured, measure, self._noise(folds, model))
-        return estimate.interval(self._patients[measure])
+        if self.names[measure] != "kappa":
+            return estimate.interval(self._patients[measure])
+        as_share = replace(estimate, value=(estimate.value + 1) / 2, error=estimate.error / 2)
+        low, high = as_share.interval(self._patients[measure])
+        return 2 * low - 1, 2 * high - 1
 
     def compare(self, model: ModelName, versus: ModelName, measure: int = 0) -> Comparison | None:
         """On the folds that both have."""
@@ -84,7 +82,7 @@ class Measures:
         difference = self._estimate(changes, measure, noise)
         unfitted = model.classifier == versus.classifier == NONE
         published, name, holds = self._published(changes, measure, folds[0], unfitted)
-        repeats = [self.outcomes[fold].split.repeat for fold in folds]
+        repeats = [self.tested[fold].split.repeat for fold in folds]
         return Comparison(
             published if holds else difference,
             name if holds else self._adjusted_test(len(folds)),
@@ -97,7 +95,7 @@ class Measures:
         self, changes: list[Measured], measure: int, fold: int, unfitted: bool
     ) -> tuple[Estimate, str, bool]:
         """The usual test, its name, and whether it holds its error rate here."""
-        values, rows = np.array([each.value for each in changes]), self.outcomes[fold].rows
+        values, rows = np.array([each.value for each in changes]), self.tested[fold].rows
         if repeated := self.settings.repeated:
             return resampled(values, repeated.folds), "corrected resampled t-test", False
         if len(changes) > 1:
@@ -105,6 +103,8 @@ class Measures:
         patients = self._patients[measure]
         normal = replace(uncertainty.of_holdout(changes[0], patients), freedom=math.inf)
         name = "DeLong" if len(set(rows.patients)) == len(rows) else "Obuchowski"
+        if self.target.kind != "two_classes":
+            name = "z-test over patients"
         return normal, name, patients >= ENOUGH_FOR_NORMAL
 
     def _adjusted_test(self, folds: int) -> str:
@@ -115,17 +115,17 @@ class Measures:
     def _noise(self, folds: list[int], *models: ModelName) -> float:
         """Of one model, or of the difference between two."""
         ranks = [
-            rankdata([self.outcomes[fold].probed[model] for fold in folds], axis=1)
+            rankdata([self.tested[fold].probed[model] for fold in folds], axis=1)
             for model in models
             if model.classifier != NONE
         ]
-        repeats = [self.outcomes[fold].split.repeat for fold in folds]
+        repeats = [self.tested[fold].split.repeat for fold in folds]
         return uncertainty.noise_share(ranks[0] - sum(ranks[1:]), repeats) if ranks else 0
 
     def _estimate(self, measured: list[Measured], measure: int, noise: float) -> Estimate:
         patients = self._patients[measure]
         if repeated := self.settings.repeated:
-            if 2 * len(measured) < len(self.outcomes):  # they may all test the same few patients
+            if 2 * len(measured) < len(self.tested):  # they may all test the same few patients
                 return Estimate(float(np.mean([each.value for each in measured])), math.nan)
             return uncertainty.of_cross_validation(measured, repeated.folds, patients, noise)
         return uncertainty.of_held_out_sites(measured, patients, noise)
@@ -137,13 +137,6 @@ def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:
     pairs = (of_site & labels).sum(axis=1) * (of_site & ~labels).sum(axis=1)
     areas = weighted_auc(labels, scores, of_site.astype(float))
     return float(np.nansum(areas * pairs) / pairs.sum()) if pairs.any() else math.nan
-
-
-def _measure(labels: Bools, found: Prediction, groups: Ints, odds: float) -> list[Measured]:
-    right = 1 - np.abs(found.classes - labels)  # NaN for a risk score, which predicts no class
-    everyone = np.where(labels, odds, 1.0)
-    shares = (uncertainty.measure_share(right, r, groups) for r in (everyone, labels, ~labels))
-    return [uncertainty.measure_auc(labels, found.scores, groups), *shares]
 
 
 def _by_repeat(measured: list[Measured], repeats: list[int]) -> Floats:

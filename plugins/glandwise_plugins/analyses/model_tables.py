@@ -1,12 +1,16 @@
-"""The classifiers' tables for the report."""
+"""Validated models as tables for the report."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 
-from glandwise import with_intervals
-from glandwise_plugins.analyses.classification.learner import NONE
-from glandwise_plugins.analyses.classification.measures import MEASURES
-from glandwise_plugins.analyses.classification.tables import MODEL, WITHIN
+from glandwise import Exhibit, Modelling, listing
+from glandwise.evaluation import MODEL, NONE, TITLES, WITHIN
+from glandwise.report import with_intervals
 
+MEASURES = ("auc", "c_index", "kappa", "accuracy", "sensitivity", "specificity")
+CENTRINGS = {False: "pooled", True: "within site"}
+MOST_IMPORTANT = 15
 MOST_SELECTED = 10
 ARMS = {False: "without filter", True: "with filter"}
 
@@ -22,10 +26,54 @@ def model_names(table: pd.DataFrame, summary: pd.DataFrame, prefix: str = "") ->
         if model["classifier"] == NONE:
             return str(model["feature_set"])
         parts = model | {"stable": ARMS[bool(model["stable"])]}
-        return ", ".join(str(parts[part]) for part in sorted(varying, key=lambda p: p == "stable"))
+        parts["within_site"] = CENTRINGS[bool(model["within_site"])]
+        order = sorted(varying, key=lambda part: part in ("stable", "within_site"))
+        return ", ".join(str(parts[part]) for part in order)
 
     rows = table[[prefix + part for part in MODEL]].itertuples(index=False)
     return [name(dict(zip(MODEL, row, strict=True))) for row in rows]
+
+
+def where_tested(settings: Modelling, measure: str, folds: int) -> str:
+    """Such as "mean AUC on 3 held-out sites"."""
+    if repeated := settings.repeated:
+        return f"mean {measure} in {repeated.repeats} x {repeated.folds}-fold cross-validation"
+    if settings.holdout:
+        return f"{measure} in the test cohort {listing(settings.holdout.test)}"
+    return f"mean {measure} on {'one held-out site' if folds == 1 else f'{folds} held-out sites'}"
+
+
+def twins_by(comparisons: pd.DataFrame, part: str) -> pd.DataFrame:
+    """The comparisons of two models that differ in `stable`, or in `within_site`."""
+    same_set = comparisons["feature_set"] == comparisons["versus_feature_set"]
+    return comparisons[same_set & (comparisons[part] != comparisons[f"versus_{part}"])]
+
+
+def typical_model(summary: pd.DataFrame) -> pd.DataFrame:
+    """The row of the fitted model with the median result: the best of many would flatter."""
+    measure = next(name for name in MEASURES if name in summary)
+    fitted = summary[summary["classifier"] != NONE].dropna(subset=measure)
+    ranked = fitted[fitted["folds"] == fitted["folds"].max()].sort_values(measure, kind="stable")
+    return ranked.tail(len(ranked) // 2 + 1).head(1)
+
+
+def importance_exhibits(
+    tables: dict[str, pd.DataFrame], features: pd.DataFrame
+) -> Iterator[Exhibit]:
+    model, importance = typical_model(tables["summary"]), tables["importance"]
+    if len(importance) and len(top := importance.merge(model[MODEL]).head(MOST_IMPORTANT)):
+        shown = {
+            "feature": top["feature"],
+            "meaning": features["description"].reindex(top["feature"]).fillna("").to_numpy(),
+            "direction": top["direction"] + " values point to " + top["towards"],
+            "importance": top["importance"].round(3),
+        }
+        caption = (
+            f"For '{model_names(model, tables['summary'])[0]}'. Importance is a feature's "
+            "part of the correlation between score and outcome, on rows that the model never "
+            "saw. importance.csv has all features of all models."
+        )
+        yield Exhibit("What the model relies on", caption, pd.DataFrame(shown))
 
 
 def leo_table(summary: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
@@ -36,9 +84,10 @@ def leo_table(summary: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
         fewer = f", {folds} of {most} folds" if folds < most else ""
         return f"{auc:.2f}{spread}{fewer}" if folds else "not measured"
 
-    keys = ["feature_set"] * (summary["feature_set"].nunique() > 1) + ["selector", "classifier"]
+    keys = [part for part in ("feature_set", "within_site") if summary[part].nunique() > 1]
+    keys += ["selector", "classifier"]
     cells = list(map(cell, summary["auc"], summary["auc_sd"], summary["folds"]))
-    twins = comparisons[comparisons["feature_set"] == comparisons["versus_feature_set"]]
+    twins = twins_by(comparisons, "stable")
     p = twins.set_index(MODEL)["p"].reindex(pd.MultiIndex.from_frame(summary[MODEL]))
     indexed = summary.assign(cell=cells, p=p.to_numpy()).set_index(keys)
     unfiltered, filtered = indexed[~indexed["stable"]], indexed[indexed["stable"]]
@@ -52,12 +101,16 @@ def leo_table(summary: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
 
 
 def performance_table(summary: pd.DataFrame) -> pd.DataFrame:
-    columns = {name.replace("auc", "AUC"): with_intervals(summary, name) for name in MEASURES}
+    columns = {
+        TITLES.get(name, name): with_intervals(summary, name)
+        for name in MEASURES
+        if name in summary
+    }
     table = pd.DataFrame({"model": model_names(summary, summary)} | columns)
     if WITHIN in summary:
         table["AUC within sites"] = summary[WITHIN].round(2).to_numpy()
     if summary["folds"].nunique() > 1:
-        table["folds with an AUC"] = summary["folds"].to_numpy()
+        table["folds with a result"] = summary["folds"].to_numpy()
     return table
 
 
@@ -74,6 +127,7 @@ def comparison_table(comparisons: pd.DataFrame, summary: pd.DataFrame) -> pd.Dat
     signed = "{:+.3f}".format
     shown = {
         "auc_difference": ("AUC difference", signed),
+        "c_index_difference": ("C-index difference", signed),
         "p": ("p", _p_text),
         "p_published": ("p of the published test", _p_text),
         "p_rank_sum": ("p_rank_sum", _p_text),

@@ -9,11 +9,12 @@ large that part is. benchmarks/calibration.py measures the outcome.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from glandwise import Bools, Estimate, Floats, Ints, Texts
+from glandwise.arrays import Bools, Floats, Ints, Texts
+from glandwise.evaluation.intervals import Estimate
 
 PROBES = 100
 
@@ -39,7 +40,7 @@ class Measured:
 def measure_auc(labels: Bools, scores: Floats, groups: Ints) -> Measured:
     """With DeLong's variance, in Obuchowski's form for patients with several rows."""
     if labels.all() or not labels.any() or np.isnan(scores).any():
-        return _UNDEFINED
+        return UNDEFINED
     won = np.empty(len(labels))
     won[labels] = _share_below(scores[labels], scores[~labels])
     won[~labels] = 1 - _share_below(scores[~labels], scores[labels])
@@ -52,10 +53,64 @@ def measure_auc(labels: Bools, scores: Floats, groups: Ints) -> Measured:
 def measure_share(values: Floats, weights: Bools | Floats, groups: Ints) -> Measured:
     """A weighted mean. A patient's rows count as one observation in its variance."""
     if not weights.any():
-        return _UNDEFINED
+        return UNDEFINED
     mean = float(np.average(values, weights=weights))
     terms = np.bincount(groups, weights * (values - mean)) / weights.sum()
     return Measured(mean, terms[None], np.array([[_scale(groups[weights > 0])]]))
+
+
+def measure_by_terms(value: float, terms: Floats, groups: Ints) -> Measured:
+    """From each row's part in the error of a measure."""
+    return Measured(
+        value, np.bincount(groups, terms).astype(float)[None], np.array([[_scale(groups)]])
+    )
+
+
+def measure_mean_auc(labels: Ints, scores: Floats, groups: Ints) -> Measured:
+    """Each class against the rest, averaged over the classes that occur."""
+    parts = [measure_auc(labels == n, scores[:, n], groups) for n in np.unique(labels)]
+    if math.isnan(value := float(np.mean([part.value for part in parts] or math.nan))):
+        return UNDEFINED
+    terms = np.mean([part.terms.sum(axis=0) for part in parts], axis=0)
+    return Measured(value, terms[None], np.array([[_scale(groups)]]))
+
+
+def measure_kappa(labels: Ints, predicted: Ints, ordered: bool, groups: Ints) -> Measured:
+    """Cohen's, with quadratic weights for ordered classes, and the delta method's variance."""
+    numbers = np.arange(max(labels.max(initial=0), predicted.max(initial=0)) + 1)
+    gaps = numbers[:, None] - numbers
+    costs = (gaps**2 if ordered else gaps != 0).astype(float)
+    true, said = (
+        np.bincount(each, minlength=len(numbers)) / max(len(labels), 1)
+        for each in (labels, predicted)
+    )
+    if len(set(labels)) < 2:
+        return UNDEFINED
+    own, expected = costs[labels, predicted], true @ costs @ said
+    by_chance = (costs @ said)[labels] + (true @ costs)[predicted] - 2 * expected
+    share = own.mean() / expected
+    terms = (share * by_chance - (own - own.mean())) / expected / len(labels)
+    return measure_by_terms(1 - share, terms, groups)
+
+
+def count_concordant(
+    time: Floats, event: Bools, strata: Any, risks: Floats
+) -> tuple[Floats, Floats]:
+    """For each row: in how many of its pairs the higher risk came first, and how many it has.
+
+    A pair counts if both are of one stratum and one is known to have had the event first. Equal
+    risks count half. Harrell's C-index is the ratio of the two sums.
+    """
+    right, pairs = np.zeros((2, len(time)))
+    for first in np.flatnonzero(event):
+        later = (time > time[first]) | ((time == time[first]) & ~event)
+        later &= strata == strata[first]
+        credit = later * (np.sign(risks[first] - risks) + 1) / 2
+        right += credit
+        pairs += later
+        right[first] += credit.sum()
+        pairs[first] += later.sum()
+    return right, pairs
 
 
 def make_probes(matrix: Floats, sites: Texts, seed: int) -> Floats:
@@ -142,4 +197,4 @@ def _scale(groups: Ints) -> float:
     return patients / (patients - 1) if patients > 1 else math.nan
 
 
-_UNDEFINED = Measured(math.nan, np.empty((1, 0)), np.full((1, 1), math.nan))
+UNDEFINED = Measured(math.nan, np.empty((1, 0)), np.full((1, 1), math.nan))

@@ -1,14 +1,21 @@
-"""A classification in the words of a manuscript."""
+"""A validation in the words of a manuscript."""
 
 from collections.abc import Iterator
 
-from glandwise import Namer, Outcome, in_words
-from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.settings import ChooseFrom, StabilityFilter
+import pandas as pd
+
+from glandwise.errors import in_words, listing
+from glandwise.plugin.analysis import Namer, Outcome
+from glandwise.plugin.modelling import Modelling
+from glandwise.plugin.modelling_parts import ChooseFrom, StabilityFilter
+
+TITLES = {"auc": "AUC", "c_index": "C-index"}
+GOOD_AUC, LOPSIDED = 0.7, 0.4
+LEAST_TESTED = 20
 
 
-def sentences(settings: Classification, named: Namer) -> Iterator[str]:
-    negative, positive = settings.classes
+def sentences(settings: Modelling, named: Namer, opening: str, measures: str) -> Iterator[str]:
+    """`opening` leads up to "trained", as in "To tell a from b, we". `measures` is like "AUCs"."""
     features = "the features" if settings.feature_sets else "all features"
     if settings.selectors:
         selectors = in_words(map(named, settings.selectors), "or")
@@ -18,16 +25,19 @@ def sentences(settings: Classification, named: Namer) -> Iterator[str]:
             f" of the set{'s' * (len(settings.set_names) > 1)} {in_words(settings.set_names)}"
         )
     classifiers = in_words(map(named, settings.classifiers))
-    yield f"To tell {positive} from {negative}, we trained {classifiers} on {features}."
+    yield f"{opening} trained {classifiers} on {features}."
     if any(isinstance(each, ChooseFrom) for each in settings.feature_sets.values()):
         yield "Where a set had alternatives, an inner validation chose among them."
     if settings.stable:
         yield _filter(settings.stable, named)
-    if settings.harmonize:
-        yield "Sites were aligned by ComBat, which used a held-out site's features without labels."
+    if settings.within_site:
+        yield (
+            "Each model was also fitted within site, with every training site's features moved to "
+            "the pooled mean before selection and fitting; test rows were not moved."
+        )
     yield (
         f"Models were validated {_validation(settings)}; imputation, scaling and all selection "
-        "were fitted on training rows only, and AUCs were computed within each test fold."
+        f"were fitted on training rows only, and {measures} were computed within each test fold."
     )
     if isinstance(settings.target, Outcome):
         yield (
@@ -37,16 +47,22 @@ def sentences(settings: Classification, named: Namer) -> Iterator[str]:
         )
     if settings.risk_scores:
         yield f"They were compared with {in_words(map(named, settings.risk_scores))}, as published."
-    yield _intervals(settings)
-    if settings.stable or len(settings.set_names) + len(settings.risk_scores) > 1:
-        yield _tests(settings)
+    yield _intervals(settings, measures)
+    if (
+        settings.stable
+        or settings.within_site
+        or len(settings.set_names) + len(settings.risk_scores) > 1
+    ):
+        yield _tests(settings, measures)
 
 
-def _intervals(settings: Classification) -> str:
+def _intervals(settings: Modelling, measures: str) -> str:
     text = (
         "Intervals are Wilson's with a t quantile, from DeLong's variance (DeLong et al. 1988; "
         "for clustered rows, Obuchowski 1997)"
     )
+    if measures != "AUCs":
+        text = "Intervals are Wilson's with a t quantile, from the delta method's variance"
     if settings.holdout:
         return f"{text}."
     if settings.repeated:
@@ -59,21 +75,21 @@ def _intervals(settings: Classification) -> str:
     )
 
 
-def _tests(settings: Classification) -> str:
+def _tests(settings: Modelling, measures: str) -> str:
     if settings.holdout:
         test = (
             "DeLong's or Obuchowski's test, adjusted to Student's t if a class had under 30 "
             "independent cases"
         )
+        if measures != "AUCs":
+            test = "a z-test over patients, adjusted to Student's t with under 30 of them"
         published = "the test as published"
     else:
         test = "a t-test with the adjusted variance of the paired differences"
         published = "the corrected resampled t-test (Nadeau and Bengio 2003)"
         if not settings.repeated:
             published = "the paired t-test over sites, which alone is used for two risk scores"
-    return (
-        f"AUCs were compared by {test}, with Holm's correction; p_published is that of {published}."
-    )
+    return f"The {measures} were compared by {test}, with Holm's correction; p_published is that of {published}."
 
 
 def _filter(stable: StabilityFilter, named: Namer) -> str:
@@ -93,9 +109,27 @@ def _filter(stable: StabilityFilter, named: Namer) -> str:
     )
 
 
-def _validation(settings: Classification) -> str:
+def _validation(settings: Modelling) -> str:
     if repeated := settings.repeated:
         return f"by {repeated.repeats} x {repeated.folds}-fold stratified cross-validation"
     if holdout := settings.holdout:
         return f"on the rows with {holdout.column} {in_words(holdout.test, 'or')}"
     return "by holding out each site in turn"
+
+
+def cut_off_cautions(performance: pd.DataFrame, settings: Modelling) -> Iterator[str]:
+    """For one model: the held-out sites at which it ranks well, but calls nearly all one class."""
+    if settings.repeated or "sensitivity" not in performance:
+        return
+    gap = (performance["sensitivity"] - performance["specificity"]).abs()
+    judged = (performance["auc"] >= GOOD_AUC) & (performance["regions"] >= LEAST_TESTED)
+    if len(poor := performance[judged & (gap > LOPSIDED)]):
+        sites = (
+            f"{row['fold']} (sensitivity {row['sensitivity']:.2f}, specificity "
+            f"{row['specificity']:.2f}, AUC {row['auc']:.2f})"
+            for _, row in poor.iterrows()
+        )
+        yield (
+            f"The cut-off does not carry to {listing(sites, 3)}. The scores rank regions well, but "
+            "at a new site the predicted classes need a cut-off of its own."
+        )

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pandas as pd
 
-from glandwise import CENSORED, Bools, Floats, Samples, Texts
+from glandwise.arrays import Bools, Floats, Texts
+from glandwise.cohort.targets import CENSORED
+from glandwise.evaluation.samples import Samples
 
 
 def positive_share(rows: Samples, times: "pd.Series[float]", positive: str) -> float:

@@ -1,11 +1,13 @@
 """From the patterns of feature sets to columns."""
 
-from glandwise import Cohort, InputError, matches, suggestion
-from glandwise_plugins.analyses.classification.analysis import Classification
-from glandwise_plugins.analyses.classification.settings import ChooseFrom
+from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.text import matches
+from glandwise.errors import InputError, suggestion
+from glandwise.plugin.modelling import Modelling
+from glandwise.plugin.modelling_parts import ChooseFrom
 
 
-def resolve_sets(settings: Classification, cohort: Cohort) -> dict[str, dict[str, list[str]]]:
+def resolve_sets(settings: Modelling, cohort: Cohort) -> dict[str, dict[str, list[str]]]:
     """For each set, the columns of each of its alternatives. Most sets have one."""
     if cohort.features.empty and not settings.feature_sets:
         raise InputError("there are no features. List a family, or name columns in `feature_sets`.")
@@ -23,7 +25,7 @@ def resolve_sets(settings: Classification, cohort: Cohort) -> dict[str, dict[str
     return sets
 
 
-def _named(pattern: str, settings: Classification, cohort: Cohort) -> list[str]:
+def _named(pattern: str, settings: Modelling, cohort: Cohort) -> list[str]:
     """The features that match; or else the one column of exactly this name."""
     if features := [name for name in cohort.features.index if matches(name, pattern)]:
         return features

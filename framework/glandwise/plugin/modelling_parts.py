@@ -1,10 +1,13 @@
-"""The parts of a `classification` in a spec."""
+"""The parts of a spec that say how models are chosen, validated and saved."""
 
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from glandwise import BY_FORM, FULL, SHORT, OneOrMore, Reference, Settings, StabilityMetric
+from glandwise.plugin.analysis import BY_FORM, FULL, SHORT
+from glandwise.plugin.base import Settings
+from glandwise.plugin.learning import StabilityMetric
+from glandwise.plugin.reference import OneOrMore, Reference
 
 LEO_THRESHOLD = 0.25
 
@@ -101,6 +104,7 @@ class Final(Settings):
 
     feature_set: str | None = Field(None, description="One of `feature_sets`.")
     stable: bool | None = Field(None, description="With or without the stability filter.")
+    within_site: bool | None = Field(None, description="By default as the analysis has it.")
     selector: str | None = Field(None, description="One of `selectors`.")
     classifier: str | None = Field(None, description="One of `classifiers`.")
     normalizer: str | None = Field(None, description="By default the first.")

@@ -1,0 +1,98 @@
+"""Validates an analysis's models for any target. Nothing learnt sees a test fold."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.targets import check_reference
+from glandwise.errors import InputError, Problems
+from glandwise.evaluation import tables
+from glandwise.evaluation.feature_sets import resolve_sets
+from glandwise.evaluation.final import final_choice, save_final
+from glandwise.evaluation.measures import Measures
+from glandwise.evaluation.study import Study
+from glandwise.evaluation.targets import Target
+from glandwise.evaluation.trials import TestedFold, Trials, gather_notes
+from glandwise.plugin.analysis import Result
+from glandwise.plugin.modelling import Modelling
+
+COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
+
+
+@dataclass(frozen=True)
+class Validated:
+    """One variant's models, tested."""
+
+    target: Target
+    folds: list[TestedFold]
+    """With the rows that were censored before a horizon."""
+    measures: Measures
+    """Without them."""
+    tables: dict[str, pd.DataFrame]
+    """They always have the column `within_site`."""
+
+
+def validate_models(settings: Modelling, study: Study, result: Result | None = None) -> Result:
+    """Fit and test every model of an analysis in every variant, and save the `final` one.
+
+    The result gains `validated`, the final model's file, and the tables `summary`, `performance`,
+    `comparisons`, `predictions`, `importance`, `selected` and `frequency`.
+    """
+    result = result or Result()
+    doubts = (text for score in settings.risk_scores for text in study.risk(score).warnings)
+    result.warnings += dict.fromkeys(doubts)
+    trials = {v: Trials.of(settings, study, v, result.notes) for v in study.variants}
+    tasks = [batch for each in trials.values() for batch in each.batches()]
+    memory = [COPIES_IN_A_FOLD * task.learner.train.matrix.nbytes for task in tasks]
+    batches = study.workers.map(Trials.run, tasks, "Fitting models", memory)
+    done = (fold for batch in batches for fold in batch)
+    for variant, own in trials.items():
+        folds, design = [next(done) for _ in own.splits], own.learner.design
+        result.notes += [study.about(variant, note) for note in gather_notes(folds)]
+        refusals = [text for fold in folds for text in fold.refusals]
+        result.failures += {
+            text.partition(":")[0]: study.about(variant, text) for text in refusals
+        }.values()
+        measures = Measures(folds, settings, design.target)
+        found = tables.tabulate(folds, measures, design)
+        result.validated[variant] = Validated(design.target, folds, measures, found)
+    add_tables(result, study, settings, [each.tables for each in result.validated.values()])
+    if settings.final:
+        save_final(result, study, trials, settings.final)
+    return result
+
+
+def add_tables(
+    result: Result, study: Study, settings: Modelling, found: list[dict[str, pd.DataFrame]]
+) -> None:
+    """Join each variant's tables. `within_site` is a column only if the spec asks for it."""
+    unused = [] if settings.within_site else ["within_site", "versus_within_site"]
+    for name in found[0]:
+        joined = study.tidy([each[name] for each in found])
+        result.tables[name] = joined.drop(columns=unused, errors="ignore")
+
+
+def check_modelling(settings: Modelling, cohort: Cohort) -> None:
+    """Raise `InputError` with all that can be known before any image is read."""
+    problems = Problems()
+    with problems.gather():
+        check_reference(cohort, settings, settings.stable.reference if settings.stable else None)
+    with problems.gather():
+        resolve_sets(settings, cohort)
+    with problems.gather():
+        if settings.holdout:
+            cohort.require(settings.holdout.column, settings.holdout.test)
+    with problems.gather():
+        if settings.risk_scores:
+            settings.rises_with_risk()
+    with problems.gather():
+        if settings.final:
+            final_choice(settings, settings.final, cohort)
+    with problems.gather():
+        kind = settings.model_target(cohort).kind
+        if unable := [each for each in settings.classifiers if kind not in each.targets]:
+            raise InputError(
+                *(f"the {each} does not take {kind.replace('_', ' ')}" for each in unable)
+            )
+    problems.raise_any()

@@ -1,0 +1,55 @@
+"""What the report says about models of the time to an event."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from glandwise import Exhibit, Modelling, Result, Study
+from glandwise.report import with_intervals
+from glandwise_plugins.analyses.model_tables import (
+    comparison_table,
+    importance_exhibits,
+    model_names,
+    performance_table,
+    where_tested,
+)
+
+
+def describe(result: Result, study: Study, settings: Modelling) -> None:
+    """The findings go before any that the result has."""
+    findings = []
+    for variant, validated in result.validated.items():
+        summary = validated.tables["summary"]
+        if (scored := summary.dropna(subset="c_index")).empty:
+            findings.append(study.about(variant, "No C-index could be measured: see the notes."))
+            continue
+        values = zip(model_names(scored, summary), with_intervals(scored, "c_index"), strict=True)
+        each = "; ".join(
+            f"{value} for {name}" if len(summary) > 1 else f"{value}" for name, value in values
+        )
+        where = where_tested(settings, "C-index", scored["folds"].max())
+        findings.append(study.about(variant, f"The {where} is {each}. Chance is 0.5."))
+        shown = (
+            *_exhibits(validated.tables, settings),
+            *importance_exhibits(validated.tables, study.cohort.features),
+        )
+        result.exhibits += [replace(one, title=study.about(variant, one.title)) for one in shown]
+    result.findings[:0] = findings
+
+
+def _exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[Exhibit]:
+    summary, performance = tables["summary"], tables["performance"]
+    caption = (
+        "The C-index is the share of pairs of patients from one site in which the one with the "
+        "higher score had the event first. Means over the test folds, with 95% intervals."
+    )
+    yield Exhibit("Performance", caption, performance_table(summary))
+    if not settings.repeated:
+        shown = performance[["fold", "regions", "c_index"]].round(2)
+        shown.insert(0, "model", model_names(performance, summary))
+        shown.columns = pd.Index(["model", "held out", "regions", "C-index"])
+        yield Exhibit("Results by held-out site", "A site without events has none.", shown)
+    if len(comparisons := tables["comparisons"]):
+        caption = f"Test: {' or '.join(comparisons['test'].unique())}."
+        yield Exhibit("Comparisons", caption, comparison_table(comparisons, summary))
