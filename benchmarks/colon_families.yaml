@@ -2,6 +2,7 @@
 name: Feature families on colon glands
 cohort: {manifest: colon_glands/manifest.csv}
 segmenters: [{imported: {column: truth}}, kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - classification:
       classes: [benign, malignant]

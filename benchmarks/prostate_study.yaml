@@ -2,6 +2,8 @@
 name: Benign against cancer, from three public sources
 cohort: {manifest: manifest.csv}
 normalizers: [none, macenko]
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - stability: {reference: benign}
   - discriminability: {classes: [benign, cancer]}

@@ -6,6 +6,8 @@ cohort:
   manifest: ../demo/regions.csv
   clinical: ../demo/patients.csv
 
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - classification:
       where: {label: cancer}

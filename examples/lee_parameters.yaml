@@ -11,6 +11,7 @@ features:
   - cga: {bin_degrees: 5, as: cga_fine}
   - cga: {link_um: 100, as: cga_near}
 
+segmenters: [kmeans]
 analyses:
   - classification:
       where: {label: cancer}

@@ -5,6 +5,8 @@ name: Cancer detection on held-out sites
 cohort:
   manifest: ../demo/regions.csv
 
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - stability: {reference: benign, metrics: [pi, li]}
   - discriminability: {classes: [benign, cancer]}

@@ -5,5 +5,7 @@ name: How features change as glands are missed
 cohort:
   manifest: ../demo/regions.csv
 
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - robustness: {perturbations: [drop_glands], sample: 4}

@@ -5,6 +5,8 @@ name: Grade 3 against grade 4 on held-out sites
 cohort:
   manifest: ../demo/regions.csv
 
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - stability: {reference: benign}
   - discriminability: {target: grade, classes: [3, 4]}

@@ -7,5 +7,7 @@ cohort:
 
 normalizers: [none, macenko, reinhard]   # the first is the baseline
 
+segmenters: [kmeans]
+features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - stability: {reference: benign, metrics: [pi]}

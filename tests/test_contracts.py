@@ -20,6 +20,7 @@ PARAMETERS = {
     "classification": {"classes": ["benign", "cancer"]},
     "discriminability": {"classes": ["benign", "cancer"]},
     "survival": {"time": "months", "event": "recurred", "risk_scores": ["kattan"]},
+    "survival_model": {"time": "months", "event": "recurred"},
     "robustness": {"sample": 3, "perturbations": [{"blur": {"strengths": 2}}]},
     "pictures": {"regions": "images/north-01-benign.jpg", "side": 400},
     "compare_segmenters": {"where": {"patient": "north-01"}},

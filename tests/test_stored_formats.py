@@ -13,23 +13,25 @@ import pytest
 from PIL import Image
 
 import glandwise
+from glandwise.evaluation.model_file import unpack_model
 from glandwise_plugins.segmenters.learned import Learned
 from studies import QUIET, numbers
 
 STORED = Path(__file__).with_name("stored") / "format-1"
+USABLE = STORED.with_name("usable-tissue-2")
 NUCLEI = STORED.with_name("nuclei-1")
 
 
 def test_every_feature_keeps_its_baseline_under_every_untrained_method():
-    stored = pd.read_csv(STORED / "features.csv")
+    stored = pd.read_csv(USABLE / "features.csv")
     fresh = glandwise.run(STORED / "spec.yaml", **QUIET)["features"]
     assert list(fresh.columns) == list(stored.columns)
     np.testing.assert_allclose(numbers(fresh), numbers(stored), rtol=1e-5, atol=1e-12)
     listed = glandwise.list_plugins()["plugins"].query("`from`.str.startswith('glandwise ')")
     measuring = listed[listed["kind"].isin(["normalizer", "segmenter", "feature_family"])]
-    spec = (STORED / "spec.yaml").read_text() + (NUCLEI / "spec.yaml").read_text()
+    spec = "".join(file.read_text() for file in STORED.parent.glob("*/spec.yaml"))
     later = {"pretrained", "epithelium"}
-    assert {n for n in measuring["name"] if n not in spec} == {"learned", "imported"} | later
+    assert {n for n in measuring["name"] if n not in spec} - later == {"learned", "imported"}
 
 
 def test_nuclei_and_patterns_keep_their_baseline():
@@ -45,10 +47,23 @@ def test_a_stored_feature_table_opens():
     np.testing.assert_allclose(numbers(results["features"]), numbers(stored))
 
 
-def test_a_stored_model_gives_its_scores():
-    results = glandwise.predict(STORED / "model.glandwise", STORED / "regions.csv", **QUIET)
-    stored = pd.read_csv(STORED / "predictions.csv")
-    np.testing.assert_allclose(results["predictions"]["score"], stored["score"], rtol=1e-5)
+@pytest.mark.parametrize("folder", [STORED, STORED / "own_plugin"], ids=["built_in", "plugin_file"])
+def test_a_stored_model_of_images_scores_and_names_what_has_changed_since(folder, here):
+    """With the features that the release measured, its scores are the release's."""
+    plugins, stored = list(folder.glob("*.py")), pd.read_csv(folder / "predictions.csv")
+    saved, model = unpack_model(folder / "model.glandwise", glandwise.Registry(plugins), here)
+    old = pd.read_csv(STORED / "features.csv").query(
+        "normalizer == 'none' and segmenter == 'kmeans'"
+    )
+    old["crowding.covered"] = pd.read_csv(USABLE / "crowding_as_released.csv")["covered"].to_numpy()
+    names = [feature.name for feature in saved.features]
+    np.testing.assert_allclose(model.predict(old[names].to_numpy()).scores, stored["score"], 1e-5)
+    results = glandwise.predict(
+        folder / "model.glandwise", STORED / "regions.csv", plugins=plugins, **QUIET
+    )
+    assert list(results["predictions"]["prediction"]) == list(stored["prediction"].astype(str))
+    warning = next(text for text in results.warnings if "way that tissue is found" in text)
+    assert names[0] in warning and "Fit the model again" in warning
 
 
 @pytest.mark.parametrize("classifier", ["lda", "qda", "logistic", "svm", "random_forest"])
@@ -60,14 +75,6 @@ def test_a_stored_model_of_each_classifier_gives_its_scores(classifier):
     assert list(fresh["prediction"]) == list(stored["prediction"])
     for column in ("score", "probability"):
         np.testing.assert_allclose(fresh[column], stored[column], rtol=1e-6)
-
-
-def test_a_stored_model_that_uses_a_plugin_file_gives_its_scores():
-    folder = STORED / "own_plugin"
-    files = folder / "model.glandwise", STORED / "regions.csv"
-    results = glandwise.predict(*files, plugins=[folder / "crowding.py"], **QUIET)
-    stored = pd.read_csv(folder / "predictions.csv")
-    np.testing.assert_allclose(results["predictions"]["score"], stored["score"], rtol=1e-5)
 
 
 def test_a_stored_learned_file_gives_its_glands():

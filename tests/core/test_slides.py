@@ -309,7 +309,7 @@ def test_a_pixel_size_is_never_guessed():
     assert "`mpp` column" in problems(features_of, save("a_20x.png", picture(), dpi=(50_800,) * 2))
     screen = tiff("a.tif", picture(), resolution=(72, 72), resolutionunit="INCH")
     assert "claims 352.8 um/px (72 dpi)" in problems(features_of, screen)
-    assert "too coarse for the segmenter 'kmeans'" in problems(features_of, screen, mpp=20)
+    assert "too coarse for the segmenter 'pretrained'" in problems(features_of, screen, mpp=20)
     assert "implausible" in problems(features_of, screen, mpp=0)
 
 

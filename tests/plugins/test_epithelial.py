@@ -94,10 +94,11 @@ def test_simulated_lumens_are_found_under_any_stain(laboratory, severity):
 
 
 @pytest.mark.parametrize(("margin", "glass"), [(39, 246), (151, 255), (300, 232)])
-def test_a_core_on_glass_has_the_glands_that_it_has_without(margin, glass):
+def test_a_core_on_glass_has_the_whole_glands_that_it_has_without(margin, glass):
+    """A lumen that opens onto a patch's border is a cut gland, but onto glass it is a bay."""
     alone, mounted = detected(picture()), detected(on_glass(picture(), margin, glass))
     first, second = Epithelial().segment(alone), Epithelial().segment(mounted)
-    assert len(second) == pytest.approx(len(first), abs=2)
+    assert len(inner(second, mounted)) == pytest.approx(len(inner(first, alone)), abs=2)
     whole = inner(first, alone)
     distances, match = KDTree(second.centroids - 2 * margin).query(whole.centroids)
     assert distances.max() < 1
@@ -109,9 +110,8 @@ def test_a_core_on_glass_has_the_glands_that_it_has_without(margin, glass):
 def test_a_real_region_keeps_its_glands_on_glass_and_when_it_fades(name):
     rgb = cv2.imread(DATA / "prostate_regions" / f"{name}.jpg", cv2.IMREAD_COLOR_RGB)
     faded = (255 * (rgb / 255) ** 0.6).round().astype(np.uint8)
-    alone, *others = (
-        Epithelial().segment(detected(each, 0.5)) for each in (rgb, on_glass(rgb, 501), faded)
-    )
+    regions = (detected(each, 0.5) for each in (rgb, on_glass(rgb, 501), faded))
+    alone, *others = (inner(Epithelial().segment(region), region) for region in regions)
     for other in others:
         assert len(other) == pytest.approx(len(alone), rel=0.1)
         assert np.sum(other.areas) == pytest.approx(np.sum(alone.areas), rel=0.1)

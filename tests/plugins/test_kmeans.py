@@ -9,7 +9,7 @@ from glandwise import Tissue
 from glandwise.usable.usable import NoTissue
 from glandwise_plugins.segmenters.kmeans import KMeans, colour_centres
 from glandwise_plugins.segmenters.kmeans_kernels import nearest_to_last
-from lumen_scenes import detected, noisy, on_glass
+from lumen_scenes import detected, inner, noisy, on_glass
 from studies import DATA, needs_data, picture, scene
 
 
@@ -74,15 +74,17 @@ def test_a_small_lumen_with_tinted_secretion_is_found():
 
 
 @pytest.mark.parametrize(("margin", "glass"), [(40, 246), (151, 255), (300, 232)])
-def test_a_core_on_glass_has_the_glands_that_it_has_without(margin, glass):
+def test_a_core_on_glass_has_the_whole_glands_that_it_has_without(margin, glass):
+    """A lumen that opens onto a patch's border is a cut gland, but onto glass it is a bay."""
     alone, mounted = detected(picture()), detected(on_glass(picture(), margin, glass))
     first, second = KMeans().segment(alone), KMeans().segment(mounted)
-    assert mounted.area == pytest.approx(alone.area, rel=0.02)
-    assert len(second) == pytest.approx(len(first), abs=2)
-    inner = first.select(first.share(alone.at_edge(first.points)) == 0)
-    distances, match = KDTree(second.centroids - 2 * margin).query(inner.centroids)
+    bays = first.areas.sum() - inner(first, alone).areas.sum()
+    assert mounted.area == pytest.approx(alone.area - bays, rel=0.02)
+    assert len(inner(second, mounted)) == pytest.approx(len(inner(first, alone)), abs=2)
+    whole = inner(first, alone)
+    distances, match = KDTree(second.centroids - 2 * margin).query(whole.centroids)
     assert distances.max() < 0.5
-    assert second.areas[match] == pytest.approx(inner.areas, rel=0.05)
+    assert second.areas[match] == pytest.approx(whole.areas, rel=0.05)
 
 
 def test_holes_are_filled_and_hide_what_lies_in_them():
@@ -112,6 +114,7 @@ def test_the_glass_between_two_cores_and_ink_are_no_tissue():
 @pytest.mark.parametrize("name", ["r00", "r06", "r13"])
 def test_a_real_region_keeps_its_glands_on_glass(name):
     rgb = cv2.imread(DATA / "prostate_regions" / f"{name}.jpg", cv2.IMREAD_COLOR_RGB)
-    alone, mounted = (KMeans().segment(detected(each, 0.5)) for each in (rgb, on_glass(rgb, 501)))
+    regions = (detected(each, 0.5) for each in (rgb, on_glass(rgb, 501)))
+    alone, mounted = (inner(KMeans().segment(region), region) for region in regions)
     assert len(mounted) == pytest.approx(len(alone), rel=0.1)
     assert np.sum(mounted.areas) == pytest.approx(np.sum(alone.areas), rel=0.1)

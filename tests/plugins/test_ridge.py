@@ -10,7 +10,8 @@ from sklearn.metrics import cohen_kappa_score, log_loss, roc_auc_score
 from statsmodels.duration.hazard_regression import PHReg
 
 from glandwise import InputError
-from glandwise_plugins.analyses.survival_model.cox import TRUSTED, RidgeCox, RiskSets
+from glandwise_plugins.analyses.survival_model.analysis import Cox
+from glandwise_plugins.analyses.survival_model.cox import RidgeCox, RiskSets
 from glandwise_plugins.classifiers.family_weights import weigh_families
 from glandwise_plugins.classifiers.least_squares import Regression
 from glandwise_plugins.classifiers.normal_scores import NormalScores
@@ -260,7 +261,7 @@ def test_constant_features_give_one_score(kind):
 def test_models_are_stored_as_small_plain_arrays():
     matrix, odds, labels = simulate(80, 1500)
     classifier, cox = RidgeModel().fit(matrix, labels), RidgeCox().fit(matrix, *follow(odds))
-    for model, trusted in [(classifier, Ridge.trusted_types), (cox, TRUSTED)]:
+    for model, trusted in [(classifier, Ridge.trusted_types), (cox, Cox.trusted_types)]:
         stored = skops.io.dumps(model)
         loaded = skops.io.loads(stored, trusted=list(trusted))
         assert len(stored) < 700_000

@@ -61,7 +61,9 @@ def test_a_patient_of_the_held_out_site_is_not_learnt_from_elsewhere():
     changed = table.copy()
     changed.loc[visitors, "signal":] = 99.0
     first, second = (
-        run_table(each, SMALL)["classification/predictions"].query("fold == 'd'")["score"]
+        run_table(each, SMALL, cohort={"patient_ids": "global"})[
+            "classification/predictions"
+        ].query("fold == 'd'")["score"]
         for each in (table, changed)
     )
     assert len(first) == 64

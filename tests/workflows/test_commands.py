@@ -46,19 +46,24 @@ def test_the_demo_runs_a_study_that_is_neither_trivial_nor_hopeless(cli, monkeyp
     features = pd.read_csv("d/results/features.csv")
     families = features.loc[:, "glands":].columns[1:].str.partition(".").get_level_values(0)
     sizes = {"graph": 51, "shape": 100, "cga": 39, "subgraph": 26, "haralick": 26}
-    assert (len(features), families.value_counts().to_dict()) == (96, sizes)
+    assert (len(features), families.value_counts()[list(sizes)].to_dict()) == (96, sizes)
+    assert set(families) - set(sizes) == {"nuclei", "epithelium", "lbp"}
     for analysis in ("classification", "grading"):
         summary = pd.read_csv(f"d/results/{analysis}/summary.csv")
-        assert len(summary) == 32
+        assert len(summary) == 1
         assert 0.7 < summary["auc"].median() < 0.99
     pi = pd.read_csv("d/results/stability/scores.csv").query("metric == 'pi'")
-    assert pi.groupby("family")["value"].mean().idxmax() == "haralick"
+    assert pi.groupby("family")["value"].mean().idxmax() in ("haralick", "lbp")
     report = Path("d/results/report.html").read_text("utf-8")
-    assert 16 <= report.count("data:image/jpeg") <= 16 + report.count("Outlier:")
+    assert (
+        16
+        <= report.count("data:image/jpeg")
+        <= 16 + len(re.findall("<b>(Outlier|Flagged):", report))
+    )
     assert not re.search(
         r'<(script|link|img)[^>]*(src|href)="(?!data:)', report.split("</script>", 1)[1]
     )
-    for title in ("Regions by site and label", "AUC against pi", "Selector by classifier"):
+    for title in ("Regions by site and label", "AUC against pi", "What the model relies on"):
         assert f"<h3>{title}</h3>" in report
 
 

@@ -90,9 +90,13 @@ def test_numbered_dots_and_corners_agree_with_the_tables(exhibits):
     assert cells.get_array()[1, 3] == cells.get_array()[3, 1] == pairs["b", "d"]
 
 
+def curve_of(time, event):
+    return kaplan_meier(FollowUp(time, event, np.zeros(len(time), int)), np.ones(len(time)))
+
+
 def test_the_curves_of_a_large_cohort_stay_small(here):
     rng = np.random.default_rng(0)
-    curve = kaplan_meier(FollowUp(rng.exponential(50, 3000), rng.random(3000) < 0.5))
+    curve = curve_of(rng.exponential(50, 3000), rng.random(3000) < 0.5)
     figure = curves_figure(curve.assign(group="all"), "months")
     assert len(save_figure(figure, here / "curves")) < 100_000
     times, shares = figure.axes[0].lines[-1].get_data()
@@ -102,7 +106,7 @@ def test_the_curves_of_a_large_cohort_stay_small(here):
 
 @pytest.mark.parametrize("last", [0.7, 69, 140, 9000])
 def test_numbers_at_risk_stand_apart_and_inside_the_figure(last):
-    curve = kaplan_meier(FollowUp(np.linspace(0, last, 50), np.arange(50) % 2 == 0))
+    curve = curve_of(np.linspace(0, last, 50), np.arange(50) % 2 == 0)
     curve["at_risk"] *= 1000
     names = ["_low", "$1^$", "a long name " * 20]
     figure = curves_figure(pd.concat(curve.assign(group=name) for name in names), "days", "", "p")

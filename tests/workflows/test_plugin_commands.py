@@ -54,7 +54,7 @@ def test_a_new_plugin_of_each_kind_passes_its_checks_and_works_in_one_spec(cli):
     assert results["features"].set_index("region").loc["0.png#benign", "area_um2"] == 240**2
     assert results["stability/scores"]["value"].between(0, 1).all()
     assert results["classification/summary"]["auc"].notna().all()
-    assert len(results["my_analysis/medians"]) == 4
+    assert len(results["my_analysis/medians"]) == 2 * 3
     used = {plugin["name"] for plugin in json.loads(Path("out/run.json").read_text())["plugins"]}
     assert used >= {f"my_{kind}" for kind in KINDS if kind != "annotation_reader"}
 
@@ -71,21 +71,21 @@ def test_new_refuses_what_would_clash(cli):
 def test_list_and_show(cli):
     write("broken.py", "import not_there")
     glandwise.new_plugin("mine")
-    write("clash.py", Path("mine.py").read_text().replace('"mine"', '"shape"'))
+    write("clash.py", Path("mine.py").read_text().replace("larger", "large"))
     code, out, err = cli(
         "plugins", "list", *(f"--plugin={n}.py" for n in ("broken", "mine", "clash"))
     )
     assert code == 0
     assert any("mine" in line and "mine.py" in line for line in out.splitlines())
     assert "broken.py failed to load" in err
-    assert "clash.py each have a feature family named 'shape'" in err
+    assert "clash.py each have a feature family named 'mine'" in err
     code, out, _ = cli("plugins", "show", "cga")
     assert all(word in out for word in ("glandwise 0.", "bin_degrees", "contrast_energy_mean"))
     assert cli("plugins", "show", "kmean")[::2] == (
         2,
         "error: there is no plugin 'kmean'. Did you mean 'kmeans'?\n",
     )
-    assert "Rename or remove" in cli("plugins", "check", "clash.py")[2]
+    assert "Rename or remove" in cli("plugins", "check", "clash.py", "--plugin=mine.py")[2]
     assert cli("plugins", "check", "graph: {nearest: [2]}")[0] == 0
 
 
@@ -160,8 +160,9 @@ def test_pruning_frees_what_was_not_used_and_nothing_else(cli):
     for file in (*files, foreign):
         os.utime(file, (0, time.time() - 10 * 86_400))
     glandwise.extract("0.png", mpp=2, **QUIET)
-    assert glandwise.prune_cache(older_than=5).entries == use.entries / 2
-    assert f"{use.entries // 2} entries" in cli("cache", "prune")[1]
+    unread = 2  # the features came from the cache, so its glands and its nuclei were not needed
+    assert glandwise.prune_cache(older_than=5).entries == use.entries / 2 + unread
+    assert f"{use.entries // 2 - unread} entries" in cli("cache", "prune")[1]
     assert cli("cache", "info")[1].startswith("0 entries")
     assert foreign.exists()
 

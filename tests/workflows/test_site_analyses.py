@@ -103,7 +103,7 @@ def test_families_and_selections_are_scored():
     ],
 )
 def test_confounding_says_what_it_cannot_measure(table, said, predicted):
-    results = run_table(table, "confounding")
+    results = run_table(table, "confounding", cohort={"patient_ids": "global"})
     assert said in " ".join(results.findings + results.notes)
     assert results["confounding/sets"]["auc"].notna().all() == predicted
     assert results["confounding/features"]["auc"].notna().any() == predicted

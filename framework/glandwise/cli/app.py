@@ -114,7 +114,7 @@ def segment(
     images: Images,
     out: Folder,
     mpp: Mpp = None,
-    segmenter: Choice = "kmeans",
+    segmenter: Choice = "pretrained",
     normalizer: Choice = "none",
     plugins: Plugins = None,
     jobs: Jobs = None,
@@ -140,11 +140,14 @@ def extract(
     annotation: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Outlines of regions.")
     ] = None,
-    segmenter: Choice = "kmeans",
+    segmenter: Choice = "pretrained",
     normalizer: Choice = "none",
+    nuclei: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What finds the nuclei. Default: blobs.")
+    ] = None,
     features: Annotated[
         list[str] | None,
-        typer.Option("--family", metavar="NAME", help="Once for each. Default: Leo's five."),
+        typer.Option("--family", metavar="NAME", help="Once for each. Default: as in a spec."),
     ] = None,
     plugins: Plugins = None,
     jobs: Jobs = None,
@@ -159,6 +162,7 @@ def extract(
         annotation=annotation,
         segmenter=segmenter,
         normalizer=normalizer,
+        nuclei=nuclei,
         features=features or None,
         plugins=plugins or [],
         jobs=jobs,

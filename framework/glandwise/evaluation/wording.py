@@ -89,7 +89,10 @@ def _tests(settings: Modelling, measures: str) -> str:
         published = "the corrected resampled t-test (Nadeau and Bengio 2003)"
         if not settings.repeated:
             published = "the paired t-test over sites, which alone is used for two risk scores"
-    return f"The {measures} were compared by {test}, with Holm's correction; p_published is that of {published}."
+    return (
+        f"The {measures} were compared by {test}, with Holm's correction; p_published is that of "
+        f"{published}."
+    )
 
 
 def _filter(stable: StabilityFilter, named: Namer) -> str:

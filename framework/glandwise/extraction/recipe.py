@@ -172,12 +172,7 @@ class Recipe:
 
     def _check_layers(self) -> None:
         for step in (*self.segmenters, self.nuclei):
-            layers = set(step.plugin.layers())
-            if not {step.plugin.outlines} <= layers <= set(LAYERS):
-                raise PluginError(
-                    f"{step.reference} must set `outlines` to one of its `layers()`, which are "
-                    f"among {listing(LAYERS)}"
-                )
+            declared_layers_of(step)
         if NUCLEI not in self.nuclei.plugin.layers():
             raise InputError(f"nuclei: the {self.nuclei.reference} finds no nuclei")
         for family in self.families:
@@ -195,6 +190,17 @@ def _worker_recipe(pickled: bytes) -> Recipe:
     registry, methods, own_nuclei = pickle.loads(pickled)
     given = {"nuclei"} if own_nuclei else set()
     return Recipe(Methods.model_construct(given, **methods), registry)
+
+
+def declared_layers_of(segmenter: Step[Segmenter]) -> list[str]:
+    with blame(str(segmenter.reference)):
+        layers = list(segmenter.plugin.layers())
+    if not {segmenter.plugin.outlines} <= set(layers) <= set(LAYERS):
+        raise PluginError(
+            f"{segmenter.reference} must set `outlines` to one of its `layers()`, which are "
+            f"among {listing(LAYERS)}"
+        )
+    return layers
 
 
 def declared_by(family: Step[FeatureFamily]) -> list[Feature | Measure]:

@@ -10,7 +10,7 @@ import numpy as np
 from glandwise import limits
 from glandwise.arrays import Bytes
 from glandwise.errors import PluginError, RegionError, blame, listing
-from glandwise.extraction.recipe import Step
+from glandwise.extraction.recipe import Step, declared_layers_of
 from glandwise.plugin import measuring
 from glandwise.plugin.features import Feature, FeatureFamily, Measure
 from glandwise.plugin.imaging import GLANDS, NUCLEI, Normalizer, Segmenter
@@ -49,8 +49,9 @@ def normalise(
 
 def segment(step: Step[Segmenter], tissue: Tissue) -> Layers:
     """Each layer, numbered, with its cut objects flagged and its parents set."""
+    names = declared_layers_of(step)
     with blame(str(step.reference)):
-        found, names = step.plugin.segment(tissue), list(step.plugin.layers())
+        found = step.plugin.segment(tissue)
     layers: Layers = dict(found) if isinstance(found, Mapping) else {step.plugin.outlines: found}
     if wrong := [type(each).__name__ for each in layers.values() if not isinstance(each, Objects)]:
         raise PluginError(f"{step.reference} must give Objects or Glands, but gave {wrong[0]}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from pydantic import Field, model_validator
@@ -13,6 +14,7 @@ from glandwise.plugin.analysis import Analysis, Event, Namer
 from glandwise.plugin.learning import Classifier, RiskScore, Selector
 from glandwise.plugin.modelling_parts import (
     AnyValidation,
+    ChooseFrom,
     CrossValidation,
     FeatureSet,
     Final,
@@ -119,7 +121,11 @@ class Modelling(Analysis):
         return [self.holdout.column] if self.holdout else []
 
     def takes_all_features(self) -> bool:
-        return not self.feature_sets or "*" in str(self.feature_sets)
+        choices = (
+            each.choose_from if isinstance(each, ChooseFrom) else [each]
+            for each in self.feature_sets.values()
+        )
+        return not self.feature_sets or any("*" in patterns for patterns in chain(*choices))
 
     def needs(self) -> list[str]:
         return [self.stable.analysis] if self.stable and self.stable.analysis else []

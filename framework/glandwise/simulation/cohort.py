@@ -21,7 +21,7 @@ SIDE, MPP, PATIENTS = 480, 1.5, 20
 SITES = {
     "north": Laboratory(),
     "east": Laboratory((0.80, 0.85, 0.22), (0.16, 0.95, 0.18), glass=240, blur_um=1.2),
-    "south": Laboratory((0.48, 0.58, 0.28), (0.05, 0.60, 0.32), glass=252, blur_um=3.0),
+    "south": Laboratory((0.48, 0.58, 0.28), (0.05, 0.60, 0.32), glass=252, blur_um=2.4),
     "west": Laboratory((0.55, 0.80, 0.45), (0.12, 0.92, 0.58), glass=234, blur_um=1.9, noise=4),
 }
 KINDS = {"benign": ("benign", ""), "grade3": ("cancer", "3"), "grade4": ("cancer", "4")}

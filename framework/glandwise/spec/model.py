@@ -13,7 +13,7 @@ from glandwise.plugin.imaging import NUCLEI, OUTLINES, AnnotationReader, Normali
 from glandwise.plugin.reference import OneOrMore, Reference, References, name_and_parameters
 
 ROLES = ("image", "id", "patient", "site", "label", "mpp", "mpp_y", "annotation", "truth")
-DEFAULT_FAMILIES = ["graph", "shape", "cga", "subgraph", "haralick"]
+DEFAULT_FAMILIES = ["graph", "shape", "cga", "subgraph", "haralick", "nuclei", "epithelium", "lbp"]
 IMAGE_KEYS = ("normalizers", "segmenters", "nuclei", "features")
 
 
@@ -81,7 +81,7 @@ class CohortSpec(TableFile):
         "is ambiguous.",
     )
     least_sharpness: float = Field(
-        0.42,
+        0.4,
         ge=0,
         description="A region whose `sharpness` is lower is excluded as too blurred.",
     )
@@ -133,7 +133,7 @@ class Methods(Settings):
         cast(Any, ["none"]), min_length=1, description="Each is tried with each segmenter."
     )
     segmenters: References[Segmenter] = Field(
-        cast(Any, ["kmeans"]), min_length=1, description="The first variant is the baseline."
+        cast(Any, ["pretrained"]), min_length=1, description="The first variant is the baseline."
     )
     nuclei: Reference[Segmenter] = Field(
         cast(Any, "blobs"), description="Finds the nuclei, if a family needs them."

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=.study.schema.json
-# Leo's study on simulated tissue. Edit it, then run it again:
+# A study on simulated tissue. Edit it, then run it again:
 #   glandwise run study.yaml -o results
 format: 1
 name: Demo on simulated tissue
@@ -9,23 +9,18 @@ cohort:
   manifest: regions.csv
   clinical: patients.csv
 
-normalizers: [none]     # [none, macenko] shows what colour normalisation does to stability
-segmenters: [kmeans]    # add `kmeans: {min_area_um2: 400, as: kmeans_large}` to compare
-features: [graph, shape, cga, subgraph, haralick]
+normalizers: [none]         # [none, macenko] shows what colour normalisation does to stability
+segmenters: [pretrained]    # [pretrained, kmeans] measures everything with both
+features: [graph, shape, cga, subgraph, haralick, nuclei, epithelium, lbp]
 
 analyses:
-  - stability: {reference: benign, metrics: [pi, li]}
-  - discriminability: {classes: [benign, cancer]}
-  - classification: &leo
+  - classification:         # a ridge model on all features, tested on each site in turn
       classes: [benign, cancer]     # negative, positive
-      validation: leave_one_site_out
-      stable: {metric: pi, below: 0.25, reference: benign}
-      selectors: [sfs, wilcoxon, mrmr, roc]
-      top: 5
-      classifiers: [lda, qda, svm, random_forest]
+      final: {}                     # saved for `glandwise predict`
   - classification:
-      <<: *leo
       as: grading
-      final: {stable: true, selector: sfs, classifier: qda}   # saved for `glandwise predict`
       target: grade
       classes: [3, 4]
+      final: {}
+  - stability: {reference: benign, metrics: [pi, li]}
+  - discriminability: {classes: [benign, cancer]}

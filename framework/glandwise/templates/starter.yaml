@@ -17,17 +17,15 @@ cohort:
   #   keep: largest_per_patient     # of each label; or all, largest_per_image
 
 normalizers: [none]                 # [none, macenko] compares the two
-segmenters: [kmeans]
-features: [graph, shape, cga, subgraph, haralick]
+segmenters: [pretrained]
+# features: [shape, nuclei]         # by default, all that the segmenter allows
 
-# output: {outlines: true}          # glands as GeoJSON, for QuPath
+# output: {objects: true}           # every gland and nucleus, as tables and for QuPath
 
 # Once the regions have sites and labels, remove the "# " from these lines.
 # analyses:
-#   - stability: {reference: benign}
-#   - discriminability: {classes: [benign, cancer]}
 #   - classification:
 #       classes: [benign, cancer]   # negative, positive
-#       stable: {metric: pi, below: 0.25, reference: benign}
-#       selectors: [sfs, wilcoxon, mrmr, roc]
-#       classifiers: [lda, qda, svm, random_forest]
+#       final: {}                   # saves the model for `glandwise predict`
+#   - stability: {reference: benign}
+#   - discriminability: {classes: [benign, cancer]}

@@ -15,6 +15,7 @@ BLACK = 1.45  # in every channel
 RAISED = 0.3  # of the floor, in a place that is worth a closer look
 LEAST_VEIL = 0.35  # of ink over tissue, in its strongest channel
 LEAST_PINK_VEIL, LEAST_PURPLE_VEIL = 0.6, 1.2  # muscle and epithelium add less green
+OWN_COLOUR = 0.15  # a flat area within this of the tissue's density is tissue
 FOLD_FACTOR = 1.6
 SMALLEST_MARK_UM2, SMALLEST_BLOT_UM2, SMALLEST_VEIL_UM2 = 600.0, 2_500.0, 10_000.0
 FRINGE_UM, SURROUNDINGS_UM = 16.0, 100.0
@@ -42,7 +43,7 @@ def find_artefacts(maps: Maps, foreign: Bools, typical: Typical) -> dict[str, Bo
     for box, patch in dense.crops(dense.areas >= SMALLEST_VEIL_UM2, SURROUNDINGS_UM):
         if 2 * np.count_nonzero(found["dark patch"][box] & patch) > np.count_nonzero(patch):
             continue
-        if kind := _kind_of(maps, box, patch, dense.mask[box]):
+        if kind := _kind_of(maps, typical, box, patch, dense.mask[box]):
             found[kind][box] |= patch
     taken = ~maps.scanned
     for name, mask in found.items():
@@ -59,15 +60,19 @@ def _raised(maps: Maps, typical: Typical) -> Bools:
     return closed(raised, 32) if raised.any() else raised
 
 
-def _kind_of(maps: Maps, box: Box, patch: Bools, dense: Bools) -> Literal["ink", "fold"] | None:
+def _kind_of(
+    maps: Maps, typical: Typical, box: Box, patch: Bools, dense: Bools
+) -> Literal["ink", "fold"] | None:
     """Ink adds its own colour to the tissue round it. A fold multiplies that tissue's."""
     detailed, core = maps.detailed[box], shrunk(patch, FRINGE_UM)
     cells = closed(detailed, 12)
     around = grown(patch, SURROUNDINGS_UM) & ~grown(dense, FRINGE_UM) & cells & maps.stained[box]
-    is_band = _is_band(patch)
+    is_band = _is_a_band(patch)
     if np.count_nonzero(core & detailed) < 0.02 * np.count_nonzero(core):
-        green = _mean(maps, box, core)[1]
-        return "ink" if is_band or green > 1.2 or not around.any() else None  # or a concretion
+        own = _mean(maps, box, core)
+        if np.abs(own - np.divide(typical.colour, UNIT)).max() < OWN_COLOUR:
+            return None  # smooth stroma
+        return "ink" if is_band or own[1] > 1.2 or not around.any() else None  # or a concretion
     if not (around.any() and (core & cells).any()):
         return None
     within, beside = _mean(maps, box, core & cells), np.maximum(_mean(maps, box, around), 0.01)
@@ -82,9 +87,11 @@ def _kind_of(maps: Maps, box: Box, patch: Bools, dense: Bools) -> Literal["ink",
     return "ink" if is_band and (is_pink or is_purple) else None
 
 
-def _is_band(patch: Bools) -> bool:
+def _is_a_band(patch: Bools) -> bool:
     """Long, and several times as long as it is wide. It may bend."""
-    width = 2 * cv2.distanceTransform(patch.view(np.uint8), cv2.DIST_L2, 3).max() * CELL_UM
+    width = (
+        2 * cv2.distanceTransform(np.pad(patch, 1).view(np.uint8), cv2.DIST_L2, 3).max() * CELL_UM
+    )
     length = np.count_nonzero(patch) * CELL_UM**2 / width
     return bool(width >= LEAST_WIDTH_UM and length > max(LEAST_LENGTH_UM, 2.2 * width))
 

@@ -13,7 +13,7 @@ LEAST_FAT_CELLS = 5
 
 def find_fat(maps: Maps, tissue: Bools, typical: Typical) -> Bools:
     """Clusters of round clear cells with next to no nuclei in the thin walls between them."""
-    clear = opened(tissue & (maps.density[1] < 0.3 * typical.green), 4)
+    clear = opened(tissue & (maps.density[1] < 0.3 * typical.colour[1]), 4)
     holes = Patches(clear, corners=False)
     width, height = holes.boxes[:, 2:].T
     is_round = (holes.cells > 0.55 * width * height) & (

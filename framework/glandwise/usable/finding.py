@@ -22,7 +22,7 @@ from glandwise.usable.envelope import (
 )
 from glandwise.usable.fat import find_fat
 from glandwise.usable.maps import UNIT, Maps, Typical
-from glandwise.usable.masks import CELL_UM, Patches, sample_of
+from glandwise.usable.masks import CELL_UM, Patches, grown, sample_of
 from glandwise.usable.quality import sharpness_of
 from glandwise.usable.usable import NoTissue, Usable
 
@@ -30,6 +30,8 @@ SURVEY_MPP = 16.0
 SURVEY_MARGIN_UM = 400.0
 CONTEXT_UM = 160.0  # round an annotation: it tells a lumen that the line cuts from glass
 LEAST_DETAIL = 0.02  # of a piece's cells: ink on the glass has none
+LEAST_STAIN = 0.1  # of a piece's cells: less is noise on the glass
+STROKE_SHARE = 0.55  # of the square round it: the most that a line or a ring fills
 
 
 def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usable:
@@ -67,22 +69,31 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
 def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
     """The usable tissue, and what is left out for each reason."""
     stained = maps.stained & ~foreign
-    typical = Typical.of(maps, stained & maps.detailed)
+    typical = Typical.of(maps, stained)
     left_out = find_artefacts(maps, foreign, typical)
     marked = np.logical_or.reduce(list(left_out.values()))
     unseen = marked | ~maps.scanned
     solid = solidity(stained := stained & ~unseen)
     pieces = Patches(join_stain(stained, solid) & ~unseen)
-    detailed = pieces.count(maps.detailed) > LEAST_DETAIL * pieces.cells
     kept = pieces.areas >= SMALLEST_PIECE_UM2
-    if (kept & detailed)[1:].any() or 2 * np.count_nonzero(marked) > pieces.cells[1:].sum():
-        left_out["ink"] |= pieces.only(kept & ~detailed)
-        kept &= detailed
+    kept &= pieces.count(stained) >= LEAST_STAIN * pieces.cells
+    strokes = _strokes(maps, pieces, kept, marked)
+    left_out["ink"] |= pieces.only(strokes)
+    kept &= ~strokes
     tissue = with_lumens(pieces.only(kept), unseen, maps.density[0] > typical.nuclear)
     if solid == 1 and (tissue & maps.stained).any():
         tissue = without_fringe(tissue, ~(tissue | unseen), maps)
     fat = find_fat(maps, tissue, typical)
     return tissue & ~fat, left_out | {"fat": fat}
+
+
+def _strokes(maps: Maps, pieces: Patches, large: Bools, marked: Bools) -> Bools:
+    """A piece without detail is ink if another has some, if it touches ink, or if it is thin."""
+    flat = large & (pieces.count(maps.detailed) <= LEAST_DETAIL * pieces.cells)
+    if not flat.any() or (large & ~flat).any():
+        return flat
+    is_thin = pieces.cells < STROKE_SHARE * pieces.boxes[:, 2:].max(axis=1) ** 2
+    return flat & (is_thin | (pieces.count(grown(marked, CELL_UM)) > 0))
 
 
 def _quality(

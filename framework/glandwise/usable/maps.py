@@ -9,7 +9,7 @@ import numpy as np
 
 from glandwise.arrays import Bools, Bytes, Floats
 from glandwise.tissue.grid import Grid, Pixels
-from glandwise.usable.masks import CELL_UM, local_mean, opened, sample_of, square
+from glandwise.usable.masks import CELL_UM, local_mean, opened, sample_of, share_of, square
 
 UNIT = 80
 """Optical densities are natural logarithms, kept in bytes as this many steps to 1."""
@@ -43,7 +43,10 @@ class Maps:
         """The colour of the glass."""
         red, green, blue = self.channels
         unstained = cv2.subtract(cv2.addWeighted(red, 0.5, blue, 0.5, 0), green) < 4
-        flat = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, square(FLAT_UM)) <= FLAT_LEVELS
+        flat = (
+            cv2.morphologyEx(local_mean(green, 12), cv2.MORPH_GRADIENT, square(FLAT_UM))
+            <= FLAT_LEVELS
+        )
         unstained &= cv2.min(red, blue) >= DARKEST_GLASS - 20
         could_be = ((green >= PALEST_STAIN) | (unstained & (green >= DARKEST_GLASS))) & self.scanned
         glass = flat & could_be
@@ -79,9 +82,9 @@ class Maps:
     @cached_property
     def stained(self) -> Bools:
         """Both stains absorb green most. Glass and shadows absorb all colours alike."""
-        red, green, blue = self.density
-        tint = cv2.subtract(green, cv2.addWeighted(red, 0.5, blue, 0.5, 0))
-        return np.asarray(tint >= LEAST_TINT * UNIT) & self.scanned
+        # Noise tints single cells of the glass, but not their surroundings too.
+        here, around = _tint(*self.density), _tint(*self.mean_density)
+        return np.asarray((here >= LEAST_TINT * UNIT) & (around >= 1)) & self.scanned
 
     @cached_property
     def detailed(self) -> Bools:
@@ -96,6 +99,10 @@ class Maps:
     def _density(self, channel: Bytes, index: int) -> Bytes:
         steps = UNIT * np.log(self.white[index] / np.maximum(np.arange(256), 1))
         return np.asarray(cv2.LUT(channel, np.rint(steps).clip(0, 255).astype(np.uint8)), np.uint8)
+
+
+def _tint(red: Bytes, green: Bytes, blue: Bytes) -> Bytes:
+    return np.asarray(cv2.subtract(green, cv2.addWeighted(red, 0.5, blue, 0.5, 0)), np.uint8)
 
 
 def halved(image: Bytes) -> Bytes:
@@ -114,15 +121,19 @@ class Typical:
     """The section's own densities, in steps of `UNIT`."""
 
     floor: list[float]
-    green: float
+    colour: list[float]
     nuclear: float
     """The red density above which a cell holds a nucleus."""
 
     @classmethod
-    def of(cls, maps: Maps, tissue: Bools) -> Self:
+    def of(cls, maps: Maps, stained: Bools) -> Self:
+        """From the cells with detail, which ink lacks. If none has any, from the paler ones."""
+        tissue = stained & maps.detailed
+        if share_of(tissue, stained) < 0.02:
+            tissue = stained & (maps.density[1] < UNIT)
         if not tissue.any():
-            return cls([0, 0, 0], 0, UNIT)
+            return cls([0, 0, 0], [0, 0, 0], UNIT)
         floor = [float(np.median(sample_of(each, tissue))) for each in maps.floor]
-        red, green = (sample_of(each, tissue) for each in maps.density[:2])
-        nuclear = float(np.percentile(red, [50, 99]) @ [0.65, 0.35])
-        return cls(floor, float(np.median(green)), nuclear)
+        samples = [sample_of(each, tissue) for each in maps.density]
+        nuclear = float(np.percentile(samples[0], [50, 99]) @ [0.65, 0.35])
+        return cls(floor, [float(np.median(each)) for each in samples], nuclear)

@@ -19,8 +19,9 @@ def extract(
     *,
     mpp: float | None = None,
     annotation: str | Path | None = None,
-    segmenter: Choice = "kmeans",
+    segmenter: Choice = "pretrained",
     normalizer: Choice = "none",
+    nuclei: Choice | None = None,
     features: Sequence[Choice] | None = None,
     plugins: Sequence[str | Path] = (),
     jobs: int | None = None,
@@ -29,7 +30,9 @@ def extract(
     progress: bool = True,
 ) -> Results:
     """The tables `features`, `quality` and `excluded`. `out` is a CSV file for the first."""
-    cohort, recipe = plan_images(images, mpp, annotation, segmenter, normalizer, features, plugins)
+    cohort, recipe = plan_images(
+        images, mpp, annotation, segmenter, normalizer, features, plugins, nuclei
+    )
     with csv_output(out) as write:
         found = extract_cohort(cohort, recipe, Cache.at(cache_dir, cache), Workers(jobs, progress))
         cohort = found.cohort

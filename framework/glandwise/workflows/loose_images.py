@@ -27,6 +27,7 @@ def plan_images(
     normalizer: Choice,
     features: Sequence[Choice] | None,
     plugins: Sequence[str | Path],
+    nuclei: Choice | None = None,
 ) -> tuple[Cohort, Recipe]:
     names = (
         [str(images)] if isinstance(images, str | Path) else list(dict.fromkeys(map(str, images)))
@@ -42,6 +43,8 @@ def plan_images(
             text += f"\n{key}:" + "".join(
                 f"\n  - {c if isinstance(c, str) else _flow(c)}" for c in choices
             )
+    if nuclei:
+        text += f"\nnuclei:\n  {nuclei if isinstance(nuclei, str) else _flow(nuclei)}"
     document = parse_document(text, "options")
     document.lines = dict.fromkeys(document.lines, 0)  # the user saw no lines
     loaded = load(Methods, document, Path.cwd())

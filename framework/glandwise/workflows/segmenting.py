@@ -33,7 +33,7 @@ def segment(
     out: str | Path,
     *,
     mpp: float | None = None,
-    segmenter: Choice = "kmeans",
+    segmenter: Choice = "pretrained",
     normalizer: Choice = "none",
     plugins: Sequence[str | Path] = (),
     jobs: int | None = None,
