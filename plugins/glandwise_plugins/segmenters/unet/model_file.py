@@ -30,7 +30,7 @@ FORMATS = {
 }
 """Add one whenever the same weights would mean something else, as with another layer."""
 NEWEST = max(FORMATS)
-STRIDE, REACH = 16, 128
+STRIDE, REACH = 16, 96
 """In input pixels: the side of the coarsest level's pixel, and how far an output sees."""
 SIGNATURE = b"glandwise learned segmenter\n"
 HEADER_BYTES, CHECKSUM_BYTES = len(SIGNATURE) + 4, hashlib.sha256().digest_size
