@@ -91,10 +91,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, help="Keep the models and overlays in this folder.")
+    parser.add_argument("--only", choices=TUNED_ON, help="Score one of the two sets.")
     arguments = parser.parse_args()
     with TemporaryDirectory() as temporary:
         out = arguments.out or Path(temporary)
         out.mkdir(parents=True, exist_ok=True)
         print("| Data | Images | Patients |", " | ".join(SCORES), "|")
-        for name in TUNED_ON:
+        for name in [arguments.only] if arguments.only else TUNED_ON:
             measure(arguments.data / name, out)

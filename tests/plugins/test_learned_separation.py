@@ -15,7 +15,7 @@ def disc(x, y, radius):
 
 def separated(gland, core, rgb=TEXTURE, min_area_um2=0):
     pixels = Pixels(rgb, np.ones(GRID.shape, bool), GRID)
-    return separate_glands(gland * np.uint8(255), core * np.uint8(255), pixels, min_area_um2)
+    return separate_glands(gland > 0, core, pixels, min_area_um2)
 
 
 def test_touching_glands_are_parted_between_their_cores():

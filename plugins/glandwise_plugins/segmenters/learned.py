@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 from glandwise import Example, Glands, InputError, Tissue, TrainableSegmenter, Workers
-from glandwise_plugins.segmenters.unet.model_file import open_network, pack_weights, read_weights
+from glandwise_plugins.segmenters.unet.model_file import pack_weights, read_weights
 
 STEPS = 3000
 
@@ -50,10 +50,11 @@ class Learned(TrainableSegmenter):
             )
         return pack_weights(fine_tune(sheets, STEPS, seed, workers.progress))
 
+    def bytes_per_mm2(self) -> float:
+        return 2.5e6
+
     def segment(self, tissue: Tissue) -> Glands:
         from glandwise_plugins.segmenters.unet.signal import MPP
-        from glandwise_plugins.segmenters.unet.whole_glands import separate_glands
+        from glandwise_plugins.segmenters.unet.whole_glands import find_glands
 
-        pixels = tissue.pixels(MPP)
-        gland, core = open_network(self.model).predict(pixels)[:2]
-        return separate_glands(gland, core, pixels, self.min_area_um2)
+        return find_glands(self.model, tissue.pixels(MPP), self.min_area_um2)

@@ -21,12 +21,16 @@ class Format:
 
     graph: Path
     weights: int
+    turns: int
+    """`learned` takes the mean over so many quarter turns of the picture."""
+    core_level: int
+    """Of 255: the probability above which `learned` takes a pixel for core."""
 
 
 SHIPPED = Path(__file__).resolve().with_name("pretrained.weights")
 FORMATS = {
-    1: Format(SHIPPED.with_name("format-1.onnx"), 216_434),
-    2: Format(SHIPPED.with_name("format-2.onnx"), 225_443),
+    1: Format(SHIPPED.with_name("format-1.onnx"), 216_434, turns=1, core_level=180),
+    2: Format(SHIPPED.with_name("format-2.onnx"), 225_443, turns=4, core_level=127),
 }
 """Add one whenever the same weights would mean something else, as with another layer."""
 NEWEST = max(FORMATS)

@@ -1,36 +1,51 @@
-"""From the network's probabilities to separate glands: each grows from a core."""
+"""The glands of a `learned` model: each grows from a core, and its holes are filled."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
 import shapely
 
-from glandwise import Bools, Bytes, Glands, Grid, Pixels
+from glandwise import Bools, Glands, Grid, Pixels
+from glandwise_plugins.segmenters.unet.model_file import FORMATS, open_network, read_weights
 from glandwise_plugins.segmenters.unet.separation_kernels import spread
 
-GLAND_LEVEL, CORE_LEVEL = 127, 180
-"""Of 255. Cores need more, so that a doubtful bridge does not join two glands."""
+GLAND_LEVEL = 127
 MIN_CORE_UM2 = 300.0
 """Beside a larger core, a smaller one is a speck in the rim, and would split the gland."""
 MIN_SPREAD = 5.0
 """The standard deviation of green below which a patch is glass, with a scanner's noise."""
 
 
-def separate_glands(gland: Bytes, core: Bytes, pixels: Pixels, min_area_um2: float) -> Glands:
+def find_glands(model: Path, pixels: Pixels, min_area_um2: float) -> Glands:
+    """From the network's mean probabilities over the quarter turns that its format asks for."""
+    rules, network = FORMATS[read_weights(model)[0]], open_network(model)
+    total = np.zeros((2, *pixels.grid.shape), np.uint16)
+    for turn in range(rules.turns):
+        rgb, mask = np.rot90(pixels.rgb, turn), np.rot90(pixels.mask, turn)
+        turned = Pixels(rgb, mask, Grid(pixels.grid.mpp, 0, 0, mask.shape[1], mask.shape[0]))
+        total += np.rot90(network.predict(turned)[:2], -turn, (1, 2))
+    total //= rules.turns
+    return separate_glands(
+        total[0] > GLAND_LEVEL, total[1] > rules.core_level, pixels, min_area_um2
+    )
+
+
+def separate_glands(gland: Bools, core: Bools, pixels: Pixels, min_area_um2: float) -> Glands:
     """Patch by patch, since labels for a whole region would take more memory than its pixels."""
     outlines = []
     for grid, patch in _patches(gland, pixels.grid, min_area_um2):
         window = pixels.grid.window(grid)
         if cv2.meanStdDev(pixels.rgb[window], mask=patch.view(np.uint8))[1][1, 0] >= MIN_SPREAD:
-            glands = _grown(patch & (core[window] > CORE_LEVEL), patch, grid)
+            glands = _grown(patch & core[window], patch, grid)
             outlines += list(glands.select(glands.areas >= min_area_um2))
     return _outermost(Glands.from_outlines(outlines))
 
 
-def _patches(gland: Bytes, grid: Grid, min_area_um2: float) -> Iterator[tuple[Grid, Bools]]:
+def _patches(gland: Bools, grid: Grid, min_area_um2: float) -> Iterator[tuple[Grid, Bools]]:
     """Each connected patch of gland pixels, in its own box."""
-    inside = (gland > GLAND_LEVEL).view(np.uint8)
+    inside = gland.view(np.uint8)
     for contour in cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         left, top, width, height = cv2.boundingRect(contour)
         if width * height * grid.mpp**2 >= min_area_um2:
