@@ -3,7 +3,7 @@
     python benchmarks/learned_accuracy.py DATA [--out FOLDER]
 
 DATA holds `prostate_glands/` and `colon_glands/`, each with a `manifest.csv` that has `image`,
-`truth` and `mpp`. The patients that took no part in tuning are dealt into three folds. Each fold is
+`truth` and `mpp`. The patients that took no part in tuning are dealt into two folds. Each fold is
 segmented by a model that is trained on all other patients.
 """
 
@@ -22,7 +22,7 @@ from glandwise import Example, Grid, Overlap, Tissue, Workers, pooled_scores
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.learned import Learned
 
-FOLDS = 3
+FOLDS = 2
 TUNED_ON = {
     "prostate_glands": ["rings_00", "rings_04", "gleason_00", "gleason_04", "gleason_08"],
     "colon_glands": ["2", "4", "6", "8", "10", "14", "16"],

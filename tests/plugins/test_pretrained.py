@@ -140,3 +140,4 @@ def test_a_sheet_keeps_its_island_of_stroma_and_a_lumen_takes_in_its_contents():
 def test_a_space_at_the_edge_of_a_gland_is_no_lumen():
     found = traced(disc(40, 30, 20), disc(40, 30, 17), disc(59, 30, 6))
     assert (len(found["glands"]), len(found["lumens"])) == (1, 0)
+    assert not shapely.contains_xy(found["epithelium"].polygons[0], 102 + 4 * 57, 160)

@@ -12,10 +12,12 @@ from glandwise import Bools, Bytes, Floats, Objects, Pixels
 from glandwise_plugins.segmenters.unet.separation_kernels import spread
 
 SHRINK, PIXEL_UM2 = 2, 16.0
-HALF, CORE_LEVEL = 127, 160
+HALF, CORE_LEVEL = 127, 140
 """Of 255. Cores need more, so that a doubtful bridge does not join two glands."""
+SURELY, SURELY_NOT = 185, 30
+"""A core, and a hole in a gland, must reach these somewhere."""
 YES, NO = 190, 65
-MIN_CORE_UM2, MIN_HOLE_UM2, SPECK_UM2 = 100.0, 300.0, 30.0
+MIN_CORE_UM2, MIN_HOLE_UM2, SPECK_UM2 = 130.0, 300.0, 30.0
 MIN_LINING = 0.75
 """The share of a lumen's edge, within the region, along which there must be epithelium."""
 MIN_CONTRAST = 20
@@ -42,11 +44,12 @@ def settle_fields(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> tuple
     """
     gland, core, lumen = chances
     mask = pixels.mask
-    spaces = _fill_holes(lumen > HALF)
-    lumens = _keep_lined(spaces, gland > HALF, mask[::SHRINK, ::SHRINK], min_lumen_um2)
+    spaces = _fill_holes(lumen > HALF, np.zeros(lumen.shape, bool))
+    lumens, gaps = _sort_spaces(spaces, gland > HALF, mask[::SHRINK, ::SHRINK], min_lumen_um2)
+    gland[gaps] = 0
     walled = _dilate(lumens)
-    patches = _fill_holes((gland > HALF) | walled, MIN_HOLE_UM2)
-    labels = _label_large((core > CORE_LEVEL) & patches | lumens, MIN_CORE_UM2)
+    patches = _fill_holes((gland > HALF) | walled, gland < SURELY_NOT)
+    labels = _label_cores((core > CORE_LEVEL) & patches | lumens, (core > SURELY) | lumens)
     spread(labels, patches)
     _drop_blank(labels, pixels)
     borders = _find_borders(labels)
@@ -68,9 +71,16 @@ def _label(mask: Bools, connectivity: int = 4) -> tuple[Labels, Floats]:
     return np.asarray(labels, np.int32), np.asarray(stats[:, cv2.CC_STAT_AREA] * PIXEL_UM2)
 
 
-def _label_large(mask: Bools, min_area_um2: float) -> Labels:
-    labels, areas = _label(mask)
-    labels[mask] *= (areas >= min_area_um2)[labels[mask]]
+def _holding(labels: Labels, marked: Bools) -> Bools:
+    """For each label, whether it has a marked pixel."""
+    found = np.zeros(labels.max() + 1, bool)
+    found[labels[marked]] = True
+    return found
+
+
+def _label_cores(cores: Bools, sure: Bools) -> Labels:
+    labels, areas = _label(cores)
+    labels[cores] *= ((areas >= MIN_CORE_UM2) & _holding(labels, sure))[labels[cores]]
     return labels
 
 
@@ -78,25 +88,28 @@ def _dilate(mask: Bools) -> Bools:
     return np.asarray(cv2.dilate(mask.view(np.uint8), SQUARE)).view(bool)
 
 
-def _fill_holes(mask: Bools, max_area_um2: float = np.inf) -> Bools:
+def _fill_holes(mask: Bools, sure: Bools) -> Bools:
+    """Only a hole that is not tiny, and has a `sure` pixel, stays."""
     gaps, areas = _label(~mask)
-    filled = areas < max_area_um2
+    filled = (areas < MIN_HOLE_UM2) | ~_holding(gaps, sure)
     filled[gaps[[0, -1]]] = filled[gaps[:, [0, -1]]] = False
     return mask | filled[gaps]
 
 
-def _keep_lined(spaces: Bools, gland: Bools, inside: Bools, min_area_um2: float) -> Bools:
-    """The spaces that are large enough, and lie within epithelium."""
+def _sort_spaces(
+    spaces: Bools, gland: Bools, inside: Bools, min_area_um2: float
+) -> tuple[Bools, Bools]:
+    """Of the spaces that are large enough: those within epithelium, and the others."""
     labels, areas = _label(spaces, 8)
     edge = _dilate(spaces) & ~spaces & inside
     beside = _neighbours(labels, edge).max(axis=0)
     lined, total = (
         np.bincount(part, minlength=len(areas)) for part in (beside[gland[edge]], beside)
     )
-    kept = (areas >= min_area_um2) & (total > 0) & (lined >= MIN_LINING * total)
-    lumens = spaces.copy()
-    lumens[spaces] = kept[labels[spaces]]
-    return lumens
+    large, enclosed = areas >= min_area_um2, (total > 0) & (lined >= MIN_LINING * total)
+    lumens, gaps, numbers = spaces.copy(), spaces.copy(), labels[spaces]
+    lumens[spaces], gaps[spaces] = (large & enclosed)[numbers], (large & ~enclosed)[numbers]
+    return lumens, gaps
 
 
 def _neighbours(labels: Labels, where: Bools) -> Labels:
@@ -110,8 +123,7 @@ def _neighbours(labels: Labels, where: Bools) -> Labels:
 def _drop_blank(labels: Labels, pixels: Pixels) -> None:
     green = np.ascontiguousarray(pixels.rgb[::SHRINK, ::SHRINK, 1])
     textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, SQUARE) > MIN_CONTRAST
-    blank = np.ones(labels.max() + 1, bool)
-    blank[labels[textured]] = False
+    blank = ~_holding(labels, textured)
     if blank[1:].any():
         labels[blank[labels]] = 0
 
