@@ -5,7 +5,6 @@ import pandas as pd
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from glandwise_plugins.analyses.survival_model.cox import RidgeCox
 from glandwise_plugins.classifiers.ridge_model import RidgeModel
 
 FEWEST = 4  # of each class, for a site to be held out
@@ -58,17 +57,3 @@ def grade_kappa(features, rows, repeats=5):
             predicted[test] = model.predict(held)
         kappas.append(cohen_kappa_score(labels, predicted, weights="quadratic"))
     return np.mean(kappas)
-
-
-def site_c_indices(features, time, event, sites):
-    """Harrell's C-index of `RidgeCox` at each held-out site."""
-    time, event, sites = np.asarray(time, float), np.asarray(event, bool), np.asarray(sites, str)
-    indices = {}
-    for site, test in hold_out_sites(event, sites):
-        train, held, families = split_features(features, test)
-        model = RidgeCox().fit(train, time[~test], event[~test], None, sites[~test], families)
-        risks, days, events = model.predict(held), time[test], event[test]
-        outlasted = (days[:, None] < days) | ((days[:, None] == days) & ~events)
-        signs = np.sign(risks[:, None] - risks)[events[:, None] & outlasted]
-        indices[str(site)] = (1 + signs.mean()) / 2
-    return pd.Series(indices)

@@ -1,18 +1,23 @@
 """`ridge` beside scikit-learn, and `RidgeCox` beside scikit-survival, on a simulated table.
 
-scikit-survival is no dependency. Without it, its race is left out.
+scikit-survival is no dependency. Without it, its race is left out. A whole study holds out
+each site in turn. The peer is charged its one fit for each site, and nothing for reading the table.
 """
 
 import time
 import warnings
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut
 from threadpoolctl import threadpool_limits
 
+import glandwise
 from glandwise_plugins.analyses.survival_model.cox import RidgeCox
 from glandwise_plugins.classifiers.ridge_model import RidgeModel
 
@@ -38,17 +43,30 @@ def cpu_seconds(work, repeats=1):
     return min(times)
 
 
+def time_study(matrix, analysis, **columns):
+    """The CPU seconds of `glandwise.run`, from the table's file to the results."""
+    with TemporaryDirectory() as folder:
+        table = pd.DataFrame(columns).join(pd.DataFrame(matrix).add_prefix("f").round(6))
+        table.to_csv(file := Path(folder, "table.csv"), index=False)
+        spec = {"cohort": {"table": file}, "analyses": [analysis]}
+        return cpu_seconds(partial(glandwise.run, spec, jobs=1, progress=False), 2)
+
+
 def race_classifiers(matrix, risk, sites):
     labels = risk + np.random.default_rng(1).logistic(size=ROWS) > 0
     own = {
         work: cpu_seconds(partial(RidgeModel().fit, matrix, labels, None, sites, families), 5)
         for work, families in [("ridge", None), ("ridge, five families", np.arange(FEATURES) % 5)]
     }
+    study = time_study(
+        matrix, {"classification": {"classes": [0, 1]}}, site=sites, label=1 * labels
+    )
     for name, folds in [("each site", LeaveOneGroupOut()), ("five folds of sites", GroupKFold())]:
         splits = list(folds.split(matrix, labels, sites))
         peer = LogisticRegressionCV(cv=splits, scoring="neg_log_loss", max_iter=1000)
         took = cpu_seconds(partial(peer.fit, matrix, labels))
         yield from ((work, f"LogisticRegressionCV, {name}", took, own[work]) for work in own)
+        yield "a whole `classification`", f"LogisticRegressionCV, {name}", SITES * took, study
 
 
 def race_cox_models(matrix, risk, sites):
@@ -62,6 +80,9 @@ def race_cox_models(matrix, risk, sites):
     peer = CoxPHSurvivalAnalysis(alpha=FEATURES)
     took = cpu_seconds(lambda: peer.fit(matrix, Surv.from_arrays(event, days)))
     yield "RidgeCox", "CoxPHSurvivalAnalysis, one given penalty", took, own
+    analysis = {"survival_model": {"time": "days", "event": "died"}}
+    study = time_study(matrix, analysis, site=sites, days=days, died=1 * event)
+    yield "a whole `survival_model`", "the same", SITES * took, study
 
 
 def run_races():

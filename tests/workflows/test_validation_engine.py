@@ -10,6 +10,8 @@ from statsmodels.stats.inter_rater import cohens_kappa
 
 import glandwise
 from glandwise.evaluation import uncertainty
+from glandwise.evaluation.centring import centre_sites
+from glandwise_plugins.analyses.model_tables import most_selected
 from studies import QUIET, problems, run_table, write
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -213,3 +215,82 @@ def glandwise_plugins(): return [Worst]
     cohort().to_csv("t.csv", index=False)
     spec = {"plugins": write("w.py", source), "cohort": {"table": "t.csv"}, "analyses": "worst"}
     assert glandwise.run(spec, "out", jobs=2, progress=False)["worst/summary"]["auc"][0] > 0.8
+
+
+@pytest.mark.parametrize("how", ["where", "labels", "times"])
+def test_so_is_a_cohort_of_which_only_one_site_can_be_used(how):
+    table, keys = cohort(), {"where": {"site": "b"}} if how == "where" else {}
+    if how != "where":
+        table.loc[table["site"] != "b", ["label", "months", "recurred"]] = np.nan
+    results = run("time" if how == "times" else "ordered", table, **keys, out="out")
+    assert results["m/summary"]["folds"][0] == 30
+    assert "10 x 3-fold" in Path("out/methods.txt").read_text()
+
+
+def test_within_site_subtracts_each_sites_mean_from_ordinary_features():
+    table = cohort()
+    features, sites = table.filter(like="f."), table["site"]
+    plain = features - features.groupby(sites).transform("mean") + features.mean()
+    moved = centre_sites(features.to_numpy(), sites.to_numpy(str))
+    assert moved == pytest.approx(plain.to_numpy(), abs=0.05)
+
+
+@pytest.mark.parametrize("kind", ["mostly zero", "one wild value"])
+def test_within_site_makes_no_signal_of_noise(kind):
+    """Plain means would put each site's rows in a block, and the sites differ in their classes."""
+    table, rng = cohort(effect=0.5, patients=100), np.random.default_rng(1)
+    table.loc[table["site"] == "a", "label"] = np.take(GRADES, rng.random(100) < 0.5)
+    table.loc[(table["site"] == "d") & (rng.random(400) < 0.9), "label"] = "g5"
+    noise = rng.normal(size=(400, 30))
+    if kind == "mostly zero":
+        noise = np.abs(noise) * (rng.random(noise.shape) < 0.1)
+    else:
+        noise[np.arange(30) * 13, np.arange(30)] = 1e4
+    table = table.drop(columns="f.place").join(pd.DataFrame(noise).add_prefix("g.n"))
+    results = run("two", table, within_site=True, selectors="wilcoxon", top=2, classifiers="lda")
+    assert set(results["m/selected"].query("within_site")["feature"]) == {"f.up", "f.down"}
+
+
+def test_the_filter_and_within_site_are_credited_apart():
+    keys = {"within_site": True, "stable": {"metric": "site_effect"}, "classifiers": "lda"}
+    results = run("two", cohort(), selectors="wilcoxon", top=2, **keys, out="out")
+    summary = results["m/summary"].set_index(["stable", "within_site"])
+    gain = 100 * (summary["auc"][True, True] / summary["auc"][False, True] - 1)
+    assert summary["improvement_percent"][True, True] == pytest.approx(gain)
+    shares = most_selected(results["m/frequency"], 1).set_index("feature")
+    assert shares.max().tolist() == [1] * 4
+
+
+def test_tiny_sites_do_not_decide_what_is_important():
+    table = cohort(effect=0.5)
+    tiny = table.groupby(table["label"].isin(GRADES[2:])).head(8).sort_values("label").copy()
+    tiny["site"], tiny["patient"] = [f"t{n % 8}" for n in range(16)], range(16)
+    tiny[["f.up", "f.down"]] = np.outer(tiny["label"].isin(GRADES[2:]), [-1, 1])
+    importance = run("two", pd.concat([table, tiny]))["m/importance"]
+    assert set(importance["feature"][:2]) == {"f.up", "f.down"}
+
+
+def test_a_cut_off_is_not_blamed_for_one_patient_or_for_a_rare_class():
+    table = cohort().drop(columns="f.place")
+    benign = table[(table["site"] == "d") & table["label"].isin(GRADES[:2])]
+    lone = benign.index[0]
+    table.loc[lone, ["f.up", "f.down"]] = 1.2, -1.2
+    results = run("two", table.drop(benign.index.drop(lone)))
+    assert results["m/performance"]["specificity"][3] == 0 and not results.warnings
+    table = cohort(effect=0.4, patients=300).drop(columns="f.place")
+    table["site"] = np.take(list("abcd"), np.arange(len(table)) % 4)
+    [warning] = run("two", table, classes=["benign", GRADES[1:]]).warnings
+    assert "At every site the cut-off favours 'g3+g4+g5'" in warning
+
+
+def test_cut_offs_between_grades_that_do_not_carry_are_said_too():
+    table = cohort().drop(columns="f.place")
+    assert not run("ordered", table).warnings
+    table.loc[table["site"] == "b", ["f.up", "f.down"]] += [1.8, -1.8]
+    assert "are called 'g5'" in " ".join(run("ordered", table).warnings)
+
+
+def test_a_group_of_gleason_scores_has_a_name_that_can_be_read():
+    table = cohort().replace(dict(zip(GRADES, ["3+3", "3+4", "4+3", "4+4"], strict=True)))
+    results = run("two", table, classes=[["3+3", "3+4"], ["4+3", "4+4"]])
+    assert set(results["m/predictions"]["prediction"]) == {"3+3 or 3+4", "4+3 or 4+4"}

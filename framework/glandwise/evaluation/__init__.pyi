@@ -1,4 +1,5 @@
 from .censoring import positive_share as positive_share
+from .cut_offs import cut_off_cautions as cut_off_cautions
 from .fitting import Model as Model
 from .fitting import Prediction as Prediction
 from .learner import NONE as NONE
@@ -16,5 +17,4 @@ from .validation import Validated as Validated
 from .validation import add_tables as add_tables
 from .validation import validate_models as validate_models
 from .wording import TITLES as TITLES
-from .wording import cut_off_cautions as cut_off_cautions
 from .wording import sentences as sentences

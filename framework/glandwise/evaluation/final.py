@@ -6,11 +6,12 @@ import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.evaluation.cut_offs import cut_off_cautions
 from glandwise.evaluation.intervals import with_intervals
 from glandwise.evaluation.learner import ModelName
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.trials import Trials
-from glandwise.evaluation.wording import TITLES, cut_off_cautions
+from glandwise.evaluation.wording import TITLES
 from glandwise.plugin.analysis import Result
 from glandwise.plugin.modelling import NONE, Modelling
 from glandwise.plugin.modelling_parts import Final
@@ -70,18 +71,14 @@ def save_final(
         why = " ".join(learner.notes + learner.refusals)
         result.failures.append(f"The final model cannot be fitted: {why}")
         return
-    own = {
-        t: validated.tables[t].merge(pd.DataFrame([name]))
-        for t in ("summary", "performance")
-        if len(validated.tables[t])
-    }
+    summary = validated.tables["summary"]
     target, names = validated.target, learner.design.names
     about = {
         "classes": target.names,
         "ordered": target.ordered,
         "annotations": study.cohort.annotation_rules,
         "per_patient": settings.per_patient,
-        "cautions": list(cut_off_cautions(own["performance"], settings)) if own else [],
+        "cautions": list(cut_off_cautions(validated.measures, name)) if len(summary) else [],
     }
     try:
         packed = pack_model(
@@ -97,7 +94,7 @@ def save_final(
     parts = {name.selector: name.selector != NONE, name.classifier: True}
     parts |= {"with filter": name.stable, "within site": name.within_site}
     measure = target.measures[0]
-    value = with_intervals(own["summary"], measure)[0] if own else None
+    value = with_intervals(summary.merge(pd.DataFrame([name])), measure)[0] if len(summary) else ""
     uses = (
         listing(features, 6)
         if settings.selectors or len(features) <= 6

@@ -9,14 +9,14 @@ from itertools import product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from glandwise.arrays import Bools, Floats, Ints, Texts
 from glandwise.errors import InputError
+from glandwise.evaluation.centring import centre_sites, varies_within_sites
 from glandwise.evaluation.fitting import Model, Prediction, fit_model
 from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
 from glandwise.evaluation.instability import instability
-from glandwise.evaluation.missing import informative, known_mean
+from glandwise.evaluation.missing import informative
 from glandwise.evaluation.ranking import top_features
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.targets import Target
@@ -161,21 +161,14 @@ class Learner:
 
     @cached_property
     def _centred(self) -> Floats:
-        """With each site moved to the pooled mean."""
-        centred, pooled = self.matrix.copy(), known_mean(self.matrix)
-        for own in self.train.sites == np.unique(self.train.sites)[:, None]:
-            centred[own] += pooled - known_mean(self.matrix[own])
-        return centred
+        return centre_sites(self.matrix, self.train.sites)
 
     def _matrix_for(self, choice: Choice) -> Floats:
         return self._centred if choice.within_site else self.matrix
 
     @cached_property
     def _varies_within_sites(self) -> Bools:
-        """Of a feature that only tells the site, centring leaves nothing but rounding."""
-        sites = self.train.sites == np.unique(self.train.sites)[:, None]
-        frames = (pd.DataFrame(self.matrix[own]) for own in sites)
-        return np.asarray(np.any([frame.max() > frame.min() for frame in frames], axis=0))
+        return varies_within_sites(self.matrix, self.train.sites)
 
     @cached_property
     def usable(self) -> Bools:

@@ -11,7 +11,6 @@ from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.intervals import holm
 from glandwise.evaluation.learner import Choice, Design, ModelName, Option
 from glandwise.evaluation.measures import Measures, within_site_auc
-from glandwise.evaluation.missing import known_mean
 from glandwise.evaluation.targets import Target, TwoClasses
 from glandwise.evaluation.trials import TestedFold
 from glandwise.plugin.modelling import NONE
@@ -72,8 +71,8 @@ def _summary(performance: pd.DataFrame, measures: Measures) -> pd.DataFrame:
 
 
 def _improvement(model: ModelName, measures: Measures) -> float:
-    """Over the folds that a model and its twin without the filter or the centring both have."""
-    twin = model._replace(stable=False, within_site=False)
+    """Over the folds that a model and its twin without the filter, or else centring, both have."""
+    twin = model._replace(stable=False) if model.stable else model._replace(within_site=False)
     pair = measures.compare(model, twin) if twin != model else None
     return 100 * (pair.own.mean() / pair.other.mean() - 1) if pair and pair.other.any() else np.nan
 
@@ -158,19 +157,25 @@ def _predictions(folds: list[TestedFold], target: Target) -> pd.DataFrame:
 
 
 def _importance(folds: list[TestedFold], design: Design) -> pd.DataFrame:
-    """The mean over folds, in which a feature that was not picked counts as 0."""
+    """The mean over folds, in which a feature that was not picked counts as 0.
+
+    A fold counts by its patients: at a site of two, any score correlates fully with the outcome.
+    """
     places, target = {name: n for n, name in enumerate(design.names)}, design.target
-    by_model = defaultdict(list)
-    for fold in folds:
+    by_model, sizes = defaultdict(list), defaultdict(list)
+    for fold in (fold.part(censored=False) for fold in folds if fold.importance):
         for model, own in fold.importance.items():
             if not np.isnan(own[:, 0]).all():
                 by_model[model].append(full := np.zeros((len(places), own.shape[1])))
                 full[[places[name] for name in fold.selected[model.choice]]] = own
+                sizes[model].append(target.patients(fold.rows)[0])
     columns = ["feature", "family", "importance", "importance_sd", "direction", "towards"]
     tables = [pd.DataFrame(columns=[*MODEL, *columns])]
     for model, parts in by_model.items():
-        importance, slopes = known_mean(parts)[:, 0], known_mean(parts)[:, 1:]
-        spread = np.std(parts, axis=0, ddof=1)[:, 0] if len(parts) > 1 else np.nan
+        means = np.average(parts, axis=0, weights=sizes[model])
+        squares = np.average((parts - means) ** 2, axis=0, weights=sizes[model])[:, 0]
+        spread = np.sqrt(squares * len(parts) / (len(parts) - 1)) if len(parts) > 1 else np.nan
+        importance, slopes = means[:, 0], means[:, 1:]
         values = design.names, design.families, importance, spread, *_directions(slopes, target)
         table = pd.DataFrame(model._asdict() | dict(zip(columns, values, strict=True)))
         table = table[np.any(parts, axis=(0, 2))]

@@ -74,10 +74,15 @@ class Target(ABC):
         return [len(set(rows.patients))] * len(self.measures)
 
 
+def name_class(labels: Sequence[str]) -> str:
+    """Such as "g4+g5". Gleason scores have a plus of their own."""
+    return (" or " if "+" in "".join(labels) else "+").join(labels)
+
+
 class _Classes(Target):
     def __init__(self, classes: Sequence[Class]) -> None:
         self.groups = [[each] if isinstance(each, str) else list(each) for each in classes]
-        self.names = tuple("+".join(group) for group in self.groups)
+        self.names = tuple(map(name_class, self.groups))
 
     def assign(self, rows: Samples) -> Samples:
         keys = {

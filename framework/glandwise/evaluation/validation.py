@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.targets import check_reference
+from glandwise.cohort.targets import check_reference, included, targets
 from glandwise.errors import InputError, Problems
 from glandwise.evaluation import tables
 from glandwise.evaluation.feature_sets import resolve_sets
 from glandwise.evaluation.final import final_choice, save_final
 from glandwise.evaluation.measures import Measures
+from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold, Trials, gather_notes
-from glandwise.plugin.analysis import Result
+from glandwise.plugin.analysis import Range, Result
 from glandwise.plugin.modelling import Modelling
 
 COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
@@ -71,6 +73,20 @@ def add_tables(
     for name in found[0]:
         joined = study.tidy([each[name] for each in found])
         result.tables[name] = joined.drop(columns=unused, errors="ignore")
+
+
+def count_sites(settings: Modelling, cohort: Cohort) -> int:
+    """Of the rows that the analysis can use, as far as that is known before any image is read."""
+    ranges = [column for column, values in settings.where.items() if isinstance(values, Range)]
+    names = (cohort.rows[role].to_numpy(str) for role in ("region", "patient", "site"))
+    regions, patients, sites = names
+    try:
+        classes, nothing = targets(cohort, settings).to_numpy(str), np.zeros(len(sites))
+        rows = Samples(nothing, regions, patients, sites, classes, nothing)
+        rows = rows.take(included(cohort, settings, ranges))
+        return len(set(settings.model_target(cohort).assign(rows).sites))
+    except InputError:  # `check` reports it
+        return len(set(sites))
 
 
 def check_modelling(settings: Modelling, cohort: Cohort) -> None:

@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
-from glandwise.errors import in_words, listing
+from glandwise.errors import in_words
 from glandwise.plugin.analysis import Namer, Outcome
 from glandwise.plugin.modelling import Modelling
 from glandwise.plugin.modelling_parts import ChooseFrom, StabilityFilter
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
-GOOD_AUC, LOPSIDED = 0.7, 0.4
-LEAST_TESTED = 20
 
 
 def sentences(settings: Modelling, named: Namer, opening: str, measures: str) -> Iterator[str]:
@@ -118,21 +114,3 @@ def _validation(settings: Modelling) -> str:
     if holdout := settings.holdout:
         return f"on the rows with {holdout.column} {in_words(holdout.test, 'or')}"
     return "by holding out each site in turn"
-
-
-def cut_off_cautions(performance: pd.DataFrame, settings: Modelling) -> Iterator[str]:
-    """For one model: the held-out sites at which it ranks well, but calls nearly all one class."""
-    if settings.repeated or "sensitivity" not in performance:
-        return
-    gap = (performance["sensitivity"] - performance["specificity"]).abs()
-    judged = (performance["auc"] >= GOOD_AUC) & (performance["regions"] >= LEAST_TESTED)
-    if len(poor := performance[judged & (gap > LOPSIDED)]):
-        sites = (
-            f"{row['fold']} (sensitivity {row['sensitivity']:.2f}, specificity "
-            f"{row['specificity']:.2f}, AUC {row['auc']:.2f})"
-            for _, row in poor.iterrows()
-        )
-        yield (
-            f"The cut-off does not carry to {listing(sites, 3)}. The scores rank regions well, but "
-            "at a new site the predicted classes need a cut-off of its own."
-        )

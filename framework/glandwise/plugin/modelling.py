@@ -131,7 +131,9 @@ class Modelling(Analysis):
         return [self.stable.analysis] if self.stable and self.stable.analysis else []
 
     def adapted_to(self, cohort: Cohort) -> Self:
-        if "validation" in self.model_fields_set or cohort.rows["site"].nunique() > 1:
+        from glandwise.evaluation.validation import count_sites
+
+        if "validation" in self.model_fields_set or count_sites(self, cohort) > 1:
             return self
         folds = CrossValidation(repeats=REPEATS_FOR_ONE_SITE)
         return self.model_copy(update={"validation": Validation(cross_validation=folds)})

@@ -153,12 +153,13 @@ def _p_text(p: float) -> str:
 
 def most_selected(frequency: pd.DataFrame, selectors: int) -> pd.DataFrame:
     """Of each set apart: a small set's features are picked often for want of others."""
-    arms = frequency.assign(arm=frequency["stable"].map(ARMS))
+    arm = frequency["stable"].map(ARMS) if frequency["stable"].any() else "share of folds"
+    if frequency["within_site"].any():
+        arm += ", " + frequency["within_site"].map(CENTRINGS)
+    arms = frequency.assign(arm=arm)
     shares = arms.pivot_table("share", ["feature_set", "feature"], "arm", "sum", 0) / selectors
     shares = shares.loc[shares.max(axis=1).sort_values(ascending=False, kind="stable").index]
     shares = shares.round(2).rename_axis(columns=None).reset_index()
-    if not frequency["stable"].any():
-        shares = shares.rename(columns={ARMS[False]: "share of folds"})
     sets = frequency["feature_set"].unique()
     if len(sets) == 1:
         return shares.drop(columns="feature_set").head(MOST_SELECTED)

@@ -81,7 +81,9 @@ class Classification(Modelling):
         return self._direction.worse_is_last(event)
 
     def check_risk(self, name: str, rows: Samples, risks: Floats) -> None:
-        self._direction.check(name, rows.of_class("+".join(self.classes[1])), risks)
+        from glandwise.evaluation import TwoClasses
+
+        self._direction.check(name, TwoClasses(self.classes).labels(rows), risks)
 
     def harmonizer(self, matrix: Floats, sites: Texts) -> Callable[[Floats, Texts], Floats] | None:
         from glandwise_plugins.analyses.classification.combat import ComBat

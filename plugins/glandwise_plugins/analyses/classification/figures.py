@@ -53,7 +53,7 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[E
             "Each model's AUC. A site has none if it has one class, or if no model was fitted."
         )
         yield Exhibit("Results by held-out site", caption, _site_table(performance, summary))
-    if not settings.repeated and "sensitivity" in performance:
+    if not settings.repeated:
         caption = (
             "At the cut-off that the training rows set. A good AUC does not mean that it carries."
         )
@@ -79,7 +79,8 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[E
 
 def _cut_offs(performance: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
     own = performance.merge(typical_models(summary)[MODEL]).dropna(subset="accuracy")
-    shown = own[["fold", "regions", "auc", "sensitivity", "specificity"]].round(2)
+    measures = ["accuracy", "kappa"] if "kappa" in own else ["sensitivity", "specificity"]
+    shown = own[["fold", "regions", "auc", *measures]].round(2)
     shown.insert(0, "model", model_names(own, summary))
     return shown.rename(columns={"fold": "held out", "auc": "AUC"})
 

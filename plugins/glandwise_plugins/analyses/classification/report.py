@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from glandwise import Modelling, Result, Study, in_words, listing
-from glandwise.evaluation import MODEL, NONE, WITHIN, cut_off_cautions
+from glandwise.evaluation import MODEL, NONE, WITHIN, ModelName, cut_off_cautions
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.classification.figures import exhibits
 from glandwise_plugins.analyses.model_tables import (
@@ -39,8 +39,8 @@ def describe(result: Result, study: Study, settings: Modelling) -> None:
         ]
         result.findings.append(study.about(variant, " ".join(findings)))
         warnings = *_site_warning(summary), *_folds_warning(tables["performance"], summary)
-        typical = tables["performance"].merge(typical_model(summary)[MODEL])
-        cautions = cut_off_cautions(typical, settings)
+        typical = map(ModelName._make, typical_model(summary)[MODEL].itertuples(index=False))
+        cautions = (text for one in typical for text in cut_off_cautions(validated.measures, one))
         result.warnings += [study.about(variant, text) for text in (*warnings, *cautions)]
         result.exhibits += [
             replace(each, title=study.about(variant, each.title))
@@ -104,7 +104,10 @@ def _filter_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator
 
 
 def _effect(of: str, comparisons: pd.DataFrame) -> Iterator[str]:
-    if len(change := comparisons["auc_difference"]):
+    if len(change := comparisons["auc_difference"]) == 1:
+        is_clear = "under" if comparisons["p"].iloc[0] < 0.05 else "not under"
+        yield f"{of} changes the AUC by {change.iloc[0]:+.3f}; the adjusted p is {is_clear} 0.05."
+    elif len(change):
         yield (
             f"{of} raises the AUC of {(change > 0).sum()} of {len(change)} models and lowers it "
             f"for {(change < 0).sum()} (mean change {change.mean():+.3f}); the adjusted p is "

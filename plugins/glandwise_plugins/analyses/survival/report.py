@@ -78,7 +78,8 @@ def _findings(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> list[s
     interval = " (95% interval)" if any(pd.notna(row["c_index_low"]) for row in named) else ""
     text = f"On {patients} patients with {events} events, the C-index{interval} is {values}."
     if len(models) > 1:
-        text += f" The first is the best of {len(models)}, so its value is optimistic."
+        best_of = f"{named[0]['predictor']} is the best of {len(models)}"
+        text += f" The value for {best_of}, so it is optimistic."
     added = tables["added_value"].dropna(subset="c_index_change")
     best = added[added["predictor"] == named[0]["predictor"]]
     return [text, *map(_addition, best.to_dict("records"))]
