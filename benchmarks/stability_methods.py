@@ -17,6 +17,7 @@ import glandwise
 from site_simulation import simulate
 
 SIZES = 25, 100, 400
+PAPERS = {"segmenters": "kmeans", "features": ["graph", "shape", "cga", "subgraph", "haralick"]}
 FILTERS = {
     "pi_cut": {"metric": "pi", "below": 0.25},
     "effect_cut": {"metric": "site_effect", "below": 0.25},
@@ -27,13 +28,14 @@ FILTERS = {
 }
 
 
-def site_aucs(cohort, classes, selectors):
+def site_aucs(cohort, classes, selectors, **methods):
     """Sites by methods, averaged over the models. NaN where a method left no feature."""
     options = {name: {"stable": f | {"reference": classes[0]}} for name, f in FILTERS.items()}
     options["combat"] = {"harmonize": "combat"}
     models = {"classes": classes, "selectors": selectors, "top": 5, "classifiers": "lda"}
     analyses = [{"classification": {"as": name} | models | own} for name, own in options.items()]
-    results = glandwise.run({"cohort": cohort, "analyses": analyses}, jobs=1, progress=False)
+    spec = {"cohort": cohort, "analyses": analyses, **methods}
+    results = glandwise.run(spec, jobs=1, progress=False)
     folds = {name: results[f"{name}/performance"] for name in options}
     arms = {"none": folds["pi_cut"].query("not stable")}
     arms |= {name: t.query("stable") if name in FILTERS else t for name, t in folds.items()}
@@ -95,7 +97,7 @@ def main():
             show(title, list(simulated(patients, distorts, arguments.studies, selectors)))
     if data := arguments.data:
         prostate = {"manifest": data / "prostate" / "manifest.csv"}
-        show("prostate", [site_aucs(prostate, ["benign", "cancer"], selectors)])
+        show("prostate", [site_aucs(prostate, ["benign", "cancer"], selectors, **PAPERS)])
         abide = {"table": data / "tables" / "abide.csv"}
         show("abide", [site_aucs(abide, ["control", "autism"], selectors)])
 

@@ -253,8 +253,9 @@ def test_within_site_makes_no_signal_of_noise(kind):
 
 def test_the_filter_and_within_site_are_credited_apart():
     keys = {"within_site": True, "stable": {"metric": "site_effect"}, "classifiers": "lda"}
-    results = run("two", cohort(), selectors="wilcoxon", top=2, **keys, out="out")
+    results = run("two", cohort(), selectors="wilcoxon", top=3, **keys)
     summary = results["m/summary"].set_index(["stable", "within_site"])
+    assert summary["auc"][False, True] != summary["auc"][False, False]
     gain = 100 * (summary["auc"][True, True] / summary["auc"][False, True] - 1)
     assert summary["improvement_percent"][True, True] == pytest.approx(gain)
     shares = most_selected(results["m/frequency"], 1).set_index("feature")

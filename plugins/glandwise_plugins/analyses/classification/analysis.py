@@ -93,7 +93,7 @@ class Classification(Modelling):
     def methods(self, named: Namer) -> str:
         from glandwise.evaluation import sentences
 
-        first, *_, last = names = [in_words(group, "or") for group in self.classes]
+        first, *_, last = names = [" or ".join(group) for group in self.classes]
         aim, measures = f"To tell {last} from {first}", "AUCs"
         if len(names) > 2:
             kappa = "quadratically weighted kappas" if self.ordered else "Cohen's kappas"

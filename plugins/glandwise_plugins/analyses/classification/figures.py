@@ -90,10 +90,9 @@ def _class_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
     counts, name = tables["confusion"].merge(model[MODEL]), model_names(model, tables["summary"])[0]
     order = counts["label"].unique()
     table = counts.pivot(index="label", columns="prediction", values="regions").loc[order, order]
-    scores = tables["classes"].merge(model[MODEL]).set_index("label")[["sensitivity", "auc"]]
-    table = (
-        table.round(1).add_prefix("called ").join(scores.round(2).rename(columns={"auc": "AUC"}))
-    )
+    aucs = tables["classes"].merge(model[MODEL]).set_index("label")["auc"]
+    scores = {"called rightly": (np.diag(table) / table.sum(axis=1)).round(2), "AUC": aucs.round(2)}
+    table = table.round(1).add_prefix("called ").assign(**scores)
     caption = f"Regions by their label and by what the model '{name}' called them, per repeat."
     yield Exhibit("What is taken for what", caption, table.rename_axis(columns=None).reset_index())
 
