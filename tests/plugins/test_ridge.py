@@ -60,11 +60,14 @@ def test_normal_scores_are_those_of_midranks(rows, tolerance):
     assert errors.mean(axis=0).max() < tolerance and errors[:, 1:3].max() < 1e-12
 
 
-def test_new_values_are_interpolated_and_stay_within_the_training_scores():
+def test_new_values_are_interpolated_and_stay_near_the_training_scores():
     matrix = simulate(300, 4, 1)[0].round(1)
     fitted, new = NormalScores.fit(matrix[:100]), np.vstack([matrix, [-1e300, 1e300, 0, 1]])
     expected = [np.interp(*parts) for parts in zip(new.T, fitted.knots, fitted.scores, strict=True)]
-    np.testing.assert_allclose(fitted.transform(new).T, expected, atol=1e-12)
+    lowest, highest = matrix[:100].min(axis=0), matrix[:100].max(axis=0)
+    beyond = (new - new.clip(lowest, highest)) / (highest - lowest)
+    expected = np.transpose(expected) + 2 * beyond / (0.5 + np.abs(beyond))
+    np.testing.assert_allclose(fitted.transform(new), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("features", [8, 150])

@@ -295,3 +295,11 @@ def test_a_group_of_gleason_scores_has_a_name_that_can_be_read():
     table = cohort().replace(dict(zip(GRADES, ["3+3", "3+4", "4+3", "4+4"], strict=True)))
     results = run("two", table, classes=[["3+3", "3+4"], ["4+3", "4+4"]])
     assert set(results["m/predictions"]["prediction"]) == {"3+3 or 3+4", "4+3 or 4+4"}
+
+
+@pytest.mark.parametrize("target", ["two", "time"])
+def test_a_site_beyond_the_training_range_is_still_ranked(target):
+    table, measure = cohort().drop(columns="f.place"), TARGETS[target][2]
+    before = run(target, table)["m/performance"][measure][1]
+    table.loc[table["site"] == "b", ["f.up", "f.down"]] += [8, -8]
+    assert run(target, table)["m/performance"][measure][1] > before - 0.05

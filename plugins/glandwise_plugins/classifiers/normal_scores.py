@@ -16,7 +16,8 @@ class NormalScores:
     """Maps a value to the normal quantile of its rank among the training rows.
 
     Some training values of each feature are kept as knots, and other values are interpolated.
-    Ties share their middle rank, so a constant scores 0. Beyond the last knot the score stays put.
+    Ties share their middle rank, so a constant scores 0. Beyond the last knot the score rises ever
+    more slowly to a limit, so the rows of a site that lies out there keep their order.
     """
 
     knots: Floats

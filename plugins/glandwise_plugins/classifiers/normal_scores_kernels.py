@@ -4,10 +4,15 @@ import numpy as np
 
 from glandwise import Floats, kernel
 
+TAIL = 2.0
+
 
 @kernel
 def interpolate(matrix: Floats, knots: Floats, scores: Floats) -> Floats:
-    """`np.interp` of each column of `matrix`, in its own row of `knots` and of `scores`."""
+    """`np.interp` of each column of `matrix`, in its own row of `knots` and of `scores`.
+
+    Beyond the knots a score goes on by up to `TAIL`, and by half of that at half their range.
+    """
     found, count = np.empty(matrix.shape), knots.shape[1]
     for row in range(matrix.shape[0]):
         for feature in range(matrix.shape[1]):
@@ -19,4 +24,7 @@ def interpolate(matrix: Floats, knots: Floats, scores: Floats) -> Floats:
             if low < high:
                 share = (value - knots[feature, low]) / (knots[feature, high] - knots[feature, low])
                 found[row, feature] += share * (scores[feature, high] - scores[feature, low])
+            elif reach := (knots[feature, count - 1] - knots[feature, 0]) / 2:
+                beyond = value - knots[feature, low]
+                found[row, feature] += np.sign(beyond) * TAIL * (1 - reach / (reach + abs(beyond)))
     return found
