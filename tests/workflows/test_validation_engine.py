@@ -299,7 +299,7 @@ def test_a_group_of_gleason_scores_has_a_name_that_can_be_read():
 
 @pytest.mark.parametrize("target", ["two", "time"])
 def test_a_site_beyond_the_training_range_is_still_ranked(target):
-    table, measure = cohort().drop(columns="f.place"), TARGETS[target][2]
+    table, measure = cohort().drop(columns=["f.place", "f.n1", "f.n2", "f.n3"]), TARGETS[target][2]
     before = run(target, table)["m/performance"][measure][1]
     table.loc[table["site"] == "b", ["f.up", "f.down"]] += [8, -8]
     assert run(target, table)["m/performance"][measure][1] > before - 0.05

@@ -54,7 +54,8 @@ def typical_model(summary: pd.DataFrame) -> pd.DataFrame:
     measure = next(name for name in MEASURES if name in summary)
     fitted = summary[summary["classifier"] != NONE].dropna(subset=measure)
     ranked = fitted[fitted["folds"] == fitted["folds"].max()].sort_values(measure, kind="stable")
-    return ranked.tail(len(ranked) // 2 + 1).head(1)
+    median: pd.DataFrame = ranked.tail(len(ranked) // 2 + 1).head(1)
+    return median
 
 
 def importance_exhibits(

@@ -24,7 +24,8 @@ def interpolate(matrix: Floats, knots: Floats, scores: Floats) -> Floats:
             if low < high:
                 share = (value - knots[feature, low]) / (knots[feature, high] - knots[feature, low])
                 found[row, feature] += share * (scores[feature, high] - scores[feature, low])
-            elif reach := (knots[feature, count - 1] - knots[feature, 0]) / 2:
+            elif knots[feature, 0] < knots[feature, count - 1]:
+                reach = (knots[feature, count - 1] - knots[feature, 0]) / 2
                 beyond = value - knots[feature, low]
-                found[row, feature] += np.sign(beyond) * TAIL * (1 - reach / (reach + abs(beyond)))
+                found[row, feature] += TAIL * (beyond / (reach + abs(beyond)))
     return found
