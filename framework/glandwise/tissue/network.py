@@ -86,7 +86,18 @@ class Network:
             for plane, logits in zip(chances, self._logits(pixels, seen, shrink), strict=True):
                 levels = 127.5 + 127.5 * np.tanh(logits[top:, left:][:rows, :columns] / 2)
                 plane[target] = cv2.convertScaleAbs(levels) * inside[target]
+        if pixels.mask.size > tile**2:
+            self._release_memory()
         return chances
+
+    def _release_memory(self) -> None:
+        """onnxruntime keeps the memory of its largest tile, until a run asks it not to."""
+        import onnxruntime
+
+        options = onnxruntime.RunOptions()
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+        blank = np.zeros((1, 3, self._stride, self._stride), np.float32)
+        self._session.run(None, {self._session.get_inputs()[0].name: blank}, options)
 
     def _logits(self, pixels: Pixels, cells: Window, shrink: int) -> list[Singles]:
         window = _scale(cells, self._stride)

@@ -38,7 +38,7 @@ class Pretrained(Segmenter):
         return [SHIPPED]
 
     def bytes_per_mm2(self) -> float:
-        return 1.5e6
+        return 4e6  # in crowded cancer, and most of it while outlines are traced
 
     def segment(self, tissue: Tissue) -> dict[str, Objects]:
         from glandwise_plugins.segmenters.unet.layers import SHRINK, trace_layers
