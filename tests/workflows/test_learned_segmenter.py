@@ -77,9 +77,11 @@ def test_a_region_of_one_pixel_has_no_glands(learned):
 
 @needs_torch
 def test_training_learns_what_the_masks_call_a_gland(here, learned, monkeypatch):
-    def lumens_only(seed):
-        glands = [round_gland(x, y, 40, 22) for x in (60, 180, 300) for y in (60, 180, 300)]
-        truth = glandwise.Glands.from_outlines(gland.lumen for gland in glands)
+    def widely_marked(seed):
+        """The masks take in 20 um of the stroma round each gland."""
+        places = [(x, y) for x in (64, 192, 320) for y in (64, 192, 320)]
+        glands = [round_gland(x, y, 30, 16) for x, y in places]
+        truth = glandwise.Glands.from_outlines(round_gland(x, y, 50, 1).wall for x, y in places)
         return Example(painted(glands, 192, seed).tissue, truth)
 
     def dice(segmenter, case):
@@ -87,9 +89,9 @@ def test_training_learns_what_the_masks_call_a_gland(here, learned, monkeypatch)
         return Overlap.of(found, case.truth, case.tissue).scores()["pixel_dice"]
 
     monkeypatch.setattr(module, "STEPS", 90)
-    Path("model").write_bytes(Learned.train([lumens_only(0)], 0, ONE))
-    assert dice(learned, lumens_only(1)) < 0.55
-    assert dice(Learned(model="model"), lumens_only(1)) > 0.8
+    Path("model").write_bytes(Learned.train([widely_marked(0)], 0, ONE))
+    assert dice(learned, widely_marked(1)) < 0.6
+    assert dice(Learned(model="model"), widely_marked(1)) > 0.85
 
 
 @needs_torch
