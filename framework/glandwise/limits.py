@@ -9,3 +9,4 @@ OBJECTS = 30_000_000  # of any layer, such as nuclei, in one region
 FINEST_MPP, COARSEST_MPP = 0.05, 50.0  # pixel sizes that are plausible for a slide
 FINEST_STATED_MPP = 0.11  # half of what light resolves: a file's finer claim is mostly a slip
 MODEL_BYTES = 8_000_000_000  # of a model file's content, with its colour template and weights
+PARTS = 100_000  # tiles of one slide

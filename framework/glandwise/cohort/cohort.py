@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,8 +22,11 @@ from glandwise.paths import typed_path
 if TYPE_CHECKING:
     from shapely import Geometry
 
+    from glandwise.spec.model import Split
+
 IDENTITY = ["region", "image", "patient", "site", "label"]
 SIZES = ["area_um2", "glands"]
+BOX = ["x_um", "y_um", "width_um", "height_um"]
 VARIANT = ["normalizer", "segmenter"]
 QUALITY = ["glass_share", "ink_share", "fold_share", "blur_share", "sharpness", "stain_density"]
 MPP_TOLERANCE = 0.05
@@ -51,6 +54,19 @@ class Region:
     """Its cells in the cohort, by the matching key of each header."""
     digests: Mapping[Path, str] = field(default_factory=dict)
     """Of the files that are known to be read for it."""
+    split: Split | None = None
+    """How it is to be cut into parts."""
+    whole: Region | None = None
+    """What it is a part of. `drawn` is then its tile or piece, once that is found."""
+    part: str = ""
+    """Its name among the parts of the whole, such as `A-1`."""
+    cores: tuple[int, int] | None = None
+    """The rows and columns of cores that a core map gives it."""
+
+    @property
+    def how_split(self) -> object:
+        """All that its parts depend on, for cache keys."""
+        return self.split and self.split.model_dump(exclude={"pieces": {"map"}}), self.cores
 
     def memory(self, plugin_bytes_per_mm2: float) -> int:
         """About how many bytes it takes to measure."""
@@ -100,6 +116,7 @@ class Cohort:
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The columns of `QUALITY` by region, once they are measured."""
     least_sharpness: float = 0
+    split: Split | None = None
     knows_patients: bool = True
     """If not, each image or row stands for a patient."""
     input_order: list[str] = field(default_factory=list)
@@ -121,7 +138,7 @@ class Cohort:
     @property
     def failures(self) -> list[str]:
         """Why inputs were excluded, where that was not the spec's choice."""
-        return [exclusion.reason for exclusion in sorted(self.excluded) if exclusion.failed]
+        return list(dict.fromkeys(each.reason for each in sorted(self.excluded) if each.failed))
 
     @property
     def lacks_areas(self) -> bool:
@@ -231,6 +248,34 @@ class Cohort:
             values={variant: table.loc[rows.index] for variant, table in self.values.items()},
             notes=list(self.notes),
         )
+
+    def split_into(self, parts: Sequence[Region], sources: Sequence[str]) -> Cohort:
+        """A cohort of these regions, each with the cells of the region that `sources` names."""
+        ids = pd.Index([part.id for part in parts], dtype=str)
+        if ids.has_duplicates:
+            raise InputError(f"two regions would be called '{ids[ids.duplicated()][0]}'")
+        order = pd.Index(self.input_order).get_indexer(pd.Index(sources))
+        return replace(
+            self,
+            rows=self.rows.loc[list(sources)].set_axis(ids).assign(region=ids).sort_index(),
+            origins={
+                column: (table, rows.loc[list(sources)].set_axis(ids))
+                for column, (table, rows) in self.origins.items()
+            },
+            regions=sorted(parts, key=lambda part: part.id),
+            input_order=list(ids[np.argsort(order, kind="stable")]),
+            notes=list(self.notes),
+        )
+
+    def boxes(self) -> pd.DataFrame:
+        """The place of each tile or piece on its slide. It has no columns for other regions."""
+        import shapely
+
+        if not self.split:
+            return pd.DataFrame(index=self.rows.index)
+        corners = shapely.bounds(np.array([region.drawn for region in self.regions], object))
+        boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).round(2)
+        return pd.DataFrame(boxes, [region.id for region in self.regions], BOX)
 
     def without(self, reasons: Mapping[str, str], failed: bool = True) -> Cohort:
         """Exclude regions, each for its reason."""

@@ -57,6 +57,10 @@ class Table:
                 columns[spelling.get(key(header), header)] = cells
         return replace(self, columns=columns)
 
+    def take(self, rows: list[int]) -> "Table":
+        columns = {header: [cells[n] for n in rows] for header, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=[self.lines[n] for n in rows])
+
     def no_column(self, header: str) -> str:
         return f"{self.name} has no column '{header}'. {suggestion(header, self.columns)}"
 

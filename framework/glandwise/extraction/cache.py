@@ -6,9 +6,10 @@ import re
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import platformdirs
@@ -35,6 +36,15 @@ class Cache:
         if enabled and Path(chosen).is_file():
             raise InputError(f"the cache's folder {chosen} is a file")
         return cls(Path(chosen).absolute() / FORMAT if enabled else None)
+
+    @contextmanager
+    def or_temporary(self, needed: bool) -> Iterator["Cache"]:
+        """The parts of a slide share its objects through a cache, even if none is to be kept."""
+        if self.folder or not needed:
+            yield self
+        else:
+            with TemporaryDirectory(prefix="glandwise-") as folder:
+                yield Cache.at(folder)
 
     def load(self, key: str) -> bytes | None:
         """What is stored under a key, if it is whole."""

@@ -15,8 +15,9 @@ import tifffile
 
 from glandwise.cohort.cohort import Variant
 from glandwise.digests import digest
+from glandwise.extraction.region_cache import NotCached
 from glandwise.extraction.specimen import Specimen
-from glandwise.plugin.imaging import NUCLEI
+from glandwise.plugin.imaging import NUCLEI, OUTLINES
 from glandwise.tissue.drawing import CUT, REGION, SECOND_LAYER, WHOLE
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.objects import Objects
@@ -78,20 +79,26 @@ def write_geojson(path: Path, objects: Objects, slide: SlideInfo, layer: str = "
         | {"measurements": {name.lower(): id, "area_um2": round(area, 2)}}
         for id, cut, area in zip(objects.ids.tolist(), objects.cut, objects.areas, strict=True)
     )
-    _write(path, _features(_shapes(objects, slide), properties))
+    write_features(path, geojson_features(_shapes(objects, slide), properties))
 
 
-def write_measured_geojson(
-    path: Path, specimen: Specimen, variant: Variant, tables: Mapping[str, pd.DataFrame]
+def write_outlines(
+    specimen: Specimen, path: Path, variant: Variant, tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    """The region as an annotation, then the objects of all layers as detections within it."""
+    """With `object_tables`: the region as an annotation, and their objects as detections in it."""
+    if specimen.store.cached_only:
+        raise NotCached  # writing is work for all cores
+    if not tables:
+        layer = specimen.recipe.layer_name(variant, OUTLINES)
+        write_geojson(path, specimen.layer(variant), specimen.slide.info, layer)
+        return
     slide, region = specimen.slide.info, _properties("annotation", "Region", REGION)
-    outline = _in_qupath(np.array([specimen.usable.outline]), slide)
-    parts = [_features(outline, [region | {"name": specimen.region.id, "isLocked": True}])]
+    outline = in_qupath(np.array([specimen.usable.outline]), slide.mpp, slide.bounds_offset)
+    parts = [geojson_features(outline, [region | {"name": specimen.region.id, "isLocked": True}])]
     for layer, table in tables.items():
-        shapes = _shapes(specimen.layer(variant, layer), slide)
-        parts.append(_features(shapes, _measured(layer, table)))
-    _write(path, chain.from_iterable(parts))
+        shapes = _shapes(specimen.layer(variant, layer).select(table["id"].to_numpy() - 1), slide)
+        parts.append(geojson_features(shapes, _measured(layer, table)))
+    write_features(path, chain.from_iterable(parts))
 
 
 def _measured(layer: str, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -108,22 +115,21 @@ def _properties(kind: str, name: str, colour: tuple[int, int, int]) -> dict[str,
 def _shapes(objects: Objects, slide: SlideInfo) -> Iterator[str]:
     for start in range(0, len(objects), BATCH):
         batch = objects.select(np.arange(start, min(start + BATCH, len(objects))))
-        yield from _in_qupath(batch.polygons, slide)
+        yield from in_qupath(batch.polygons, slide.mpp, slide.bounds_offset)
 
 
-def _in_qupath(geometries: Any, slide: SlideInfo) -> list[str]:
+def in_qupath(geometries: Any, mpp: tuple[float, float], offset: tuple[float, float]) -> list[str]:
     """In level-0 pixels from the corner of the scanned area, as QuPath counts them."""
-    offset = np.array(slide.bounds_offset)
-    outlines = areal(shapely.transform(geometries, lambda xy: xy / slide.mpp - offset))
+    outlines = areal(shapely.transform(geometries, lambda xy: xy / mpp - offset))
     return list(shapely.to_geojson(shapely.set_precision(outlines, PRECISION)))
 
 
-def _features(shapes: Iterable[str], properties: Iterable[dict[str, Any]]) -> Iterator[str]:
+def geojson_features(shapes: Iterable[str], properties: Iterable[dict[str, Any]]) -> Iterator[str]:
     for shape, own in zip(shapes, properties, strict=True):
         yield f'{{"type":"Feature","geometry":{shape},"properties":{json.dumps(own)}}}'
 
 
-def _write(path: Path, features: Iterable[str]) -> None:
+def write_features(path: Path, features: Iterable[str]) -> None:
     with path.open("w") as file:
         file.write('{"type":"FeatureCollection","features":[')
         file.writelines(f"{',' if n else ''}\n{feature}" for n, feature in enumerate(features))

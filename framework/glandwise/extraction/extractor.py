@@ -16,10 +16,11 @@ from glandwise.errors import RegionError, listing
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.coarse_images import missing_feature_notes, refuse_mixed_enlarging
 from glandwise.extraction.exports import geojson_files
-from glandwise.extraction.harvest import Harvest, Order
+from glandwise.extraction.harvest import Answers, Harvest, Order
 from glandwise.extraction.outputs import Revisitor, on_regions
 from glandwise.extraction.recipe import Recipe
 from glandwise.extraction.specimen import Specimen
+from glandwise.extraction.splitting import Sheet, measure_parts
 from glandwise.plugin.tasks import RegionTask
 from glandwise.usable.copies import find_copies
 from glandwise.usable.flags import quality_table, without_blurred
@@ -41,6 +42,8 @@ class Extraction:
     digests: dict[Path, str] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
+    sheets: dict[str, Sheet] = field(default_factory=dict)
+    """Of the slides that were split, by the name of the whole."""
 
     def notes_on_copies(self) -> list[str]:
         patients = self.cohort.rows["patient"]
@@ -97,14 +100,13 @@ def extract_cohort(
 ) -> Extraction:
     """`order` holds for every region. `geojson` is a folder for their outlines."""
     specimens = {each.region.id: each for each in specimens_of(cohort, recipe, cache)}
-    files, tasks = geojson_files(list(specimens), recipe.variants, geojson), defaultdict(list)
-    for task, regions in wishes:
-        for id in regions:
-            tasks[id].append(task)
-    work = [(s, replace(order, geojson=files[id], tasks=tasks[id])) for id, s in specimens.items()]
-    answers, reused = on_regions(work, workers, "Measuring regions")
-    by_region = dict(sorted(zip(specimens, answers, strict=True)))
-    cohort = cohort.without({id: str(a) for id, a in by_region.items() if isinstance(a, Exception)})
+    if cohort.split:
+        answers, sheets = measure_parts(cohort, specimens, order, workers, geojson)
+    else:
+        answers, sheets = _measure_regions(cohort, specimens, order, workers, wishes, geojson), {}
+    by_region = dict(sorted(answers.found.items()))
+    failed = {id: str(a) for id, a in by_region.items() if isinstance(a, Exception)}
+    cohort = answers.cohort.without(failed)
     found = {id: answer for id, answer in by_region.items() if isinstance(answer, Harvest)}
     cohort.quality = pd.DataFrame([own.quality for own in found.values()], list(found), QUALITY)
     cohort = without_blurred(cohort)
@@ -112,6 +114,7 @@ def extract_cohort(
     found = {id: found[id] for id in cohort.rows.index}
     refuse_mixed_enlarging(cohort, recipe, found)
     cohort.notes += dict.fromkeys(missing_feature_notes(cohort, recipe))
+    cohort.notes += _notes_on_pieces(cohort, found)
     columns, index = [*SIZES, *cohort.features.index], pd.Index(list(found), dtype=str)
     cohort.values = {
         variant: pd.DataFrame(
@@ -127,11 +130,36 @@ def extract_cohort(
             "quality": quality_table(cohort.quality),
             **_objects(found, len(recipe.variants) > 1),
         },
-        Revisitor(specimens, known),
+        Revisitor(answers.specimens, known),
         list(find_copies({id: own.signature for id, own in found.items()})),
         {file: d for each in specimens.values() for file, d in each.region.digests.items()},
-        reused,
+        answers.reused,
+        sheets,
     )
+
+
+def _measure_regions(
+    cohort: Cohort,
+    specimens: dict[str, Specimen],
+    order: Order,
+    workers: Workers,
+    wishes: Wishes,
+    geojson: Path | None,
+) -> Answers:
+    files, tasks = geojson_files(list(specimens), cohort.variants, geojson), defaultdict(list)
+    for task, regions in wishes:
+        for id in regions:
+            tasks[id].append(task)
+    work = [(s, replace(order, geojson=files[id], tasks=tasks[id])) for id, s in specimens.items()]
+    answers, reused = on_regions(work, workers, "Measuring regions")
+    return Answers(cohort, specimens, dict(zip(specimens, answers, strict=True)), reused)
+
+
+def _notes_on_pieces(cohort: Cohort, found: Mapping[str, Harvest]) -> list[str]:
+    undrawn = (region.id for region in cohort.regions if region.drawn is None)
+    several = [f"{id} ({found[id].pieces})" for id in undrawn if found[id].pieces > 1]
+    advice = "For a row for each piece or core, write `split: pieces` under `cohort`."
+    return [f"Separate pieces are measured as one region in: {listing(several, 5)}. {advice}"] if several else []
 
 
 def _colours(cohort: Cohort, found: Mapping[str, Harvest]) -> pd.DataFrame:

@@ -8,9 +8,9 @@ import pandas as pd
 import shapely
 
 from glandwise.arrays import Floats
-from glandwise.cohort.cohort import Variant
+from glandwise.cohort.cohort import Cohort, Variant
 from glandwise.errors import RegionError
-from glandwise.extraction.exports import object_tables, write_geojson, write_measured_geojson
+from glandwise.extraction.exports import object_tables, write_outlines
 from glandwise.extraction.outputs import run_task, task_key
 from glandwise.extraction.packing import Arrays
 from glandwise.extraction.region_cache import NotCached
@@ -19,11 +19,15 @@ from glandwise.plugin.imaging import NUCLEI, OUTLINES
 from glandwise.plugin.tasks import RegionTask
 from glandwise.usable.copies import Signature
 
+LARGE_PIECE_UM2 = 100_000
+
 
 @dataclass
 class Harvest:
     quality: dict[str, float]
     signature: Signature
+    pieces: int
+    """How many large pieces its tissue is in."""
     values: dict[Variant, Floats] = field(default_factory=dict)
     """The area, the number of glands, then the features."""
     colours: dict[str, Floats] = field(default_factory=dict)
@@ -49,7 +53,9 @@ class Order:
     def __call__(self, specimen: Specimen) -> Harvest:
         if specimen.store.cached_only and (self.geojson or self.objects):
             raise NotCached  # writing them is work for all cores
-        harvest = Harvest(specimen.usable.quality, specimen.usable.signature)
+        usable = specimen.usable
+        pieces = np.sum(shapely.area(shapely.get_parts(usable.outline)) > LARGE_PIECE_UM2)
+        harvest = Harvest(usable.quality, usable.signature, int(pieces))
         try:
             for variant in specimen.variants:
                 self._measure(specimen, variant, harvest)
@@ -78,11 +84,17 @@ class Order:
         harvest.values[variant] = np.concatenate([sizes, *(own["values"] for own in families)])
         if self.canvas:  # now, while this normalizer's pixels are still held
             specimen.canvas_arrays(variant)
-        if self.objects:
-            tables = object_tables(specimen, variant)
-            harvest.objects |= {(layer, variant): table for layer, table in tables.items()}
-            if file := self.geojson.get(variant):
-                write_measured_geojson(file, specimen, variant, tables)
-        elif file := self.geojson.get(variant):
-            layer = recipe.layer_name(variant, OUTLINES)
-            write_geojson(file, specimen.layer(variant), specimen.slide.info, layer)
+        tables = object_tables(specimen, variant) if self.objects else {}
+        harvest.objects |= {(layer, variant): table for layer, table in tables.items()}
+        if file := self.geojson.get(variant):
+            write_outlines(specimen, file, variant, tables)
+
+
+@dataclass
+class Answers:
+    """What the regions of a cohort gave. All are by region."""
+
+    cohort: Cohort
+    specimens: dict[str, Specimen]
+    found: dict[str, Harvest | RegionError]
+    reused: int

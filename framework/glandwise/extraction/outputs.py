@@ -13,7 +13,7 @@ from glandwise.errors import RegionError, blame
 from glandwise.extraction.packing import Arrays
 from glandwise.extraction.recipe import Step
 from glandwise.extraction.region_cache import NotCached
-from glandwise.extraction.specimen import Specimen
+from glandwise.extraction.specimen import Kind, Specimen
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of
 from glandwise.plugin.reference import references_in
@@ -21,7 +21,7 @@ from glandwise.plugin.tasks import RegionTask
 from glandwise.workers import Workers
 
 Answer = TypeVar("Answer")
-Work = Callable[[Specimen], Answer]
+Work = Callable[[Kind], Answer]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Revisitor:
     def outputs(self, task: RegionTask, regions: Iterable[str], workers: Workers) -> Outputs:
         key, regions = task_key(task), list(regions)
         lacking = [id for id in regions if (key, id) not in self.known]
-        work = [(self.specimens[id], partial(run_task, task)) for id in lacking]
+        specimens = (self.specimens[id] for id in lacking)
+        work = [(s.alone() if task.uses_families else s, partial(run_task, task)) for s in specimens]
         fresh = dict(zip(lacking, on_regions(work, workers, task.title)[0], strict=True))
         answers = {id: fresh[id] if id in fresh else self.known[key, id] for id in regions}
         return Outputs(
@@ -55,7 +56,7 @@ class Revisitor:
 
 
 def on_regions(
-    work: Sequence[tuple[Specimen, Work[Answer]]], workers: Workers, title: str
+    work: Sequence[tuple[Kind, Work[Kind, Answer]]], workers: Workers, title: str
 ) -> tuple[list[Answer | RegionError], int]:
     """Each answer, and how many the cache gave whole. Only the others start workers."""
     answers: dict[int, Answer | RegionError] = {}
@@ -74,9 +75,9 @@ def on_regions(
 
 
 @dataclass(frozen=True)
-class _Visit(Generic[Answer]):
-    specimen: Specimen  # first: its registry loads the plugin files that `work` may come from
-    work: Work[Answer]
+class _Visit(Generic[Kind, Answer]):
+    specimen: Kind  # first: its registry loads the plugin files that `work` may come from
+    work: Work[Kind, Answer]
     threads: int
     cached_only: bool = False
 

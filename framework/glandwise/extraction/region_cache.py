@@ -23,6 +23,7 @@ from glandwise.watching import unwatched, watching
 CORE_CODE = (
     "tissue/*.py",
     "cohort/slides/*.py",
+    "cohort/core_map.py",
     "usable/*.py",
     "extraction/*.py",
     "plugin/features.py",
@@ -62,9 +63,11 @@ class RegionCache:
         self._store, self._region, self._folder = store, region, folder
         self.cached_only = cached_only
         self._contents = dict(region.digests)
-        drawn = None if region.drawn is None else shapely.to_wkb(region.drawn)
+        whole = region.whole or region
+        drawn = None if whole.drawn is None else shapely.to_wkb(whole.drawn)
         image = [*map(self.content, region.files)], region.mpp
-        self._base = digest(core_digest(), image, drawn, seed)
+        part = (region.part, whole.how_split) if region.whole else None
+        self._base = digest(core_digest(), image, drawn, seed, part)
         self._declared: dict[str, str] = {}
         self._undeclared: dict[str, list[str]] = {}
 

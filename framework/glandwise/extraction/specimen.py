@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import shapely
@@ -26,13 +26,14 @@ from glandwise.plugin.features import FeatureFamily, Measure
 from glandwise.plugin.imaging import GLANDS, OUTLINES, Segmenter
 from glandwise.plugin.measuring import Measurements
 from glandwise.plugin.reference import reference_to
-from glandwise.tissue.drawing import Canvas
+from glandwise.tissue.drawing import SIDE, Canvas
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.slide import Slide
 from glandwise.tissue.tissue import Tissue
 from glandwise.usable.usable import Usable
 
 TRUTH = "truth"
+Kind = TypeVar("Kind", bound="Specimen")
 
 
 class Specimen:
@@ -56,13 +57,13 @@ class Specimen:
         return f"region '{self.region.id}'"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Specimen, (self.recipe, self.region, self._folder, self._cache)
+        return type(self), (self.recipe, self.region, self._folder, self._cache)
 
     @contextmanager
-    def opened(self, threads: int = 1, cached_only: bool = False) -> Iterator["Specimen"]:
+    def opened(self, threads: int = 1, cached_only: bool = False) -> Iterator[Self]:
         """A copy that holds pixels until the block ends. `cached_only` may raise `NotCached`."""
         self.registry.require_the_runs_code()
-        fresh = Specimen(self.recipe, self.region, self._folder, self._cache)
+        fresh = self.of(type(self), self.region)
         fresh.store = RegionCache(self._cache, self.region, self._folder, self.seed, cached_only)
         fresh._threads = threads
         try:
@@ -70,6 +71,14 @@ class Specimen:
                 yield fresh
         except PluginError as error:
             raise PluginError(f"on {self}, {error}") from None
+
+    def of(self, kind: type[Kind], region: Region) -> Kind:
+        """Another region under the same recipe."""
+        return kind(self.recipe, region, self._folder, self._cache)
+
+    def alone(self) -> "Specimen":
+        """The region as a task sees it that segments and measures it anew."""
+        return self
 
     @property
     def families(self) -> list[FeatureFamily]:
@@ -171,19 +180,18 @@ class Specimen:
                 and recipe.layer_name(variant, each.layer or family.plugin.layers[0]) == layer
             ]
             if names:
-                measure = partial(self._measure_once, variant, family)
-                found = self.store.fetch("objects", recipe.steps_before(variant, family), measure)
+                found = self._by_object(variant, family, layer)
                 missing = np.full(len(self.layer(variant, layer)), np.nan)
                 columns |= {f"{family.alias}.{n}": found.get(f"each {n}", missing) for n in names}
         return columns
 
-    def canvas_arrays(self, variant: Variant) -> Arrays:
+    def canvas_arrays(self, variant: Variant, side: int = SIDE) -> Arrays:
         """For `Canvas.from_arrays`: a small picture. Once it is cached, it needs no slide."""
 
         def shrink() -> Arrays:
-            return Canvas(self.tissue(variant), bounds=self.usable.bounds).arrays()
+            return Canvas(self.tissue(variant), side, self.usable.bounds).arrays()
 
-        return self.store.fetch("canvas", [self.recipe.normalizer(variant)], shrink)
+        return self.store.fetch(("canvas", side), [self.recipe.normalizer(variant)], shrink)
 
     def colour(self, variant: Variant) -> Floats:
         """The mean red, green and blue."""
@@ -303,10 +311,17 @@ class Specimen:
 
     def _measure_once(self, variant: Variant, family: Step[FeatureFamily]) -> Arrays:
         if (variant, family.alias) not in self._measured:
-            layer = partial(self.layer, variant)
+            layer = self._layers_for(variant, family)
             found = self._measure(variant, family, self.tissue(variant), layer)
             self._measured[variant, family.alias] = found
         return self._measured[variant, family.alias]
+
+    def _layers_for(self, variant: Variant, family: Step[FeatureFamily]) -> Callable[[str], Objects]:
+        return partial(self.layer, variant)
+
+    def _by_object(self, variant: Variant, family: Step[FeatureFamily], layer: str) -> Arrays:
+        measure = partial(self._measure_once, variant, family)
+        return self.store.fetch("objects", self.recipe.steps_before(variant, family), measure)
 
     def _measure(
         self,

@@ -16,8 +16,9 @@ FEW_GLANDS = 3  # a triangle needs three
 
 def feature_table(cohort: Cohort) -> pd.DataFrame:
     """Carried columns stand before `area_um2`, so that all after `glands` are features."""
+    rows = cohort.rows.drop(columns=(boxes := cohort.boxes()).columns, errors="ignore").join(boxes)
     parts = [
-        pd.concat([pd.DataFrame(variant.names, cohort.rows.index), cohort.rows, values], axis=1)
+        pd.concat([pd.DataFrame(variant.names, rows.index), rows, values], axis=1)
         for variant, values in cohort.values.items()
     ]
     table = pd.concat(parts, ignore_index=True)

@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from glandwise.plugin.analysis import BY_FORM, FULL, SHORT, Analysis
 from glandwise.plugin.base import Settings
@@ -65,12 +65,63 @@ class Annotations(Settings):
     )
 
 
+class Tiles(Settings):
+    """Squares on a grid from the slide's top left corner."""
+
+    size_um: float = Field(500, ge=50, le=100_000, description="The side of a tile.")
+    min_tissue: float = Field(
+        0.25, ge=0, le=1, description="A tile with a smaller share of usable tissue gives no row."
+    )
+
+
+class Pieces(Settings):
+    """Biopsy fragments, or the cores of a microarray."""
+
+    gap_um: float = Field(100, ge=0, le=5000, description="Closer fragments are one piece.")
+    min_area_um2: float = Field(20_000, ge=0, description="A smaller piece gives no row.")
+    map: Path | None = Field(
+        None,
+        description="A table of cores: `row`, `column`, `patient`, and any others such as `label`. "
+        "With several slides it also needs `image`.",
+    )
+
+
+class Split(Settings):
+    """One of the two."""
+
+    tiles: Tiles | None = Field(None, description="A region for each tile with tissue.")
+    pieces: Pieces | None = Field(None, description="A region for each piece of tissue.")
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if (self.tiles is None) == (self.pieces is None):
+            raise ValueError("give either `tiles` or `pieces`")
+        return self
+
+
+def _in_full(value: Any) -> Any:
+    for name in Split.model_fields:
+        if value in (name, {name: None}):
+            return {name: {}}
+    return value
+
+
+AnySplit = Annotated[
+    Annotated[Literal["none", "tiles", "pieces"], SHORT] | Annotated[Split, FULL],
+    BY_FORM,
+    BeforeValidator(_in_full),
+]
+
+
 class CohortSpec(TableFile):
     """The images or ready features, and what is known about them."""
 
     manifest: Path | None = Field(None, description="A table with one row an image.")
     table: Path | None = Field(None, description="A table of ready features, one row a region.")
     annotations: Annotations = Field(Annotations(), description="How outlines become regions.")
+    split: AnySplit = Field(
+        "none", description="Makes many regions of each image or annotation: `tiles` or `pieces`."
+    )
     clinical: Annotated[Annotated[Path, SHORT] | Annotated[Clinical, FULL], BY_FORM] | None = Field(
         None, description="A table with one row a patient."
     )
@@ -105,8 +156,8 @@ class CohortSpec(TableFile):
             raise ValueError(
                 "`features` and `families` of a cohort go with `table`, not with `manifest`"
             )
-        if self.table and self.annotations != Annotations():
-            raise ValueError("`annotations` goes with `manifest`, not with `table`")
+        if self.table and (self.annotations != Annotations() or self.split != "none"):
+            raise ValueError("`annotations` and `split` go with `manifest`, not with `table`")
         return self
 
 
@@ -121,6 +172,11 @@ class Output(Settings):
     )
     overlays: int = Field(
         2, ge=0, description="Overlays in the report for each site and label, up to 36 in all."
+    )
+    maps: OneOrMore[str] = Field(
+        [],
+        description="What to draw over each split slide: features, `glands`, columns of quality, "
+        "or analyses for their held-out scores. By default the scores, or else `glands`.",
     )
 
 
@@ -183,7 +239,9 @@ class Spec(Methods):
                 f"`{given[0]}` needs images, but the cohort is a `table`. To leave columns out, "
                 "use `cohort.ignore`."
             )
-        if taken := {"glands", "objects", "figures"} & {
+        if self.output.maps and self.cohort.split == "none":
+            raise ValueError("`output.maps` needs `cohort.split`, such as `split: tiles`")
+        if taken := {"glands", "objects", "figures", "maps"} & {
             each.alias.casefold() for each in self.analyses
         }:
             raise ValueError(f"no analysis can be called '{min(taken)}': a run uses that folder")

@@ -90,10 +90,13 @@ class Grid:
         row, column = inner.top - self.top, inner.left - self.left
         return slice(row, row + inner.height), slice(column, column + inner.width)
 
-    def tiles(self, width: int, height: int) -> Iterator["Grid"]:
-        right, bottom = self.left + self.width, self.top + self.height
-        for top in range(self.top, bottom, height):
-            for left in range(self.left, right, width):
+    def tiles(self, width: int, height: int, over: "Grid | None" = None) -> Iterator["Grid"]:
+        """Row by row. With `over`, which is a part of this grid, only those that meet it."""
+        right, bottom, over = self.left + self.width, self.top + self.height, over or self
+        first_row = over.top - (over.top - self.top) % height
+        first_column = over.left - (over.left - self.left) % width
+        for top in range(first_row, over.top + over.height, height):
+            for left in range(first_column, over.left + over.width, width):
                 yield Grid(self.mpp, left, top, min(width, right - left), min(height, bottom - top))
 
     def check_size(self) -> None:

@@ -45,6 +45,7 @@ class Tissue:
         """The pixel sizes that were asked for."""
         self._layers: Callable[[str], Objects] = _no_layer
         self._recolour = recolour
+        self._source: Tissue | None = None
         self._blocks: dict[Grid, Bytes] = {}
         self._pixels: dict[float, Pixels] = {}
         self._masks: dict[float, Bools] = {}
@@ -156,7 +157,13 @@ class Tissue:
         before = self._recolour
         tissue = copy.copy(self)
         tissue._recolour = function if before is None else lambda rgb: function(before(rgb))
-        tissue._pixels, tissue._blocks = {}, {}
+        tissue._pixels, tissue._blocks, tissue._source = {}, {}, None
+        return tissue
+
+    def part(self, outline: shapely.Geometry) -> Tissue:
+        """One of many parts, such as tiles, which share the pixels that this region decodes."""
+        tissue = self.within(outline)
+        tissue._source = self
         return tissue
 
     def within(self, outline: shapely.Geometry) -> Tissue:
@@ -201,33 +208,41 @@ class Tissue:
             return None
         return Tile(self._shared(grid), mask, grid, read_only(region), core)
 
-    def _shared(self, grid: Grid) -> Bytes:
-        """Pixels in the region's box are decoded once for all plugins, if the region is small."""
-        own, rgb = self.grid(grid.mpp), np.empty((*grid.shape, 3), np.uint8)
-        inner = grid.overlap(own)
-        assert inner is not None
-        if grid.mpp >= WORKING_MPP:
+    def _shared(self, grid: Grid, lent: bool = False) -> Bytes:
+        """Pixels in the region's box are decoded once for all plugins, if the region is small.
+
+        Those that are `lent` to its parts are kept for the next part, however large it is.
+        """
+        own = self.grid(grid.mpp)
+        if (inner := grid.overlap(own)) is None or (self._source and grid.mpp < WORKING_MPP):
+            return self._read(grid)
+        rgb = np.empty((*grid.shape, 3), np.uint8)
+        if grid.mpp in self._pixels or (grid.mpp >= WORKING_MPP and not lent):
             rgb[grid.window(inner)] = self._whole(grid.mpp).rgb[own.window(inner)]
         else:
-            for block in own.tiles(BLOCK, BLOCK):
+            for block in own.tiles(BLOCK, BLOCK, inner):
                 if part := grid.overlap(block):
-                    rgb[grid.window(part)] = self._part(block, part)
+                    rgb[grid.window(part)] = self._from_block(block, part, lent)
         for strip in grid.around(inner):
             rgb[grid.window(strip)] = self._read(strip)
         return rgb
 
-    def _part(self, block: Grid, part: Grid) -> Bytes:
+    def _from_block(self, block: Grid, part: Grid, lent: bool) -> Bytes:
         if block not in self._blocks:
-            held, needed = (
-                sum(b.nbytes for b in self._blocks.values()),
-                3 * self.area / block.mpp**2,
-            )
-            if block.mpp < FINEST_SHARED_MPP or max(held, 2 * needed) > KEPT_BYTES:
+            is_large = 6 * self.area / block.mpp**2 > KEPT_BYTES
+            if block.mpp < FINEST_SHARED_MPP or (is_large and not lent):
                 return self._read(part)
+            if len(self._blocks) >= KEPT_BYTES // (3 * BLOCK**2):
+                del self._blocks[next(iter(self._blocks))]
             self._blocks[block] = self._read(block)
         return self._blocks[block][block.window(part)]
 
     def _read(self, grid: Grid, keep: bool = False) -> Bytes:
+        if self._source and grid.mpp > WORKING_MPP:
+            finer = Grid.covering(grid.bounds, WORKING_MPP)
+            return shrink(Pixels(self._read(finer), np.ones(finer.shape, bool), finer), grid).rgb
+        if self._source:
+            return self._source._shared(grid, lent=True)
         with unwatched():
             rgb = self.slide.read(grid, keep).rgb
         return rgb if self._recolour is None else self._recolour(rgb)

@@ -23,8 +23,8 @@ from glandwise.usable.envelope import (
 from glandwise.usable.fat import find_fat
 from glandwise.usable.maps import UNIT, Maps, Typical
 from glandwise.usable.masks import CELL_UM, Patches, grown, sample_of
-from glandwise.usable.quality import sharpness_of
-from glandwise.usable.usable import NoTissue, Usable
+from glandwise.usable.quality import judge_blocks
+from glandwise.usable.usable import GLASS, NoTissue, Usable
 
 SURVEY_MPP = 16.0
 SURVEY_MARGIN_UM = 400.0
@@ -59,11 +59,11 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
         if (mask & inside).any()
         and not (area := polygonal(shapely.intersection(given, _outline(mask, maps.grid)))).is_empty
     }
-    quality = _quality(maps, tissue & inside, given.area, outline.area, areas)
-    if drawn is not None and quality["glass_share"] > 0.01:
-        areas["glass"] = polygonal(given - shapely.union_all([outline, *areas.values()]))
     box = slide.read(Grid.covering(outline.bounds, WORKING_MPP), keep=True)
-    return Usable(outline, areas, quality, signature_of(box))
+    usable = Usable(outline, areas, given.area, judge_blocks(maps, tissue & inside), signature_of(box))
+    if drawn is not None and usable.quality["glass_share"] > 0.01:
+        areas[GLASS] = polygonal(given - shapely.union_all([outline, *areas.values()]))
+    return usable
 
 
 def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
@@ -94,28 +94,6 @@ def _strokes(maps: Maps, pieces: Patches, large: Bools, marked: Bools) -> Bools:
         return flat
     is_thin = pieces.cells < STROKE_SHARE * pieces.boxes[:, 2:].max(axis=1) ** 2
     return flat & (is_thin | (pieces.count(grown(marked, CELL_UM)) > 0))
-
-
-def _quality(
-    maps: Maps,
-    tissue: Bools,
-    given: float,
-    usable: float,
-    left_out: dict[str, shapely.MultiPolygon],
-) -> dict[str, float]:
-    areas = {reason: area.area for reason, area in left_out.items()}
-    marked = usable + sum(areas.values())
-    sharpness, blurred = sharpness_of(maps, tissue)
-    stained = tissue & maps.stained
-    density = sample_of(maps.density[1], stained if stained.any() else tissue)
-    return {
-        "glass_share": round(max(1 - marked / given, 0), 6),
-        "ink_share": (areas.get("ink", 0) + areas.get("dark patch", 0)) / marked,
-        "fold_share": areas.get("fold", 0) / marked,
-        "blur_share": blurred,
-        "sharpness": sharpness,
-        "stain_density": float(density.mean()) / UNIT / np.log(10),
-    }
 
 
 def _window(slide: Slide, drawn: shapely.Geometry | None) -> Grid:

@@ -23,13 +23,14 @@ def quality_table(quality: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_blurred(cohort: Cohort) -> Cohort:
-    sharpness = cohort.quality["sharpness"]
-    return cohort.without(
-        {
-            str(
-                id
-            ): f"{id} is too blurred to measure: its sharpness is {value:.2f}, where tissue in "
-            f"focus has about 1 and `cohort.least_sharpness` is {cohort.least_sharpness:g}"
-            for id, value in sharpness[sharpness < cohort.least_sharpness].items()
-        }
-    )
+    """A blurred tile or piece is a failure only if its whole slide is blurred."""
+    sharpness, least = cohort.quality["sharpness"], cohort.least_sharpness
+    reasons = {
+        str(id): f"{id} is too blurred to measure: its sharpness is {value:.2f}, where tissue in "
+        f"focus has about 1 and `cohort.least_sharpness` is {least:g}"
+        for id, value in sharpness[sharpness < least].items()
+    }
+    slides = {region.id: (region.whole or region).id for region in cohort.regions}
+    usable = {slide for id, slide in slides.items() if id not in reasons}
+    cohort = cohort.without({id: r for id, r in reasons.items() if slides[id] in usable}, False)
+    return cohort.without({id: r for id, r in reasons.items() if slides[id] not in usable})

@@ -1,55 +1,59 @@
 """How sharp and how strongly stained the usable tissue is."""
 
-import math
+from collections.abc import Iterable
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise.arrays import Bools
+from glandwise.arrays import Bools, Floats
 from glandwise.tissue.grid import Grid
-from glandwise.usable.maps import Maps
+from glandwise.usable.maps import UNIT, Maps
+from glandwise.usable.usable import BLOCK_COLUMNS
 
 BLOCK = 32  # pixels of 2 um a side in which sharpness is judged
 STRIP = 256  # pixels a side that are filtered at once
 LEAST_CONTRAST = 1.0  # grey levels: smooth stroma has no edge to judge by
-BLURRED = 0.58  # real tissue under a Gaussian blur of about 2.5 um
 
 
-def sharpness_of(maps: Maps, usable: Bools) -> tuple[float, float]:
-    """The median sharpness of the tissue's blocks, and the share of it that is blurred.
+def judge_blocks(maps: Maps, usable: Bools) -> Floats:
+    """A row for each block with tissue, whose columns are `BLOCK_COLUMNS`.
 
     Sharpness is the contrast at one scale over that at twice the scale, so stain and the amount
     of structure cancel out. It is the lower of 2 against 4 um and 4 against 8 um: in tissue that
     is far out of focus, only the camera's noise is left at 2 um.
     """
-    pixels, parts = maps.pixels, []
-    whole = Grid(1, 0, 0, pixels.grid.width, pixels.grid.height)
-    for tile in whole.tiles(STRIP, STRIP):
-        rows, columns = whole.window(tile)
-        cells = usable[
+    pixels, parts = maps.pixels, [np.empty((0, len(BLOCK_COLUMNS)))]
+    for tile in pixels.grid.tiles(STRIP, STRIP):
+        rows, columns = pixels.grid.window(tile)
+        cells = np.s_[
             rows.start // 2 : -(-rows.stop // 2), columns.start // 2 : -(-columns.stop // 2)
         ]
-        if 8 * np.count_nonzero(cells) > BLOCK**2 and min(tile.shape) >= BLOCK / 2:
+        if usable[cells].any():
             green = np.ascontiguousarray(pixels.rgb[rows, columns, 1]).astype(np.float32)
-            parts.append(_blocks(green, cells))
-    weights, fine, middle, coarse = np.concatenate([np.empty((4, 0)), *parts], axis=1)
-    judged = (weights > 0.5) & (coarse > LEAST_CONTRAST)
-    if not judged.any():
-        return math.nan, math.nan
-    fine, middle, coarse = fine[judged], np.maximum(middle[judged], 1e-6), coarse[judged]
-    sharpness = np.minimum(fine / middle, middle / coarse)
-    blurred = weights[judged] @ (sharpness < BLURRED) / weights[weights > 0.5].sum()
-    return float(np.median(sharpness)), float(blurred)
+            stained = usable[cells] & maps.stained[cells]
+            planes = usable[cells], stained, stained * maps.density[1][cells]
+            parts.append(_blocks(tile, green, planes))
+    blocks = np.concatenate(parts)
+    return np.asarray(blocks[blocks[:, BLOCK_COLUMNS.index("share")] > 0])
 
 
-def _blocks(green: NDArray[Any], cells: Bools) -> NDArray[Any]:
-    """For each block: its share of tissue, and its contrast at three scales."""
-    size = max(round(green.shape[1] / BLOCK), 1), max(round(green.shape[0] / BLOCK), 1)
-    rows = [cv2.resize(cells.astype(np.float32), size, interpolation=cv2.INTER_AREA)]
+def _blocks(tile: Grid, green: NDArray[Any], planes: Iterable[NDArray[Any]]) -> Floats:
+    size = max(round(tile.width / BLOCK), 1), max(round(tile.height / BLOCK), 1)
+
+    def means(plane: NDArray[Any]) -> Floats:
+        small = cv2.resize(np.asarray(plane, np.float32), size, interpolation=cv2.INTER_AREA)
+        return np.asarray(small, float).ravel()
+
+    contrasts = []
     for _ in range(3):
         detail = cv2.subtract(green, cv2.GaussianBlur(green, (5, 5), 0))
-        rows.append(np.sqrt(cv2.resize(detail * detail, size, interpolation=cv2.INTER_AREA)))
+        contrasts.append(np.maximum(np.sqrt(means(detail * detail)), 1e-6))
         green = cv2.pyrDown(green)
-    return np.reshape(rows, (4, -1))
+    (fine, middle, coarse), (share, stained, density) = contrasts, map(means, planes)
+    judged = (coarse > LEAST_CONTRAST) & (min(tile.shape) >= BLOCK / 2)
+    sharpness = np.where(judged, np.minimum(fine / middle, middle / coarse), np.nan)
+    places = np.indices(size[::-1]).reshape(2, -1)[::-1].T + 0.5
+    centres = tile.to_um(places * (tile.width / size[0], tile.height / size[1]))
+    return np.column_stack([centres, share, sharpness, stained, density / UNIT / np.log(10)])

@@ -8,8 +8,14 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from glandwise.arrays import Floats, Ints
 from glandwise.errors import RegionError
 from glandwise.tissue.grid import Bounds
+from glandwise.tissue.outlines import polygonal
+
+GLASS = "glass"
+BLOCK_COLUMNS = ("x_um", "y_um", "share", "sharpness", "stained share", "density times that")
+BLURRED = 0.58  # the sharpness of real tissue under a Gaussian blur of about 2.5 um
 
 
 class NoTissue(RegionError):
@@ -23,9 +29,36 @@ class Usable:
     outline: shapely.Geometry
     left_out: Mapping[str, shapely.Geometry]
     """By the reason, such as `ink`."""
-    quality: dict[str, float]
+    given_um2: float
+    """The area of the image, annotation or tile."""
+    blocks: Floats
+    """Small squares of the tissue, with the columns `BLOCK_COLUMNS`."""
     signature: NDArray[np.int8]
     """Tells the same picture in another file: see `copies`."""
+
+    @property
+    def quality(self) -> dict[str, float]:
+        areas = {reason: area.area for reason, area in self.left_out.items() if reason != GLASS}
+        marked = self.outline.area + sum(areas.values())
+        share, sharpness, stained, density = self.blocks[:, 2:].T
+        full = share > 0.5
+        judged = sharpness[full & ~np.isnan(sharpness)]
+        blurred = share[full & (sharpness < BLURRED)].sum()
+        return {
+            "glass_share": round(max(1 - marked / self.given_um2, 0), 6),
+            "ink_share": (areas.get("ink", 0) + areas.get("dark patch", 0)) / marked,
+            "fold_share": areas.get("fold", 0) / marked,
+            "blur_share": blurred / share[full].sum() if len(judged) else np.nan,
+            "sharpness": float(np.median(judged)) if len(judged) else np.nan,
+            "stain_density": density.sum() / stained.sum() if stained.any() else np.nan,
+        }
+
+    def part(self, outline: shapely.Geometry, cell: shapely.Geometry, blocks: Ints) -> "Usable":
+        """Of a tile or piece: its tissue, the cell that holds it, and the numbers of its blocks."""
+        reasons = (reason for reason in self.left_out if reason != GLASS)
+        within = {reason: shapely.intersection(self.left_out[reason], cell) for reason in reasons}
+        left_out = {reason: polygonal(area) for reason, area in within.items() if area.area}
+        return Usable(outline, left_out, cell.area, self.blocks[blocks], 0 * self.signature)
 
     @property
     def bounds(self) -> Bounds:
@@ -37,7 +70,8 @@ class Usable:
         shapes = {"outline": self.outline} | {f"out {n}": g for n, g in self.left_out.items()}
         return {
             **{name: np.frombuffer(shapely.to_wkb(g), np.uint8) for name, g in shapes.items()},
-            **{f"quality {name}": np.array(value) for name, value in self.quality.items()},
+            "given": np.array(self.given_um2),
+            "blocks": self.blocks,
             "signature": self.signature,
         }
 
@@ -49,6 +83,7 @@ class Usable:
         return cls(
             shapely.from_wkb(arrays["outline"].tobytes()),
             {name: shapely.from_wkb(wkb.tobytes()) for name, wkb in under("out ").items()},
-            {name: float(value) for name, value in under("quality ").items()},
+            float(arrays["given"]),
+            arrays["blocks"],
             arrays["signature"],
         )

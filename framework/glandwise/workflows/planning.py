@@ -9,6 +9,7 @@ from typing import Any
 from glandwise.cohort.annotations import Annotator
 from glandwise.cohort.clinical import check_clinical, join_clinical
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.core_map import with_core_map
 from glandwise.cohort.feature_columns import Uses
 from glandwise.cohort.feature_table import table_cohort
 from glandwise.cohort.manifest import Survey
@@ -27,7 +28,7 @@ from glandwise.plugin.learning import RiskScore
 from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
-from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec, TableFile
+from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec, Split, TableFile
 from glandwise.workflows.editing import write_editor_schema
 
 
@@ -98,6 +99,9 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
             cohort.notes.append(
                 f"{analysis.alias}: without `area_um2`, a patient's rows are averaged."
             )
+    for name in set(spec.output.maps) - {each.alias for each in analyses if each.plugin.fits_models}:
+        with problems.gather("output.maps: "):
+            cohort.any_numbers(name)
     if problems.found:
         problems.add(*cohort.failures)  # they may be why a label is missing
     problems.raise_any()
@@ -133,6 +137,12 @@ def _cohort(
     problems.raise_any()
     cohort.files.append(file)
     cohort.least_sharpness = spec.least_sharpness
+    if isinstance(spec.split, Split):
+        cohort.split = spec.split
+        cohort.regions = [replace(region, split=spec.split) for region in cohort.regions]
+        if core_map := spec.split.pieces and spec.split.pieces.map:
+            cohort = with_core_map(cohort, read(core_map, TableFile()))
+            cohort.files.append(core_map)
     if clinical:
         join_clinical(cohort, patients)
         cohort.files.append(clinical.file)

@@ -1,0 +1,213 @@
+"""A slide that is split, and its tiles or pieces. Objects are found once, for the whole."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+import shapely
+
+from glandwise.arrays import Ints
+from glandwise.cohort.cohort import Region, Variant
+from glandwise.extraction.packing import Arrays, layer_arrays, layer_in
+from glandwise.extraction.recipe import Step
+from glandwise.extraction.region_cache import RegionCache
+from glandwise.extraction.specimen import TRUTH, Specimen
+from glandwise.extraction.steps import with_parents
+from glandwise.plugin.base import Plugin
+from glandwise.plugin.features import FeatureFamily
+from glandwise.plugin.imaging import EPITHELIUM, GLANDS, NUCLEI, OUTLINES
+from glandwise.tissue.objects import Objects
+from glandwise.tissue.outlines import areal
+from glandwise.tissue.slide import Slide
+from glandwise.tissue.tissue import Tissue
+from glandwise.usable.parts import Parts, split_tissue
+from glandwise.usable.usable import Usable
+
+
+class Whole(Specimen):
+    """An image or annotation with a `split`."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.members = cache(self._members)
+        self.tree = cache(lambda *layer: shapely.STRtree(self.layer(*layer).polygons))
+
+    def tissue(self, variant: Variant) -> Tissue:
+        """Each normalizer is fitted once, although the parts ask for them in turn."""
+        if variant.normalizer not in self._normalised:
+            self._normalised[variant.normalizer] = self.normalise(variant, self.raw)
+        return self._normalised[variant.normalizer]
+
+    @cached_property
+    def parts(self) -> Parts:
+        def split() -> Arrays:
+            return split_tissue(self.usable.outline, self.region).arrays()
+
+        return Parts.from_arrays(self.store.fetch(("parts", self.region.how_split), [], split))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Of the parts, by their names."""
+        return {name: number for number, name in enumerate(self.parts.names.tolist())}
+
+    @cached_property
+    def blocks(self) -> list[Ints]:
+        return self.parts.members(self.usable.blocks[:, :2])
+
+    def part_regions(self) -> list[Region]:
+        """Of the parts that give a row."""
+        whole, parts = self.region, self.parts
+        return [
+            replace(whole, id=f"{whole.id}#{name}", drawn=cell, box_mm2=cell.area / 1e6, whole=whole, part=name)
+            for name, cell in zip(parts.names[parts.kept].tolist(), parts.cells[parts.kept], strict=True)
+        ]
+
+    def part(self, region: Region) -> "Part":
+        """Ready for use while the whole is open."""
+        part = self.of(Part, region)
+        part.store = RegionCache(self._cache, region, self._folder, self.seed, self.store.cached_only)
+        part.whole = self
+        return part
+
+    def _members(self, variant: Variant, layer: str) -> list[Ints]:
+        return self.parts.members(self.layer(variant, layer).centroids)
+
+
+class Part(Specimen):
+    """It owns the objects whose centroids it holds. They keep their ids, and are not cut by it."""
+
+    @cached_property
+    def whole(self) -> Whole:
+        assert self.region.whole is not None
+        whole = self.of(Whole, self.region.whole)
+        return self._closing.enter_context(whole.opened(self._threads, self.store.cached_only))
+
+    def alone(self) -> Specimen:
+        return self.of(Specimen, replace(self.region, whole=None, split=None))
+
+    @cached_property
+    def slide(self) -> Slide:
+        return self.whole.slide
+
+    @cached_property
+    def usable(self) -> Usable:
+        def cut() -> Arrays:
+            whole, number = self.whole, self._number
+            own = whole.parts.outlines[number], whole.parts.cells[number], whole.blocks[number]
+            return whole.usable.part(*own).arrays()
+
+        return Usable.from_arrays(self.store.fetch("usable", [], cut))
+
+    @cached_property
+    def raw(self) -> Tissue:
+        return self.whole.raw.part(self.usable.outline)
+
+    def tissue(self, variant: Variant) -> Tissue:
+        if variant.normalizer not in self._normalised:
+            tissue = self.whole.tissue(variant).part(self.usable.outline)
+            self._normalised = {variant.normalizer: tissue}
+        return self._normalised[variant.normalizer]
+
+    def layer(self, variant: Variant, name: str = OUTLINES) -> Objects:
+        name = self.recipe.layer_name(variant, name)
+
+        def deal() -> Objects:
+            return self.whole.layer(variant, name).select(self._own(variant, name))
+
+        return self._stored(variant, name, deal)
+
+    def clipped(self, variant: Variant, name: str) -> Objects:
+        """All of a layer that lies in a tile, as if the tile were an image of its own."""
+        name = self.recipe.layer_name(variant, name)
+        if name == NUCLEI:
+            return self.layer(variant, name).replace(parents=None)
+
+        def clip() -> Objects:
+            cell, layer = self.region.drawn, self.whole.layer(variant, name)
+            assert cell is not None
+            near = np.sort(self.whole.tree(variant, name).query(cell))
+            inner = shapely.covers(cell, shapely.envelope(layer.polygons[near]))
+            crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *cell.bounds)
+            pieces = Objects.from_polygons(areal(crossing), holes=True)
+            found = Objects.joined([layer.select(near[inner]), pieces.replace(cut=np.ones(len(pieces)))])
+            has_glands = name != GLANDS and GLANDS in self.layer_names(variant)
+            glands = self.clipped(variant, GLANDS) if has_glands else None
+            return with_parents(found, glands, self.raw)
+
+        return self._stored(variant, name, clip, "clipped ")
+
+    def deal_out(self) -> None:
+        """Store its share of every layer, so that it can be measured without the whole's."""
+        for variant in self.variants:
+            for name in self.layer_names(variant):
+                self.segmentation(variant, name)
+            for family in self.recipe.families:
+                for name in family.plugin.layers:
+                    if self.recipe.layer_name(variant, name) in self.layer_names(variant):
+                        self._layers_for(variant, family)(name)
+
+    def segmentation(self, variant: Variant, layer: str = OUTLINES) -> Arrays:
+        name = self.recipe.layer_name(variant, layer)
+
+        def describe() -> Arrays:
+            about = self.whole.segmentation(variant, name)
+            share = self.usable.outline.area / self.whole.usable.outline.area
+            count = len(self.layer(variant, name))
+            return about | {"seconds": about["seconds"] * share, "count": np.array(count)}
+
+        return self.store.fetch(("about", name), self._steps(variant, name), describe)
+
+    def truth(self, outlines: str = GLANDS, column: str = TRUTH) -> Objects | None:
+        if (step := self.truth_reader(column, outlines)) is None:
+            return None
+
+        def deal() -> Arrays:
+            truth = self.whole.truth(outlines, column)
+            assert truth is not None
+            own = self.whole.parts.members(truth.centroids)[self._number]
+            return layer_arrays({outlines: truth.select(own)})
+
+        return layer_in(self.store.fetch(TRUTH, [step], deal), outlines)
+
+    def _layers_for(self, variant: Variant, family: Step[FeatureFamily]) -> Callable[[str], Objects]:
+        return partial(self.clipped if self._is_clipped(family) else self.layer, variant)
+
+    def _by_object(self, variant: Variant, family: Step[FeatureFamily], layer: str) -> Arrays:
+        if not self._is_clipped(family):
+            return super()._by_object(variant, family, layer)
+        found, own = self.whole._by_object(variant, family, layer), self._own(variant, layer)
+        count = len(self.whole.layer(variant, layer))
+        return {n: each[own] for n, each in found.items() if each.shape == (count,)}
+
+    def _is_clipped(self, family: Step[FeatureFamily]) -> bool:
+        """A sheet of epithelium can span many tiles, and is no measure of the one at its centre."""
+        split = self.region.split
+        return EPITHELIUM in family.plugin.layers and bool(split and split.tiles)
+
+    def _stored(
+        self, variant: Variant, name: str, find: Callable[[], Objects], kind: str = ""
+    ) -> Objects:
+        if (variant, kind + name) not in self._layers:
+
+            def arrays() -> Arrays:
+                self._layers[variant, kind + name] = found = find()
+                return layer_arrays({name: found})
+
+            stored = self.store.fetch((kind, name), self._steps(variant, name), arrays)
+            if (variant, kind + name) not in self._layers:
+                self._layers[variant, kind + name] = layer_in(stored, name)
+        return self._layers[variant, kind + name]
+
+    def _steps(self, variant: Variant, layer: str) -> list[Step[Plugin]]:
+        recipe = self.recipe
+        steps = recipe.normalizer(variant), recipe.segmenter(variant), recipe.source_of(variant, layer)
+        return [step for step in steps if step]
+
+    def _own(self, variant: Variant, layer: str) -> Ints:
+        return self.whole.members(variant, layer)[self._number]
+
+    @property
+    def _number(self) -> int:
+        return self.whole.numbers[self.region.part]

@@ -1,0 +1,207 @@
+"""Measures the tiles or pieces of slides. The work is scheduled by slide."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from glandwise.cohort.cohort import Cohort, Region, Variant
+from glandwise.errors import InputError, RegionError, listing
+from glandwise.extraction.exports import geojson_files, write_outlines
+from glandwise.extraction.harvest import Answers, Harvest, Order
+from glandwise.extraction.outputs import on_regions
+from glandwise.extraction.packing import Arrays
+from glandwise.extraction.part import Part, Whole
+from glandwise.extraction.specimen import Specimen
+from glandwise.usable.copies import Signature
+from glandwise.workers import Workers
+
+SHEET_SIDE = 1200
+LARGE_MM2, SHARE_MM2 = 40.0, 25.0  # a smaller slide is done before more workers have started
+
+
+class Sheet(NamedTuple):
+    """What a slide's map is drawn on."""
+
+    canvas: Arrays
+    outline: Any
+    """Its usable tissue, in um."""
+    mpp: tuple[float, float]
+    offset: tuple[float, float]
+    """The level-0 pixel from which QuPath counts."""
+
+
+class Crop(NamedTuple):
+    """From all or some of one slide's parts."""
+
+    parts: list[tuple[Region, Harvest | RegionError]]
+    sheet: Sheet
+    signature: Signature
+
+
+@dataclass(frozen=True)
+class Share:
+    """An order for one of `count` runs of a slide's parts."""
+
+    order: Order
+    number: int = 0
+    count: int = 1
+
+    def __call__(self, whole: Whole) -> Crop:
+        regions = whole.part_regions()
+        first, end = (len(regions) * n // self.count for n in (self.number, self.number + 1))
+        # Parts are made one by one, so that only one holds pixels at a time.
+        parts = [(region, self._answer(whole.part(region))) for region in regions[first:end]]
+        return Crop(parts, _sheet(whole), whole.usable.signature)
+
+    def _answer(self, part: Part) -> Harvest | RegionError:
+        for variant in part.variants:
+            for name in part.layer_names(variant):
+                part.segmentation(variant, name)  # a fault in this is the whole slide's
+        try:
+            return self.order(part)
+        except RegionError as error:
+            return error
+
+
+def measure_parts(
+    cohort: Cohort,
+    specimens: Mapping[str, Specimen],
+    order: Order,
+    workers: Workers,
+    geojson: Path | None,
+) -> tuple[Answers, dict[str, Sheet]]:
+    """The cohort of the parts with what each gave, and each slide's picture."""
+    wholes = _wholes(specimens)
+    counts, order = _prepare_large(wholes, workers), replace(order, canvas=False)
+    work = [(w, Share(order, n, counts[id])) for id, w in wholes.items() for n in range(counts[id])]
+    crops, reused = on_regions(work, workers, "Measuring slides")
+    by_slide, failures = defaultdict(list), {}
+    for (whole, _), crop in zip(work, crops, strict=True):
+        if isinstance(crop, RegionError):
+            failures[whole.region.id] = str(crop)
+        else:
+            by_slide[whole.region.id].append(crop)
+    good = {id: own for id, own in by_slide.items() if id not in failures}
+    parts = {region.id: (region, a) for own in good.values() for c in own for region, a in c.parts}
+    cohort = _cohort_of_parts(cohort, failures, {id: region for id, (region, _) in parts.items()})
+    found = {id: parts[id][1] for id in cohort.rows.index}
+    for region in {region.whole.id: region for region in cohort.regions if region.whole}.values():
+        if region.whole and isinstance(harvest := found[region.id], Harvest):
+            harvest.signature = good[region.whole.id][0].signature  # one part stands for its slide
+    if geojson:
+        _write_outlines({id: wholes[id] for id in good}, good, workers, geojson)
+    any_whole = next(iter(wholes.values()))
+    own: dict[str, Specimen] = {r.id: any_whole.of(Part, r) for r in cohort.regions}
+    answers = Answers(cohort, own, found, len(found) if reused == len(work) else 0)
+    return answers, {id: crops[0].sheet for id, crops in good.items()}
+
+
+def _wholes(specimens: Mapping[str, Specimen]) -> dict[str, Whole]:
+    """With a core map, the regions are already those of the cores."""
+    wholes: dict[str, Whole] = {}
+    for specimen in specimens.values():
+        region = specimen.region
+        whole = replace(region.whole or region, row=region.row, digests=region.digests)
+        first = wholes.setdefault(whole.id, specimen.of(Whole, whole)).region
+        for step in specimen.recipe.steps:
+            if step.row(first.row) != step.row(region.row):
+                raise InputError(
+                    f"the {step.reference} reads {listing(step.plugin.columns())} once for all of "
+                    f"{whole.id}, but its cores differ in that"
+                )
+    return wholes
+
+
+def _prepare_large(wholes: Mapping[str, Whole], workers: Workers) -> dict[str, int]:
+    """With fewer slides than workers, a large one is shared out. Gives each one's shares.
+
+    Its segmenters first run side by side, and each share then finds its objects in the cache.
+    """
+
+    def on(some: Sequence[Whole], work: Callable[[Whole], Any], title: str) -> list[Any]:
+        return on_regions([(whole, work) for whole in some], workers, title)[0]
+
+    counts = dict.fromkeys(wholes, 1)
+    if len(wholes) >= 2 * workers.count or workers.count == 1:
+        return counts
+    roomy = [whole for whole in wholes.values() if whole.region.box_mm2 > LARGE_MM2]
+    areas = zip(roomy, on(roomy, _tissue_mm2, "Finding tissue"), strict=True)
+    large = {whole: area for whole, area in areas if isinstance(area, float) and area > LARGE_MM2}
+    finders = [
+        (whole, partial(_segment, *source))
+        for whole in large
+        for source in {
+            (variant.normalizer, id(whole.recipe.source_of(variant, name))): (variant, name)
+            for variant in whole.variants
+            for name in whole.layer_names(variant)
+        }.values()
+    ]
+    on_regions(finders, workers, "Segmenting")
+    on(list(large), _deal_out, "Placing objects")
+    shares = {w.region.id: max(math.ceil(a / SHARE_MM2), workers.count) for w, a in large.items()}
+    return counts | shares
+
+
+def _tissue_mm2(whole: Whole) -> float:
+    return float(whole.usable.outline.area / 1e6) if len(whole.parts.names) else 0.0
+
+
+def _segment(variant: Variant, layer: str, whole: Whole) -> None:
+    whole.segmentation(variant, layer)
+
+
+def _deal_out(whole: Whole) -> None:
+    _sheet(whole)
+    for region in whole.part_regions():
+        whole.part(region).deal_out()
+
+
+def _sheet(whole: Whole) -> Sheet:
+    def offset() -> Arrays:
+        return {"offset": np.array(whole.slide.info.bounds_offset)}
+
+    left, top = whole.store.fetch("offset", [], offset)["offset"].tolist()
+    canvas = whole.canvas_arrays(whole.variants[0], SHEET_SIDE)
+    return Sheet(canvas, whole.usable.outline, whole.region.mpp, (left, top))
+
+
+def _cohort_of_parts(cohort: Cohort, failures: Mapping[str, str], parts: Mapping[str, Region]) -> Cohort:
+    slides = {region.id: (region.whole or region).id for region in cohort.regions}
+    cohort = cohort.without({id: failures[s] for id, s in slides.items() if s in failures})
+    cohort.refuse_if_empty()
+    if not any(region.whole for region in cohort.regions):
+        regions = list(parts.values())
+        return cohort.split_into(regions, [region.whole.id for region in regions if region.whole])
+    if unmapped := sorted(set(parts) - set(cohort.rows.index)):
+        cohort.notes.append(f"Pieces without a patient are left out: {listing(unmapped)}.")
+    lost = set(cohort.rows.index) - set(parts)
+    cohort = cohort.without(dict.fromkeys(lost, "the core is missing on the slide"), failed=False)
+    return cohort.split_into([parts[id] for id in cohort.rows.index], list(cohort.rows.index))
+
+
+def _write_outlines(
+    wholes: Mapping[str, Whole],
+    crops: Mapping[str, list[Crop]],
+    workers: Workers,
+    folder: Path,
+) -> None:
+    """A GeoJSON for each slide, with the measures that the objects got in their parts."""
+    work = []
+    for id, files in geojson_files(list(wholes), next(iter(wholes.values())).variants, folder).items():
+        found = [a for crop in crops[id] for _, a in crop.parts if isinstance(a, Harvest)]
+        for variant, file in files.items():
+            tables = {
+                layer: pd.concat([each.objects[layer, own] for each in found])
+                for layer, own in (found[0].objects if found else ())
+                if own == variant
+            }
+            write = partial(write_outlines, path=file, variant=variant, tables=tables)
+            work.append((wholes[id], write))
+    on_regions(work, workers, "Writing outlines")
