@@ -191,8 +191,18 @@ def train_segmenter(
 @app.command()
 def predict(
     model: Annotated[Path, typer.Argument(help="A model.glandwise file.")],
-    manifest: Annotated[Path, typer.Argument(help="The new images. They need no labels.")],
+    manifest: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="A manifest, or slides, or a folder of them."),
+    ],
     out: Csv,
+    tiles: Annotated[
+        float | None,
+        typer.Option(
+            metavar="UM", help="Score tiles of this size, and draw maps. Default: as in training."
+        ),
+    ] = None,
+    mpp: Mpp = None,
     clinical: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Patients' columns, if the model uses any.")
     ] = None,
@@ -208,6 +218,8 @@ def predict(
         model,
         manifest,
         out,
+        tiles=tiles,
+        mpp=mpp,
         clinical=clinical,
         columns=pairs(column),
         clinical_columns=pairs(clinical_column),

@@ -66,7 +66,7 @@ class Region:
     @property
     def how_split(self) -> object:
         """All that its parts depend on, for cache keys."""
-        return self.split and self.split.model_dump(exclude={"pieces": {"map"}}), self.cores
+        return self.split and self.split.without_map(), self.cores
 
     def memory(self, plugin_bytes_per_mm2: float) -> int:
         """About how many bytes it takes to measure."""

@@ -58,7 +58,9 @@ def _places(table: Table) -> list[tuple[int, int]]:
         numbers.append([_number(cell) for cell in cells])
         if 0 in numbers[-1]:
             row = numbers[-1].index(0)
-            problems.add(f"{table.place(row)}: a {name} counts from 1 or A, and is not '{cells[row]}'")
+            problems.add(
+                f"{table.place(row)}: a {name} counts from 1 or A, and is not '{cells[row]}'"
+            )
     problems.raise_any()
     return list(zip(*numbers, strict=True))
 
@@ -74,7 +76,9 @@ def _slides_of(table: Table, cohort: Cohort) -> list[str]:
     """Each core's region in the cohort. It is empty if that slide was excluded."""
     images, excluded = cohort.rows["image"], {each.image: "" for each in cohort.excluded}
     if images.duplicated().any():
-        raise InputError(f"with a core map, {images[images.duplicated()].iloc[0]} needs one outline")
+        raise InputError(
+            f"with a core map, {images[images.duplicated()].iloc[0]} needs one outline"
+        )
     regions = excluded | {image: str(id) for id, image in images.items()}
     if (cells := table.filled("image")) is None:
         if len(regions) > 1:

@@ -11,6 +11,7 @@ from glandwise.evaluation.intervals import with_intervals
 from glandwise.evaluation.learner import ModelName
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.trials import Trials
+from glandwise.evaluation.weak_labels import fit_with_pooling
 from glandwise.evaluation.wording import TITLES
 from glandwise.plugin.analysis import Result
 from glandwise.plugin.modelling import NONE, Modelling
@@ -66,7 +67,7 @@ def save_final(
     name, variant = final_choice(settings, final, study.cohort)
     learner, validated = trials[variant].learner, result.validated[variant]
     classifier = next(each for each in settings.classifiers if each.alias == name.classifier)
-    model = learner.fit(classifier, name.choice, learner.choose(name.choice)[1])
+    model = fit_with_pooling(learner, classifier, name.choice, learner.choose(name.choice)[1])
     if model is None:
         why = " ".join(learner.notes + learner.refusals)
         result.failures.append(f"The final model cannot be fitted: {why}")
@@ -77,6 +78,7 @@ def save_final(
         "classes": target.names,
         "ordered": target.ordered,
         "annotations": study.cohort.annotation_rules,
+        "split": (split := study.cohort.split) and split.without_map(),
         "per_patient": settings.per_patient,
         "cautions": list(cut_off_cautions(validated.measures, name)) if len(summary) else [],
     }

@@ -1,7 +1,7 @@
 """Fitting inside a fold. Nothing here is given the test rows until it is fitted."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from glandwise.arrays import Bools, Floats, Ints
 from glandwise.errors import blame
 from glandwise.plugin.learning import Classifier, TrainingFold
+
+if TYPE_CHECKING:
+    from glandwise.evaluation.pooling import Pooling
 
 PROBED_CELLS = 4_000_000  # of the made-up rows that a model scores at once
 
@@ -27,7 +30,7 @@ class Prediction(NamedTuple):
     def of_scores(cls, scores: Floats) -> "Prediction":
         return cls(scores, *np.full((2, len(scores)), np.nan))
 
-    def take(self, rows: Bools) -> "Prediction":
+    def take(self, rows: Bools | Ints) -> "Prediction":
         return Prediction(*(part[rows] for part in self))
 
     @property
@@ -52,6 +55,8 @@ class Model:
     """Corrects the probabilities, where the training rows had too many of one class."""
     classes: int = 2
     """How many there are, or 0 for the time to an event."""
+    pooling: "Pooling | None" = None
+    """How the scores of a slide's tiles become one."""
 
     def inputs(self, matrix: Floats) -> Floats:
         chosen = matrix[:, self.columns]

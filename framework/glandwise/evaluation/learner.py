@@ -81,6 +81,8 @@ class Design:
     feature_sets: dict[str, dict[str, list[int]]]
     instability: Callable[[Texts], Floats] | None
     """Another analysis's, from the given regions."""
+    bags: pd.Series[str] | None = None
+    """With a `pool`: each region's image or patient."""
 
     def choices(self) -> Iterator[Choice]:
         filters = [False, True] if self.settings.stable else [False]
@@ -124,13 +126,22 @@ class Learner:
             best = options[int(np.argmax(np.nan_to_num(areas, nan=0.5).sum(axis=1).round(12)))]
         return best, self._select(choice, best)
 
-    def fit(self, classifier: Reference[Classifier], choice: Choice, columns: Ints) -> Model | None:
+    def fit(
+        self,
+        classifier: Reference[Classifier],
+        choice: Choice,
+        columns: Ints,
+        only: Bools | None = None,
+    ) -> Model | None:
+        """On all training rows, or `only` on some."""
         if not len(columns):
             return None
-        design, train = self.design, self.train
+        design, train, matrix = self.design, self.train, self._matrix_for(choice)
+        if only is not None:
+            train, matrix = train.take(only), matrix[only]
         known = train.groups, train.sites, design.families[columns], design.seed
         fold, classes = TrainingFold(*known, design.target.ordered), len(design.target.names)
-        rows = self._matrix_for(choice), design.target.labels(train)
+        rows = matrix, design.target.labels(train)
         try:
             model = fit_model(design.registry.build(classifier), *rows, columns, fold, classes)
         except InputError as error:

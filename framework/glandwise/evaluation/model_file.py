@@ -18,6 +18,7 @@ from glandwise.arrays import Floats
 from glandwise.cohort.cohort import Variant
 from glandwise.errors import InputError, PluginError
 from glandwise.evaluation.fitting import Model
+from glandwise.evaluation.pooling import Pooling
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of
@@ -70,6 +71,9 @@ class SavedModel(BaseModel):
     """What its validation found that a user of its scores should know."""
     annotations: dict[str, Any]
     """The `exclude` and `reader` of the training cohort's `annotations`."""
+    split: dict[str, Any] | None = None
+    """The training cohort's, if it had one."""
+    pooling: Pooling | None = None
     per_patient: str
     steps: list[SavedStep]
     """Empty if no feature comes from an image."""
@@ -134,6 +138,7 @@ def pack_model(
         features=features,
         classifier=model.classifier,
         odds_factor=model.odds_factor,
+        pooling=model.pooling,
         probe_scores=_probe(model, features).tolist(),
     )
     estimator = skops.io.dumps(model.estimator)

@@ -35,6 +35,11 @@ def tabulate(
     if isinstance(design.target, TwoClasses) and design.target.times is not None:
         censored = [fold.part(censored=True) for fold in folds]
         tables["censored_predictions"] = _predictions(censored, design.target)
+    if design.bags is not None:
+        for table in (table for name, table in tables.items() if name.endswith("predictions")):
+            table["region"] = table["region"].map(design.bags)
+        tiles = [fold.tiles for fold in folds if fold.tiles]
+        tables["tile_predictions"] = _predictions(tiles, design.target)
     if any(fold.chosen for fold in folds):
         tables["tuning"] = _tuning(folds)
     return tables

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from glandwise.arrays import Bools, Floats
+from glandwise.arrays import Bools, Floats, Ints
 from glandwise.cohort.cohort import Variant
 from glandwise.cohort.targets import CENSORED, included
 from glandwise.errors import InputError, listing
@@ -19,9 +19,11 @@ from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
 from glandwise.evaluation.importance import importance_in
 from glandwise.evaluation.learner import Choice, Design, Learner, ModelName, Option
+from glandwise.evaluation.pooling import Pooling
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.uncertainty import make_probes
+from glandwise.evaluation.weak_labels import bags_of, fit_with_pooling
 from glandwise.plugin.modelling import NONE, Modelling
 
 BATCHES = 24  # of a variant's folds: each batch sends the matrix to a worker once
@@ -45,6 +47,8 @@ class TestedFold:
     """In the first repeat: `importance_in` for each of the `selected` features."""
     notes: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    tiles: TestedFold | None = None
+    """With a `pool`, the rows before pooling. One of them then stands for each bag in `rows`."""
 
     def part(self, censored: bool) -> TestedFold:
         rows = self.rows.of_class(CENSORED) == censored
@@ -113,6 +117,7 @@ class Trials:
         matrix = np.vstack([learner.prepared(scored.matrix, scored.sites), self.probes])
         test = replace(test, matrix=matrix[: len(test)])
         real: Bools = np.arange(len(matrix)) < len(scored)
+        poolings: dict[ModelName, Pooling] = {}
         for choice in design.choices():
             option, columns = learner.choose(choice)
             if len(design.options(choice)) > 1:
@@ -120,7 +125,11 @@ class Trials:
             fold.selected[choice] = [design.names[column] for column in columns]
             for classifier in design.settings.classifiers:
                 name = ModelName(*choice, classifier.alias)
-                found = learner.predict(model := learner.fit(classifier, choice, columns), matrix)
+                found = learner.predict(
+                    model := fit_with_pooling(learner, classifier, choice, columns), matrix
+                )
+                if model and model.pooling:
+                    poolings[name] = model.pooling
                 fold.predictions[name] = found and found.take(real)
                 if found:
                     fold.probed[name] = found.ranking[~real]
@@ -131,7 +140,19 @@ class Trials:
             fold.predictions[ModelName(score, False, False, NONE, NONE)] = Prediction.of_scores(
                 risk
             )
-        return fold
+        return fold if design.bags is None else _pooled(fold, bags_of(design, scored), poolings)
+
+
+def _pooled(fold: TestedFold, bags: Ints, poolings: Mapping[ModelName, Pooling]) -> TestedFold:
+    """A published score is the same in all tiles of a bag."""
+    firsts = np.unique(bags, return_index=True)[1]
+    predictions = {
+        name: found
+        and (poolings[name].predict(found, bags) if name in poolings else found.take(firsts))
+        for name, found in fold.predictions.items()
+    }
+    tiles = fold if fold.split.repeat == 0 else None
+    return replace(fold, rows=fold.rows.take(firsts), predictions=predictions, tiles=tiles)
 
 
 def gather_notes(folds: list[TestedFold]) -> Iterator[str]:
@@ -164,7 +185,8 @@ def _design(settings: Modelling, study: Study, variant: Variant) -> Design:
     families = features["family"].reindex(list(index)).fillna("clinical").to_numpy(str)
     target = settings.model_target(study.cohort)
     about = list(index), families, len(features), columns, source
-    return Design(study.registry, settings, target, study.seed, *about)
+    bags = study.cohort.rows[settings.pool.by] if settings.pool else None
+    return Design(study.registry, settings, target, study.seed, *about, bags)
 
 
 def _risks(settings: Modelling, study: Study, samples: Samples, notes: list[str]) -> pd.DataFrame:

@@ -106,7 +106,11 @@ def check_modelling(settings: Modelling, cohort: Cohort) -> None:
         if settings.final:
             final_choice(settings, settings.final, cohort)
     with problems.gather():
-        kind = settings.model_target(cohort).kind
+        kind, pool = settings.model_target(cohort).kind, settings.pool
+        if pool and not cohort.rows[pool.by].all():
+            problems.add(f"`pool` needs the `{pool.by}` of every row")
+        if pool and pool.how == "top" and kind == "several_classes":
+            problems.add("`pool`: several classes have no highest tiles, so write `how: mean`")
         if unable := [each for each in settings.classifiers if kind not in each.targets]:
             raise InputError(
                 *(f"the {each} does not take {kind.replace('_', ' ')}" for each in unable)

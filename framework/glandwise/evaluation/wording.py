@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from glandwise.errors import in_words
 from glandwise.plugin.analysis import Namer, Outcome
 from glandwise.plugin.modelling import Modelling
-from glandwise.plugin.modelling_parts import ChooseFrom, StabilityFilter
+from glandwise.plugin.modelling_parts import ChooseFrom, Pool, StabilityFilter
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
 
@@ -24,6 +24,8 @@ def sentences(settings: Modelling, named: Namer, opening: str, measures: str) ->
     yield f"{opening} trained {classifiers} on {features}."
     if any(isinstance(each, ChooseFrom) for each in settings.feature_sets.values()):
         yield "Where a set had alternatives, an inner validation chose among them."
+    if settings.pool:
+        yield _pooling(settings.pool, measures)
     if settings.stable:
         yield _filter(settings.stable, named)
     if settings.within_site:
@@ -50,6 +52,19 @@ def sentences(settings: Modelling, named: Namer, opening: str, measures: str) ->
         or len(settings.set_names) + len(settings.risk_scores) > 1
     ):
         yield _tests(settings, measures)
+
+
+def _pooling(pool: Pool, measures: str) -> str:
+    text = f"Tiles were trained with the label of their {pool.by}, and each {pool.by} was scored by"
+    if pool.how == "mean":
+        return f"{text} the mean of its tiles."
+    text += " the mean of the highest tenth of its tiles, corrected for their number."
+    if measures != "AUCs":
+        return text
+    return (
+        f"{text} The model was fitted a second time, without the tiles of positive {pool.by}s that "
+        "an inner validation scored like negative ones."
+    )
 
 
 def _intervals(settings: Modelling, measures: str) -> str:

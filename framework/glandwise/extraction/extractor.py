@@ -159,7 +159,11 @@ def _notes_on_pieces(cohort: Cohort, found: Mapping[str, Harvest]) -> list[str]:
     undrawn = (region.id for region in cohort.regions if region.drawn is None)
     several = [f"{id} ({found[id].pieces})" for id in undrawn if found[id].pieces > 1]
     advice = "For a row for each piece or core, write `split: pieces` under `cohort`."
-    return [f"Separate pieces are measured as one region in: {listing(several, 5)}. {advice}"] if several else []
+    return (
+        [f"Separate pieces are measured as one region in: {listing(several, 5)}. {advice}"]
+        if several
+        else []
+    )
 
 
 def _colours(cohort: Cohort, found: Mapping[str, Harvest]) -> pd.DataFrame:

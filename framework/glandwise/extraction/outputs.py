@@ -46,7 +46,9 @@ class Revisitor:
         key, regions = task_key(task), list(regions)
         lacking = [id for id in regions if (key, id) not in self.known]
         specimens = (self.specimens[id] for id in lacking)
-        work = [(s.alone() if task.uses_families else s, partial(run_task, task)) for s in specimens]
+        work = [
+            (s.alone() if task.uses_families else s, partial(run_task, task)) for s in specimens
+        ]
         fresh = dict(zip(lacking, on_regions(work, workers, task.title)[0], strict=True))
         answers = {id: fresh[id] if id in fresh else self.known[key, id] for id in regions}
         return Outputs(

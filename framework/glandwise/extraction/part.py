@@ -60,14 +60,25 @@ class Whole(Specimen):
         """Of the parts that give a row."""
         whole, parts = self.region, self.parts
         return [
-            replace(whole, id=f"{whole.id}#{name}", drawn=cell, box_mm2=cell.area / 1e6, whole=whole, part=name)
-            for name, cell in zip(parts.names[parts.kept].tolist(), parts.cells[parts.kept], strict=True)
+            replace(
+                whole,
+                id=f"{whole.id}#{name}",
+                drawn=cell,
+                box_mm2=cell.area / 1e6,
+                whole=whole,
+                part=name,
+            )
+            for name, cell in zip(
+                parts.names[parts.kept].tolist(), parts.cells[parts.kept], strict=True
+            )
         ]
 
     def part(self, region: Region) -> "Part":
         """Ready for use while the whole is open."""
         part = self.of(Part, region)
-        part.store = RegionCache(self._cache, region, self._folder, self.seed, self.store.cached_only)
+        part.store = RegionCache(
+            self._cache, region, self._folder, self.seed, self.store.cached_only
+        )
         part.whole = self
         return part
 
@@ -131,7 +142,9 @@ class Part(Specimen):
             inner = shapely.covers(cell, shapely.envelope(layer.polygons[near]))
             crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *cell.bounds)
             pieces = Objects.from_polygons(areal(crossing), holes=True)
-            found = Objects.joined([layer.select(near[inner]), pieces.replace(cut=np.ones(len(pieces)))])
+            found = Objects.joined(
+                [layer.select(near[inner]), pieces.replace(cut=np.ones(len(pieces)))]
+            )
             has_glands = name != GLANDS and GLANDS in self.layer_names(variant)
             glands = self.clipped(variant, GLANDS) if has_glands else None
             return with_parents(found, glands, self.raw)
@@ -171,7 +184,9 @@ class Part(Specimen):
 
         return layer_in(self.store.fetch(TRUTH, [step], deal), outlines)
 
-    def _layers_for(self, variant: Variant, family: Step[FeatureFamily]) -> Callable[[str], Objects]:
+    def _layers_for(
+        self, variant: Variant, family: Step[FeatureFamily]
+    ) -> Callable[[str], Objects]:
         return partial(self.clipped if self._is_clipped(family) else self.layer, variant)
 
     def _by_object(self, variant: Variant, family: Step[FeatureFamily], layer: str) -> Arrays:
@@ -202,7 +217,11 @@ class Part(Specimen):
 
     def _steps(self, variant: Variant, layer: str) -> list[Step[Plugin]]:
         recipe = self.recipe
-        steps = recipe.normalizer(variant), recipe.segmenter(variant), recipe.source_of(variant, layer)
+        steps = (
+            recipe.normalizer(variant),
+            recipe.segmenter(variant),
+            recipe.source_of(variant, layer),
+        )
         return [step for step in steps if step]
 
     def _own(self, variant: Variant, layer: str) -> Ints:

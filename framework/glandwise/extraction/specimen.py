@@ -316,7 +316,9 @@ class Specimen:
             self._measured[variant, family.alias] = found
         return self._measured[variant, family.alias]
 
-    def _layers_for(self, variant: Variant, family: Step[FeatureFamily]) -> Callable[[str], Objects]:
+    def _layers_for(
+        self, variant: Variant, family: Step[FeatureFamily]
+    ) -> Callable[[str], Objects]:
         return partial(self.layer, variant)
 
     def _by_object(self, variant: Variant, family: Step[FeatureFamily], layer: str) -> Arrays:

@@ -172,7 +172,9 @@ def _sheet(whole: Whole) -> Sheet:
     return Sheet(canvas, whole.usable.outline, whole.region.mpp, (left, top))
 
 
-def _cohort_of_parts(cohort: Cohort, failures: Mapping[str, str], parts: Mapping[str, Region]) -> Cohort:
+def _cohort_of_parts(
+    cohort: Cohort, failures: Mapping[str, str], parts: Mapping[str, Region]
+) -> Cohort:
     slides = {region.id: (region.whole or region).id for region in cohort.regions}
     cohort = cohort.without({id: failures[s] for id, s in slides.items() if s in failures})
     cohort.refuse_if_empty()
@@ -194,7 +196,9 @@ def _write_outlines(
 ) -> None:
     """A GeoJSON for each slide, with the measures that the objects got in their parts."""
     work = []
-    for id, files in geojson_files(list(wholes), next(iter(wholes.values())).variants, folder).items():
+    for id, files in geojson_files(
+        list(wholes), next(iter(wholes.values())).variants, folder
+    ).items():
         found = [a for crop in crops[id] for _, a in crop.parts if isinstance(a, Harvest)]
         for variant, file in files.items():
             tables = {

@@ -19,6 +19,7 @@ from glandwise.plugin.modelling_parts import (
     FeatureSet,
     Final,
     Holdout,
+    Pool,
     StabilityFilter,
     Validation,
 )
@@ -74,6 +75,7 @@ class Modelling(Analysis):
     classifiers: References[Classifier] = Field(
         cast(Any, ["ridge"]), min_length=1, description="Each is tried with each selector."
     )
+    pool: Pool | None = Field(None, description="For labels that are known only for whole slides.")
     final: Final | None = Field(None, description="The model to save as `model.glandwise`.")
 
     @model_validator(mode="after")
@@ -86,6 +88,8 @@ class Modelling(Analysis):
             raise ValueError(f"`compare_to` is no feature set or risk score. {hint}")
         if self.stable and self.stable.weight and not self.selectors:
             raise ValueError("`stable.weight` acts on selection, so it needs `selectors`")
+        if self.pool and self.per_patient != "all":
+            raise ValueError("`pool` takes the place of `per_patient`")
         if NONE in (each.alias for each in (*self.selectors, *self.classifiers)):
             raise ValueError("the tables use 'none' for no selector or classifier: rename it")
         return self

@@ -99,6 +99,17 @@ class StabilityFilter(Settings):
         return [(below, weight) for below in thresholds for weight in self.weight or [0.0]]
 
 
+class Pool(Settings):
+    """Trains on tiles with their slide's label, and validates one score for each slide."""
+
+    by: Literal["image", "patient"] = Field("image", description="What gets one score.")
+    how: Literal["top", "mean"] = Field(
+        "top",
+        description="`top` is the mean of the highest tenth of the tiles, corrected for their "
+        "number. It suits a label that only some tiles show, and `mean` one that all do.",
+    )
+
+
 class Final(Settings):
     """The model that is refitted on all rows and saved. A key with one choice can be left out."""
 

@@ -11,7 +11,7 @@ from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import NUCLEI
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
-from glandwise.spec.model import Spec
+from glandwise.spec.model import Spec, Split
 
 PER_PATIENT = {
     "largest": "each patient's largest region of a class stood for them",
@@ -28,6 +28,8 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
         sentences.append(
             "Regions were cut to stained tissue with its lumens, without glass, ink, folds or fat."
         )
+        if cohort.split:
+            sentences.append(_splitting(cohort.split, cohort.rows["image"].nunique()))
         if [each.name for each in spec.normalizers] != ["none"]:
             sentences.append(
                 f"Colours were {_alternatives([*map(named, spec.normalizers)], 'prepared')}."
@@ -54,6 +56,16 @@ def methods_paragraph(spec: Spec, registry: Registry, cohort: Cohort, trial: boo
         "are not stated had their default values."
     )
     return " ".join(sentences)
+
+
+def _splitting(split: Split, slides: int) -> str:
+    parts = "their separate pieces of tissue"
+    if tiles := split.tiles:
+        parts = f"tiles of {tiles.size_um:g} um that held at least {tiles.min_tissue:.0%} tissue"
+    return (
+        f"They came from {slides} images, which were split into {parts}. Objects were found in the "
+        "whole, and each was counted in the region that held its centroid."
+    )
 
 
 def _cohort(spec: Spec, cohort: Cohort) -> str:

@@ -12,12 +12,14 @@ from PIL import Image
 from glandwise.simulation.layout import lay_out
 from glandwise.simulation.nuclei import lay_out_nuclei
 from glandwise.simulation.patients import clinical_record
+from glandwise.simulation.slides import write_slides
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.tissue.grid import Grid
 from glandwise.tissue.objects import Glands
 from glandwise.workers import Workers
 
-SIDE, MPP, PATIENTS = 480, 1.5, 20
+SIDE, MPP = 480, 1.5
+PATIENTS, SLIDES = 20, 6  # of each site
 SITES = {
     "north": Laboratory(),
     "east": Laboratory((0.80, 0.85, 0.22), (0.16, 0.95, 0.18), glass=240, blur_um=1.2),
@@ -42,13 +44,15 @@ class Case:
 
 
 def write_cohort(folder: Path, workers: Workers, patients: int | None = None) -> None:
-    """`regions.csv` with its images, and `patients.csv`, for this many patients a site."""
+    """`regions.csv`, `slides.csv`, their images and `patients.csv`, for so many patients a site."""
     people = list(product(SITES, range(1, (patients or PATIENTS) + 1)))
     cases = [Case(*person, kind) for person in people for kind in KINDS]
     regions = workers.map(partial(_write_case, folder), cases, "Simulating tissue")
     records = pd.DataFrame([_patient(*person) for person in people])
     for name, table in {"regions": pd.DataFrame(regions), "patients": records}.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
+    donors = ((f"{site}-{n:02}", site, SITES[site].glass) for site, n in people if n <= SLIDES)
+    write_slides(folder, donors, MPP)
 
 
 def _patient(site: str, number: int) -> dict[str, object]:

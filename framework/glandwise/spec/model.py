@@ -98,6 +98,10 @@ class Split(Settings):
             raise ValueError("give either `tiles` or `pieces`")
         return self
 
+    def without_map(self) -> dict[str, Any]:
+        """Its keys that say how tissue is cut."""
+        return self.model_dump(exclude={"pieces": {"map"}}, exclude_none=True)
+
 
 def _in_full(value: Any) -> Any:
     for name in Split.model_fields:

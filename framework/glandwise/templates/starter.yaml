@@ -10,6 +10,7 @@ cohort:
   # One row an image. Fill in `patient` and `site`, `label` where there is no annotation file,
   # and `mpp` (um per pixel) where the file does not state it.
   manifest: regions.csv
+  # split: {tiles: {size_um: 500}}    # for slides without annotations; or `pieces`, for cores
   # columns: {site: Hospital}       # only where your headers differ
   # clinical: patients.xlsx         # one row a patient
   # annotations:                    # `validate` lists the classes and colours that it finds
@@ -26,6 +27,7 @@ segmenters: [pretrained]
 # analyses:
 #   - classification:
 #       classes: [benign, cancer]   # negative, positive
+#       # pool: {by: image, how: top}   # with tiles: one score for each slide
 #       final: {}                   # saves the model for `glandwise predict`
 #   - stability: {reference: benign}
 #   - discriminability: {classes: [benign, cancer]}

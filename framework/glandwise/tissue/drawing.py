@@ -43,17 +43,17 @@ class Canvas:
         left, top, right, bottom = tissue.bounds
         mpp = max(max(right - left, bottom - top) / (side - 1), *tissue.slide.info.mpp)
         pixels = tissue.pixels(mpp)
-        self.rgb, self._grid = pixels.rgb.copy(), pixels.grid
+        self.rgb, self.grid = pixels.rgb.copy(), pixels.grid
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         jpeg = np.frombuffer(self.encode(quality=90), np.uint8)
-        return {"jpeg": jpeg, "grid": np.array(astuple(self._grid))}
+        return {"jpeg": jpeg, "grid": np.array(astuple(self.grid))}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         canvas, (mpp, *window) = cls.__new__(cls), arrays["grid"].tolist()
         canvas.rgb = np.asarray(Image.open(io.BytesIO(arrays["jpeg"].tobytes()))).copy()
-        canvas._grid = Grid(mpp, *map(int, window))
+        canvas.grid = Grid(mpp, *map(int, window))
         return canvas
 
     def draw(
@@ -65,7 +65,7 @@ class Canvas:
 
     def hatch(self, area: shapely.Geometry, colour: Colour) -> None:
         """Stripes, through which the tissue can still be judged."""
-        rows, columns = np.nonzero(rasterise(area, self._grid))
+        rows, columns = np.nonzero(rasterise(area, self.grid))
         striped = (rows + columns) % 7 < 2
         self.rgb[rows[striped], columns[striped]] = colour
         self.draw(edges_of(area), colour, thin=True)
@@ -94,7 +94,7 @@ class Canvas:
         return cv2.imencode(suffix, cv2.cvtColor(self.rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
     def _fixed_point(self, lines: Iterable[Floats]) -> list[np.typing.NDArray[np.int32]]:
-        scaled = ((self._grid.to_pixels(line) - 0.5) * 2**SUBPIXEL_BITS for line in lines)
+        scaled = ((self.grid.to_pixels(line) - 0.5) * 2**SUBPIXEL_BITS for line in lines)
         return [np.rint(line).astype(np.int32) for line in scaled]
 
 

@@ -60,7 +60,9 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
         and not (area := polygonal(shapely.intersection(given, _outline(mask, maps.grid)))).is_empty
     }
     box = slide.read(Grid.covering(outline.bounds, WORKING_MPP), keep=True)
-    usable = Usable(outline, areas, given.area, judge_blocks(maps, tissue & inside), signature_of(box))
+    usable = Usable(
+        outline, areas, given.area, judge_blocks(maps, tissue & inside), signature_of(box)
+    )
     if drawn is not None and usable.quality["glass_share"] > 0.01:
         areas[GLASS] = polygonal(given - shapely.union_all([outline, *areas.values()]))
     return usable

@@ -21,7 +21,9 @@ from glandwise.usable.lattice import places_in_grid
 
 Shapes = NDArray[np.object_]
 PIECES_MPP = 8.0  # of the picture that says which piece a point lies in
-TURN = "The map's row 1 and column 1 must be at the top left of the image, and an empty lane counts."
+TURN = (
+    "The map's row 1 and column 1 must be at the top left of the image, and an empty lane counts."
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Parts:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Self:
-        outlines, cells = np.split(shapely.get_parts(shapely.from_wkb(arrays["shapes"].tobytes())), 2)
+        outlines, cells = np.split(
+            shapely.get_parts(shapely.from_wkb(arrays["shapes"].tobytes())), 2
+        )
         return cls(arrays["names"], outlines, cells, arrays["kept"], float(arrays["tile_um"]))
 
 
@@ -79,7 +83,10 @@ def split_tissue(outline: shapely.Geometry, region: Region) -> Parts:
         parts, least = _tiles(outline, tiles), f"no tile with {tiles.min_tissue:.0%} of tissue"
     else:
         assert region.split.pieces is not None
-        parts, least = _pieces(outline, region.split.pieces, region), "no piece that is large enough"
+        parts, least = (
+            _pieces(outline, region.split.pieces, region),
+            "no piece that is large enough",
+        )
     if not parts.kept.any():
         raise RegionError(f"{region.id} has {least}: its tissue is {outline.area / 1e6:.3g} mm²")
     return parts

@@ -10,13 +10,16 @@ from glandwise.simulation.cohort import write_cohort
 from glandwise.workers import Workers
 from glandwise.workflows.running import run
 
-SPEC = TEMPLATES / "demo.yaml"
+SPECS = {"study.yaml": "demo.yaml", "slides.yaml": "slides.yaml"}
 
 
 def demo(out: str | Path = "demo", *, jobs: int | None = None, progress: bool = True) -> Results:
     """Simulate four sites in a folder, and run `study.yaml` there into `results`."""
     folder = Path(out)
-    with publishing(folder, "demo", ["study.yaml", "regions.csv", "patients.csv"]) as staging:
+    with publishing(
+        folder, "demo", [*SPECS, "regions.csv", "patients.csv", "slides.csv"]
+    ) as staging:
         write_cohort(staging, Workers(jobs, progress))
-        shutil.copyfile(SPEC, staging / "study.yaml")
+        for name, template in SPECS.items():
+            shutil.copyfile(TEMPLATES / template, staging / name)
     return run(folder / "study.yaml", folder / "results", jobs=jobs, progress=progress)

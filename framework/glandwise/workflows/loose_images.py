@@ -29,13 +29,7 @@ def plan_images(
     plugins: Sequence[str | Path],
     nuclei: Choice | None = None,
 ) -> tuple[Cohort, Recipe]:
-    names = (
-        [str(images)] if isinstance(images, str | Path) else list(dict.fromkeys(map(str, images)))
-    )
-    if not names:
-        raise InputError("no image was given")
-    if annotation and len(names) > 1:
-        raise InputError("an annotation file belongs to one image. For several, write a manifest.")
+    table = image_table(images, mpp, annotation)
     lists = {"segmenters": [segmenter], "normalizers": [normalizer], "features": features}
     text = "plugins: " + _flow([str(file) for file in plugins])
     for key, choices in lists.items():
@@ -49,14 +43,23 @@ def plan_images(
     document.lines = dict.fromkeys(document.lines, 0)  # the user saw no lines
     loaded = load(Methods, document, Path.cwd())
     recipe = Recipe(loaded.spec, loaded.registry)
-    shared = {"mpp": "" if mpp is None else f"{mpp:.17e}", "annotation": str(annotation or "")}
-    columns = {"image": names} | {name: [cell] * len(names) for name, cell in shared.items()}
-    table = Table("the list of images", columns, list(range(1, len(names) + 1)))
     cohort = survey(table, Path.cwd(), Annotations(), recipe, loaded.registry)
     cohort.least_sharpness = CohortSpec.model_fields["least_sharpness"].default
-    cohort.rows = cohort.rows.drop(columns=list(shared))
+    cohort.rows = cohort.rows.drop(columns=["mpp", "annotation"])
     cohort.notes = [note for note in cohort.notes if not note.startswith(table.name)]
     return without_missing_files(cohort, recipe), recipe
+
+
+def image_table(images: Images, mpp: float | None, annotation: str | Path | None = None) -> Table:
+    """What a manifest of these images would hold."""
+    names = list(dict.fromkeys(map(str, [images] if isinstance(images, str | Path) else images)))
+    if not names:
+        raise InputError("no image was given")
+    if annotation and len(names) > 1:
+        raise InputError("an annotation file belongs to one image. For several, write a manifest.")
+    shared = {"mpp": "" if mpp is None else f"{mpp:.17e}", "annotation": str(annotation or "")}
+    columns = {"image": names} | {name: [cell] * len(names) for name, cell in shared.items()}
+    return Table("the list of images", columns, list(range(1, len(names) + 1)))
 
 
 def _flow(value: Any) -> str:

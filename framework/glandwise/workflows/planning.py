@@ -61,11 +61,12 @@ def plan_study(source: SpecSource) -> Plan:
     return plan_loaded(loaded)
 
 
-def plan_loaded(loaded: Loaded[Spec]) -> Plan:
+def plan_loaded(loaded: Loaded[Spec], images: Table | None = None) -> Plan:
+    """`images` takes the place of the manifest. Its paths start at the working folder."""
     spec, registry = loaded.spec, loaded.registry
     analyses = [Step.of(reference, registry) for reference in spec.analyses]
     recipe = Recipe(spec, registry) if spec.cohort.manifest else None
-    cohort = _cohort(spec.cohort, recipe, analyses, registry)
+    cohort = _cohort(spec.cohort, recipe, analyses, registry, images)
     analyses = [replace(step, plugin=step.plugin.adapted_to(cohort)) for step in analyses]
     problems = Problems()
     if recipe:
@@ -99,7 +100,9 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
             cohort.notes.append(
                 f"{analysis.alias}: without `area_um2`, a patient's rows are averaged."
             )
-    for name in set(spec.output.maps) - {each.alias for each in analyses if each.plugin.fits_models}:
+    for name in set(spec.output.maps) - {
+        each.alias for each in analyses if each.plugin.fits_models
+    }:
         with problems.gather("output.maps: "):
             cohort.any_numbers(name)
     if problems.found:
@@ -110,7 +113,11 @@ def plan_loaded(loaded: Loaded[Spec]) -> Plan:
 
 
 def _cohort(
-    spec: CohortSpec, recipe: Recipe | None, analyses: list[Step[Analysis]], registry: Registry
+    spec: CohortSpec,
+    recipe: Recipe | None,
+    analyses: list[Step[Analysis]],
+    registry: Registry,
+    images: Table | None,
 ) -> Cohort:
     problems, file = Problems(), spec.manifest or spec.table
     assert file is not None
@@ -125,13 +132,13 @@ def _cohort(
         if clinical:
             check_clinical(patients := read(clinical.file, clinical))
     with problems.gather():
-        table = read(file, spec)
+        table, folder = (images, Path.cwd()) if images else (read(file, spec), file.parent)
         if analyses or clinical:
             sited = clinical and not problems.found and "site" in patients.columns
             with problems.gather():
                 require_clear_identities(table, spec, uses.roles, seek_sites=not sited)
         if recipe:
-            cohort = survey(table, file.parent, spec.annotations, recipe, registry)
+            cohort = survey(table, folder, spec.annotations, recipe, registry)
         else:
             cohort = table_cohort(table, spec, uses)
     problems.raise_any()

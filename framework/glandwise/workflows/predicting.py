@@ -1,6 +1,7 @@
 """Score new regions with a saved model."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 
 from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.table import Table
 from glandwise.errors import InputError, Problems, listing
 from glandwise.evaluation.model_file import (
     TISSUE_REVISION,
@@ -21,7 +23,7 @@ from glandwise.evaluation.model_file import (
 from glandwise.evaluation.scoring import score_rows
 from glandwise.evaluation.shift import can_tell_shifts, feature_shifts
 from glandwise.extraction.cache import Cache
-from glandwise.extraction.extractor import extract_cohort
+from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.registry import Registry
 from glandwise.results.quality import flag_notes, flag_warnings
@@ -32,17 +34,21 @@ from glandwise.spec.loading import load
 from glandwise.spec.model import Spec
 from glandwise.usable.flags import quality_table
 from glandwise.workers import Workers
+from glandwise.workflows.loose_images import Images, image_table
 from glandwise.workflows.planning import Plan, plan_loaded
-from glandwise.workflows.starting import PICTURES, SLIDES
+from glandwise.workflows.slide_scores import SlideOutputs, describe_slides, score_slides
+from glandwise.workflows.starting import PICTURES, SLIDES, sort_files
 
 SPEC_KEYS = {"normalizer": "normalizers", "segmenter": "segmenters", "feature_family": "features"}
 
 
 def predict(
     model: str | Path,
-    manifest: str | Path,
+    manifest: Images,
     out: str | Path | None = None,
     *,
+    tiles: float | None = None,
+    mpp: float | None = None,
     clinical: str | Path | None = None,
     columns: Mapping[str, str] = {},
     clinical_columns: Mapping[str, str] = {},
@@ -54,39 +60,48 @@ def predict(
 ) -> Results:
     """The tables `predictions`, `reasons`, `shift` and `excluded`. `out` gets the first.
 
-    For a model that needs no images, `manifest` is a table with the model's columns.
-    `columns` and `clinical_columns` map our names to the two files' headers, as in a spec.
+    `manifest` may also be images or a folder of them, with `mpp` if they do not state it. For a
+    model that needs no images, it is a table with the model's columns. `columns` and
+    `clinical_columns` map our names to the two files' headers, as in a spec.
+
+    `tiles` scores tiles of this many um; by default, images are split as in training. That adds
+    the table `slides`, and beside `NAME.csv` the file `NAME_slides.csv` and the folder `NAME_maps`.
     """
     if Path(model).is_dir():
         saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
         raise InputError(f"{model} is a folder. Name a model file; those in it: {saved_there}")
-    if Path(manifest).suffix.lower() in PICTURES | SLIDES:
-        raise InputError(
-            f"{manifest} is an image. Give a manifest: a table with an `image` column."
-        )
-    registry = Registry.with_files(plugins)
-    with TemporaryDirectory() as folder, csv_output(out) as write:
+    registry, (file, images) = Registry.with_files(plugins), _inputs(manifest, mpp)
+    with TemporaryDirectory() as folder, ExitStack() as outputs:
+        write = outputs.enter_context(csv_output(out))
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
-        changes = _changes_since(saved, registry)
-        file = Path(manifest).absolute()
-        rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
-        cohort_spec: dict[str, Any] = {"columns": dict(columns), "patient_ids": "global"} | (
-            {"manifest": file, "annotations": rules} if saved.steps else {"table": file}
-        )
+        changes = _changes_since(saved, registry) + _other_tiles(saved, tiles)
+        if not saved.steps and (images or tiles):
+            raise InputError("the model was trained on a table: give a table with its columns")
+        cohort_spec = _cohort_spec(saved, file, tiles) | {"columns": dict(columns)}
         if clinical:
             patients = Path(clinical).absolute()
             cohort_spec["clinical"] = {"file": patients, "columns": dict(clinical_columns)}
         spec = {"cohort": cohort_spec, "plugins": list(registry.files), **_methods(saved)}
-        plan = plan_loaded(load(Spec, data_document(spec, Path(model).name), Path(folder)))
+        plan = plan_loaded(load(Spec, data_document(spec, Path(model).name), Path(folder)), images)
+        is_pooled = bool(plan.cohort.split or saved.pooling)
+        slides_out = SlideOutputs(out if is_pooled else None, bool(plan.cohort.split), outputs)
+        store = outputs.enter_context(Cache.at(cache_dir, cache).or_temporary(is_pooled))
         names = [feature.name for feature in saved.features]
-        cohort, values = _measured(plan, names, Cache.at(cache_dir, cache), Workers(jobs, progress))
+        found, values = _measured(plan, names, store, Workers(jobs, progress))
+        cohort = found.cohort
         scores, reasons = score_rows(saved, fitted, values, _unmeasurable(plan, cohort, names))
         write(predictions := _in_input_order(cohort, scores))
+        slides = score_slides(saved, predictions, cohort) if is_pooled else None
+        slides_out.write(slides, found, predictions, saved.classes)
     shift = feature_shifts(saved.features, values.to_numpy(float))
     tables = {"predictions": predictions, "reasons": reasons, "shift": shift}
     tables["excluded"] = excluded_table(cohort)
     findings = [_summary(predictions, saved.classes)]
-    notes = cohort.notes + _missing_notes(predictions)
+    if slides is not None:
+        tables["slides"] = slides
+        findings += describe_slides(slides, saved.classes) + slides_out.places
+    notes = [note for note in cohort.notes if not (images and note.startswith(images.name))]
+    notes += _missing_notes(predictions)
     if saved.per_patient == "mean":
         notes.append("The model was trained on patients' means, but each region is scored alone.")
     if not (warnings := _shift_warnings(shift)):
@@ -99,6 +114,48 @@ def predict(
         tables["quality"], notes = quality_table(cohort.quality), notes + flag_notes(cohort)
         warnings += flag_warnings(cohort)
     return Results(tables, findings, notes, cohort.failures, warnings=warnings)
+
+
+def _inputs(manifest: Images, mpp: float | None) -> tuple[Path, Table | None]:
+    """The file that was given, or the first one. Images also give a table that lists them."""
+    given = [Path(each) for each in ([manifest] if isinstance(manifest, str | Path) else manifest)]
+    if (
+        len(given) == 1
+        and not given[0].is_dir()
+        and given[0].suffix.lower() not in PICTURES | SLIDES
+    ):
+        if mpp is not None:
+            raise InputError("--mpp goes with images. A manifest gives it in its column `mpp`.")
+        return given[0].absolute(), None
+    files = [
+        file
+        for each in given
+        for file in ([each / name for name in sort_files(each)[0]] if each.is_dir() else [each])
+    ]
+    table = image_table(files, mpp)
+    return next((file for file in files if file.exists()), files[0]).absolute(), table
+
+
+def _cohort_spec(saved: SavedModel, file: Path, tiles: float | None) -> dict[str, Any]:
+    if not saved.steps:
+        return {"table": file, "patient_ids": "global"}
+    split = saved.split or {}
+    if tiles is not None:
+        split = {"tiles": split.get("tiles", {}) | {"size_um": tiles}}
+    rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
+    return {
+        "manifest": file,
+        "annotations": rules,
+        "patient_ids": "global",
+        "split": split or "none",
+    }
+
+
+def _other_tiles(saved: SavedModel, tiles: float | None) -> list[str]:
+    trained = (saved.split or {}).get("tiles", {}).get("size_um")
+    if trained and tiles and tiles != trained:
+        return [f"The model was validated on tiles of {trained:g} um, and not of {tiles:g}."]
+    return []
 
 
 def _changes_since(saved: SavedModel, registry: Registry) -> list[str]:
@@ -153,7 +210,7 @@ def _methods(saved: SavedModel) -> dict[str, Any]:
 
 def _measured(
     plan: Plan, names: list[str], cache: Cache, workers: Workers
-) -> tuple[Cohort, pd.DataFrame]:
+) -> tuple[Extraction, pd.DataFrame]:
     cohort = plan.cohort
     from_images = set(cohort.features.index) if plan.recipe else set()
     given = [name for name in names if name not in from_images]
@@ -164,12 +221,16 @@ def _measured(
         )
     if len(cohort.values) > 1:
         raise InputError("the table holds several normalizers or segmenters: keep the model's")
+    for name in given:
+        cohort.numbers(name)  # a bad cell shows before any image is read
+    found = (
+        extract_cohort(cohort, plan.recipe, cache, workers) if plan.recipe else Extraction(cohort)
+    )
+    cohort = found.cohort
     values = pd.DataFrame({name: cohort.numbers(name) for name in given}, cohort.rows.index)
     if plan.recipe:
-        extraction = extract_cohort(cohort, plan.recipe, cache, workers)
-        cohort = extraction.cohort
         values = cohort.values[cohort.variants[0]][cohort.features.index].join(values)
-    return cohort, values[names]
+    return found, values[names]
 
 
 def _unmeasurable(plan: Plan, cohort: Cohort, names: list[str]) -> Bools:
@@ -183,9 +244,9 @@ def _unmeasurable(plan: Plan, cohort: Cohort, names: list[str]) -> Bools:
 
 def _in_input_order(cohort: Cohort, scores: pd.DataFrame) -> pd.DataFrame:
     said = [name for name in scores.columns if name not in ("missing_features", "reasons")]
-    table = scores.join(cohort.rows[["region", "image", "patient"]])
+    table = scores.join(cohort.rows[["region", "image", "patient"]]).join(boxes := cohort.boxes())
     order = [region for region in cohort.input_order if region in table.index]
-    columns = ["region", *said, "image", "patient", "missing_features", "reasons"]
+    columns = ["region", *said, "image", "patient", *boxes.columns, "missing_features", "reasons"]
     return table.loc[order, columns].reset_index(drop=True)
 
 

@@ -20,6 +20,7 @@ from glandwise.plugin.analysis import Result
 from glandwise.plugin.tasks import RegionTask
 from glandwise.results.folder import publishing
 from glandwise.results.gallery import gather_overlays, sample_regions
+from glandwise.results.maps import Shading, held_out_shading, write_maps
 from glandwise.results.methods import methods_paragraph
 from glandwise.results.quality import difference_warnings, flag_notes, flag_warnings
 from glandwise.results.record import run_record
@@ -55,13 +56,14 @@ def run(
     job = _Run(spec, Workers(jobs, progress, scheduler), Cache.at(cache_dir, cache), sample)
     if scheduler:
         connect(scheduler).close()  # a wrong address shows before the slides are hashed
-    if out is None:
-        return job.compute(None)
-    if sample is not None:
-        _refuse_to_replace_a_study(Path(out))
-    with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs) as staging:
-        results = job.compute(staging)
-        job.write(results, staging)
+    with job.cache.or_temporary(bool(job.plan.cohort.split)) as job.cache:
+        if out is None:
+            return job.compute(None)
+        if sample is not None:
+            _refuse_to_replace_a_study(Path(out))
+        with publishing(Path(out), "run", ALWAYS_WRITTEN, job.plan.inputs) as staging:
+            results = job.compute(staging)
+            job.write(results, staging)
     results.folder = Path(out)
     return results
 
@@ -134,9 +136,8 @@ class _Run:
             overlays = (
                 gather_overlays(self.extraction, self.shown, self.workers) if self.shown else []
             )
-            write_report(
-                folder, spec, methods, results, self.analyses, self.extraction.cohort, overlays
-            )
+            sections = self.analyses | self._maps(folder)
+            write_report(folder, spec, methods, results, sections, self.extraction.cohort, overlays)
         known, tables = self.extraction.digests, [*self.plan.cohort.files, *spec.plugins]
         files = set(tables if self.sample else self.plan.inputs)  # a trial hashes no other slide
         record = run_record(
@@ -150,6 +151,21 @@ class _Run:
             notes=results.notes,
         )
         (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
+
+    def _maps(self, folder: Path) -> dict[str, Result]:
+        cohort, wanted = self.extraction.cohort, self.plan.spec.output.maps
+        if not cohort.split:
+            return {}
+        scores = {n: s for n, result in self.analyses.items() if (s := held_out_shading(result))}
+        shadings = {}
+        for name in wanted or scores or ["glands"]:
+            if name in scores:
+                shadings[name] = scores[name]
+            elif name not in self.analyses and (values := cohort.any_numbers(name)) is not None:
+                shadings[name] = Shading.of(name, values)
+        sheets = self.extraction.sheets
+        exhibits = write_maps(folder / "maps", cohort, sheets, shadings) if shadings else []
+        return {"maps": Result(exhibits=exhibits)}
 
     def _sampled(self) -> Cohort:
         cohort = self.plan.cohort
@@ -173,7 +189,10 @@ class _Run:
                 wishes += step.plugin.region_tasks(cohort, recipe.seed)
         order = Order(canvas=bool(self.shown and self.cache.folder), objects=output.objects)
         geojson = folder / "glands" if folder and (output.outlines or output.objects) else None
-        return extract_cohort(cohort, recipe, self.cache, self.workers, order, wishes, geojson)
+        found = extract_cohort(cohort, recipe, self.cache, self.workers, order, wishes, geojson)
+        if cohort.split and self.shown:  # its regions are known only now
+            self.shown = sample_regions(found.cohort, output.overlays, recipe.seed)
+        return found
 
     def _join_copies(self) -> None:
         """Otherwise one picture could be on both sides of a split."""

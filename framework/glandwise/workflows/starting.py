@@ -1,6 +1,7 @@
 """A starter manifest and spec for a folder of slides."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from contextlib import closing
@@ -15,6 +16,7 @@ from glandwise.plugin.registry import Registry
 from glandwise.results.folder import STATE
 from glandwise.results.results import Results
 from glandwise.results.tables import write_csv
+from glandwise.tissue.slide import Pyramid
 from glandwise.workflows.editing import write_editor_schema
 
 MANIFEST, SPEC = "regions.csv", "study.yaml"
@@ -36,6 +38,7 @@ SLIDES = {
 ANNOTATIONS = {".geojson", ".json", ".gz", ".xml", ".ndpa"}
 MASK_ENDING = re.compile(r"[ _.-](mask|annotations?)$")
 TRUTH_ENDING = re.compile(r"[ _.-]truth$")
+LARGEST_PATCH_UM2 = 2.5e6
 STARTER = TEMPLATES / "starter.yaml"
 
 
@@ -46,7 +49,7 @@ def init(folder: str | Path) -> Results:
         raise InputError(f"there is no folder {folder}")
     if taken := [name for name in (MANIFEST, SPEC) if (folder / name).exists()]:
         raise InputError(f"{folder} already has {' and '.join(taken)}. Move or rename first.")
-    images, extras = _sorted_files(folder)
+    images, extras = sort_files(folder)
     if not images:
         raise InputError(
             f"{folder} holds no images or slides ({listing(sorted(PICTURES | SLIDES), 30)})"
@@ -57,10 +60,14 @@ def init(folder: str | Path) -> Results:
     manifest[["patient", "site", "label", "mpp"]] = ""
     for column, pairs in paired.items():
         manifest[column] = [pairs[image].as_posix() if image in pairs else "" for image in images]
-    failures = _header_problems(folder, images, notes)
+    failures, slides = _read_headers(folder, images, notes)
+    starter = STARTER.read_text("utf-8")
+    if slides > len(images) / 2 and not paired.get("annotation"):
+        starter = re.sub(r"# (?=split:|pool:)", "", starter)
+        notes.append("These are whole slides without annotations, so the spec uses tiles.")
     write_csv(manifest, folder / MANIFEST)
     name = json.dumps(folder.resolve().name, ensure_ascii=False)
-    (folder / SPEC).write_text(STARTER.read_text("utf-8").replace("NAME", name, 1), "utf-8")
+    (folder / SPEC).write_text(starter.replace("NAME", name, 1), "utf-8")
     write_editor_schema(folder / SPEC, Registry())
     findings = [
         f"Wrote {folder / MANIFEST} (images: {len(images)}, with annotations: "
@@ -70,7 +77,8 @@ def init(folder: str | Path) -> Results:
     return Results({"manifest": manifest}, findings, notes + failures, [], folder)
 
 
-def _sorted_files(folder: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+def sort_files(folder: Path) -> tuple[list[Path], dict[str, list[Path]]]:
+    """The images under a folder, and the other files by their column in a manifest."""
     everything = sorted(folder.rglob("*"))
     # The insides of an MRXS slide, and results of earlier runs, are no inputs.
     skipped = {f.with_suffix("") for f in everything if f.suffix.lower() == ".mrxs"}
@@ -119,13 +127,15 @@ def _paired(images: list[Path], files: list[Path], notes: list[str]) -> dict[Pat
     return pairs
 
 
-def _header_problems(folder: Path, images: list[Path], notes: list[str]) -> list[str]:
-    unsized, failures = [], []
+def _read_headers(folder: Path, images: list[Path], notes: list[str]) -> tuple[list[str], int]:
+    """Why any images cannot be read, and how many are whole slides."""
+    unsized, failures, slides = [], [], 0
     for image in images:
         try:
             with closing(open_pyramid(folder / image)) as pyramid:
                 if not (pyramid.stated_mpp and plausible(pyramid.stated_mpp)):
                     unsized.append(image)
+                slides += _is_a_slide(pyramid)
         except RegionError as error:
             failures.append(str(error))
     if unsized:
@@ -133,4 +143,10 @@ def _header_problems(folder: Path, images: list[Path], notes: list[str]) -> list
             f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: "
             f"{listing(unsized, 5)}."
         )
-    return failures
+    return failures, slides
+
+
+def _is_a_slide(pyramid: Pyramid) -> bool:
+    if pyramid.stated_mpp and plausible(pyramid.stated_mpp):
+        return math.prod((*pyramid.sizes[0], *pyramid.stated_mpp)) > LARGEST_PATCH_UM2
+    return len(pyramid.sizes) > 1
