@@ -55,7 +55,8 @@ def test_a_stored_model_of_images_scores_and_names_what_has_changed_since(folder
     old = pd.read_csv(STORED / "features.csv").query(
         "normalizer == 'none' and segmenter == 'kmeans'"
     )
-    old["crowding.covered"] = pd.read_csv(USABLE / "crowding_as_released.csv")["covered"].to_numpy()
+    covered = pd.read_csv(USABLE / "crowding_as_released.csv")["covered"]
+    old = old.reset_index(drop=True).join(covered.rename("crowding.covered"))
     names = [feature.name for feature in saved.features]
     np.testing.assert_allclose(model.predict(old[names].to_numpy()).scores, stored["score"], 1e-5)
     results = glandwise.predict(

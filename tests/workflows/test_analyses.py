@@ -167,7 +167,12 @@ def test_without_a_reference_sites_are_compared_within_each_label():
 @pytest.mark.parametrize(
     ("table", "settings", "note", "measured"),
     [
-        (feature_table(sites="a"), {}, "needs two or more sites", 0),
+        (
+            feature_table(sites="a"),
+            {"validation": "leave_one_site_out"},
+            "needs two or more sites",
+            0,
+        ),
         (feature_table(sites="ab"), {"stable": STABLE}, "two training sites", 2),
         (feature_table().query("site != 'a' or label == 'benign'"), {}, "only one class", 3),
         (

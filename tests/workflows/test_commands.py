@@ -143,7 +143,7 @@ def test_the_recorded_spec_runs_again():
         out="out",
     )
     record = json.loads(Path("out/run.json").read_text())
-    assert {plugin["name"] for plugin in record["plugins"]} == {"classification", "lda", "pi"}
+    assert {plugin["name"] for plugin in record["plugins"]} == {"classification", "ridge", "pi"}
     assert [Path(name).name for name in record["inputs"]] == ["table.csv"]
     again = glandwise.run(record["spec"], **QUIET)
     pd.testing.assert_frame_equal(again["classification/summary"], first["classification/summary"])

@@ -35,7 +35,12 @@ def legend(figure):
 
 
 def test_the_curves_with_and_without_the_filter_are_of_one_model():
-    names = {"feature_set": "all", "selector": "roc", "classifier": list("abcde") * 2}
+    names = {
+        "feature_set": "all",
+        "within_site": False,
+        "selector": "roc",
+        "classifier": list("abcde") * 2,
+    }
     aucs = [0.6, 0.7, 0.8, 0.9, 0.95, 0.7, 0.9, 0.5, 0.6, 0.8]
     summary = pd.DataFrame(names | {"stable": np.repeat([False, True], 5), "auc": aucs})
     shown = typical_models(summary)

@@ -17,7 +17,7 @@ def test_a_trial_too_small_for_its_final_model_still_succeeds():
     assert any("final model cannot be fitted" in note for note in trial.notes)
     full = run_table(feature_table(), analysis)
     own = full["classification/summary"].query("stable")["auc"].item()
-    assert f"(lda, with filter) has a validated AUC of {own:.2f}" in full.findings[-1]
+    assert f"(ridge, with filter) has a validated AUC of {own:.2f}" in full.findings[-1]
 
 
 def test_all_that_a_classification_lacks_is_said_at_once():

@@ -37,7 +37,9 @@ def glandwise_plugins(): return [Mine]
 
 def run(*features, plugins=("mine.py",), spec=None, **options):
     whole = {"cohort": {"manifest": "regions.csv"}, "plugins": plugins, "features": features}
-    return glandwise.run(whole | (spec or {}), **QUIET | options)["features"]
+    return glandwise.run(whole | {"segmenters": ["kmeans"]} | (spec or {}), **QUIET | options)[
+        "features"
+    ]
 
 
 @pytest.fixture

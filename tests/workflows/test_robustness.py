@@ -74,7 +74,9 @@ def glandwise_plugins():
 def run(*perturbations, out=None, spec=None, **parameters):
     analysis = {"robustness": {"perturbations": list(perturbations), **parameters}}
     base = {"cohort": {"manifest": "regions.csv"}, "features": ["haralick", "subgraph"]}
-    return glandwise.run(base | {"analyses": [analysis]} | (spec or {}), out, **QUIET)
+    return glandwise.run(
+        base | {"segmenters": ["kmeans"], "analyses": [analysis]} | (spec or {}), out, **QUIET
+    )
 
 
 @pytest.fixture

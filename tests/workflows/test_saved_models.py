@@ -88,8 +88,11 @@ def test_another_hospital_needs_only_the_model_and_its_plugin(here, tmp_path):
     assert predictions["prediction"].eq("cancer").equals(predictions["score"] > 0)
 
 
-def test_a_missing_or_changed_plugin_is_refused_by_name(here):
+def test_a_missing_or_changed_plugin_is_refused_by_name_unless_it_is_built_in(here):
     from_images()
+    later = rewritten("model.json", lambda text: text.replace(b"revision 2", b"revision 0"))
+    scored = glandwise.predict(later, "regions.csv", plugins=["crowding.py"], **QUIET)
+    assert "has changed the segmenter 'kmeans'" in " ".join(scored.warnings)
     assert "needs the feature family 'crowding'" in problems(
         glandwise.predict, MODEL, "regions.csv"
     )
@@ -97,8 +100,6 @@ def test_a_missing_or_changed_plugin_is_refused_by_name(here):
     assert "'crowding' from crowding.py has changed" in problems(
         glandwise.predict, MODEL, "regions.csv", plugins=["crowding.py"]
     )
-    later = rewritten("model.json", lambda text: text.replace(b"revision 1", b"revision 0"))
-    assert "segmenter 'kmeans'" in problems(glandwise.predict, later, "regions.csv")
 
 
 def test_unused_families_are_not_needed_and_clinical_columns_are(here):
@@ -121,16 +122,16 @@ def test_each_classifier_is_saved_and_finds_its_shifted_features(here, classifie
     scores = results["predictions"].set_index("region")["score"][new["id"]]
     assert glandwise.auc(new["label"].eq("cancer").to_numpy(), scores.to_numpy()) > 0.8
     assert results["shift"].query("shifted")["feature"].tolist() == ["noise2"]
-    assert "noise2" in results.warnings[0]
+    assert "noise2" in results.warnings[-1]
 
 
-def test_a_row_without_any_feature_has_no_score(here):
+def test_a_row_without_the_features_that_matter_has_no_score(here):
     from_table(table := feature_table())
-    table.loc[0, "signal":] = table.loc[1, "signal"] = np.nan
+    table.loc[0, "signal":] = table.loc[1, "noise0"] = table.loc[2, ["signal", "shifted"]] = np.nan
     table.to_csv("new.csv", index=False)
     found = glandwise.predict(MODEL, "new.csv")["predictions"].set_index("region").loc[table["id"]]
-    assert found["score"].isna().tolist() == [True] + [False] * 127
-    assert found["missing_features"][:3].tolist() == [8, 1, 0]
+    assert found["score"].isna().tolist() == [True, False, True] + [False] * 125
+    assert found["missing_features"][:4].tolist() == [8, 1, 2, 0]
 
 
 class MakesAFolder:
@@ -152,7 +153,7 @@ def test_a_damaged_or_foreign_file_is_refused_and_runs_no_code(here):
         ("estimator.skops", pickle.dumps(MakesAFolder()), "does not load"),
         ("estimator.skops", skops.io.dumps(FunctionTransformer(os.mkdir)), "does not load"),
         ("estimator.skops", skops.io.dumps(other_fit), "no longer gives the scores"),
-        ("model.json", json.dumps({"format": 2}), "update glandwise"),
+        ("model.json", json.dumps({"format": 3}), "update glandwise"),
         ("model.json", "[]", "damaged"),
     ]:
         file = rewritten(name, lambda _, content=content: content)

@@ -90,7 +90,7 @@ def test_patients_censored_before_the_horizon_count_and_a_holdout_is_a_test():
     )
     results = run_table(table, at_horizon, survival(models="model"))
     parts = [results["model/predictions"], results["model/censored_predictions"]]
-    assert all(set(part["classifier"]) == {"lda", "none"} for part in parts)
+    assert all(set(part["classifier"]) == {"ridge", "none"} for part in parts)
     scores = pd.concat(parts).query("classifier == 'lda'").set_index("patient")["score"]
     risks = results["survival/risks"].query("predictor == 'model'").set_index("patient")["risk"]
     assert list(risks.index) == list(table.query("site == 'c'")["patient"])
@@ -159,7 +159,7 @@ def test_neither_an_extreme_score_nor_a_sites_offset_changes_a_result():
     table = patients()
     changed = table.assign(image_score=table["image_score"] + 50 * (table["site"] == "c"))
     changed.loc[table.query("site == 'b'")["image_score"].idxmax(), "image_score"] = 5000
-    analyses = model(validation=HOLDOUT), survival(models="model")
+    analyses = model(validation=HOLDOUT, classifiers="lda"), survival(models="model")
     before, after = (run_table(each, *analyses) for each in (table, changed))
     for name in ("survival/summary", "survival/added_value", "survival/curves"):
         pd.testing.assert_frame_equal(before[name], after[name])
@@ -289,7 +289,7 @@ def test_regions_of_a_patient_must_agree(column, named):
         ({"columns": "months"}, "is the outcome"),
         ({"thresholds": {"katan": 0.5}}, "Did you mean 'kattan'"),
         ({"models": "absent"}, "no analysis 'absent'"),
-        ({"models": "stability"}, "no classification"),
+        ({"models": "stability"}, "fits no models"),
         ({"event": "gleason_primary"}, "Say which value is the event"),
         ({"time": "recurred"}, "are both 'recurred'"),
     ],

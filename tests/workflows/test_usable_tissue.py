@@ -11,7 +11,17 @@ import shapely
 import glandwise
 from glandwise.tissue.slide import ArrayPyramid, Slide
 from glandwise.usable.finding import find_usable
-from studies import DATA, QUIET, needs_data, numbers, picture, problems, save, save_geojson
+from studies import (
+    DATA,
+    QUIET,
+    features_of,
+    needs_data,
+    numbers,
+    picture,
+    problems,
+    save,
+    save_geojson,
+)
 
 pytestmark = pytest.mark.usefixtures("here")
 TISSUE, MM2 = picture(0, 320), 0.64**2
@@ -184,3 +194,14 @@ def test_real_tissue_keeps_its_area_and_its_edge_makes_no_glands():
     spec = {"cohort": {"manifest": DATA / "biopsies/manifest.csv"}, "features": []}
     lumens = glandwise.run(spec | {"output": {"objects": True}}, **QUIET)["objects/lumens"]
     assert lumens["area_um2"][lumens["cut"]].sum() < 0.15 * lumens["area_um2"].sum()
+
+
+def test_a_lumen_with_debris_that_crosses_a_patch_is_kept_however_it_is_turned():
+    rng, rgb = np.random.default_rng(0), picture(1, 128, severity=2.0).copy()
+    rgb[:, 70:100] = rng.normal((240, 225, 236), 6, (128, 30, 3)).clip(0, 255)
+    rgb[:16, 70:] = 246
+    areas = [
+        features_of(save("a.png", np.rot90(rgb, n)), mpp=2, features=[])["area_um2"][0]
+        for n in range(4)
+    ]
+    assert min(areas) > 0.9 * 256**2

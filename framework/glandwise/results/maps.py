@@ -58,7 +58,7 @@ class Shading:
         table = predictions.set_index("region")
         if len(classes) != 2 or table["probability"].isna().all():
             return cls.of("score", table["score"])
-        colours = ScalarMappable(Normalize(0, 1), colormaps["coolwarm"])
+        colours = ScalarMappable(Normalize(0, 1), colormaps["RdYlBu_r"])
         return cls(f"probability of {classes[1]}", table["probability"], colours)
 
     def rgb(self, values: Floats) -> Any:
@@ -119,7 +119,7 @@ def draw_map(title: str, regions: list[Region], sheet: Sheet, shading: Shading) 
     is_wide = width > 1.5 * height
     shape = (1, 2 * height / width) if is_wide else (2 * width / height, 1)
     size = LONG_SIDE * np.divide(shape, max(shape)) + (1.4, 1.0)
-    figure = Figure(tuple(np.maximum(size, 3)), DPI, layout="constrained")
+    figure = Figure(tuple(np.maximum(size, 3)), DPI, layout="compressed")
     panels = figure.subplots(1 + is_wide, 2 - is_wide, sharex=True, sharey=True)
     left, top, right, bottom = np.divide(canvas.grid.bounds, 1000)
     for axes, rgb in zip(panels, (canvas.rgb, shaded), strict=True):

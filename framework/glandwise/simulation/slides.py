@@ -14,7 +14,7 @@ CM_A_UM = 1e-4
 
 def write_slides(folder: Path, people: Iterable[tuple[str, str, int]], mpp: float) -> None:
     """From the pictures of patients, each given with the site and the brightness of its glass."""
-    (folder / "slides").mkdir()
+    (folder / "whole").mkdir()
     rows = []
     for number, (patient, site, glass) in enumerate(people):
         rng, has_cancer = np.random.default_rng(number), number % 2 == 1
@@ -28,7 +28,7 @@ def write_slides(folder: Path, people: Iterable[tuple[str, str, int]], mpp: floa
             benign, ((0, (DOWN - 1) * side), (0, (ACROSS - 1) * side), (0, 0)), "symmetric"
         )
         row = {
-            "image": f"slides/{patient}.tif",
+            "image": f"whole/{patient}.tif",
             "patient": patient,
             "site": site,
             "label": "benign",

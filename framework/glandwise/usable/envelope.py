@@ -36,10 +36,15 @@ def join_stain(stained: Bools, solid: float) -> Bools:
     return closed(stained, WASHED_OUT_GAP_UM + solid * (SOLID_GAP_UM - WASHED_OUT_GAP_UM))
 
 
+def edge_share(tissue: Bools) -> float:
+    """How much of the picture's edge is tissue. In a patch from within a section, most is."""
+    return float(np.concatenate([tissue[0], tissue[-1], tissue[:, 0], tissue[:, -1]]).mean())
+
+
 def without_fringe(tissue: Bools, glass: Bools, maps: Maps) -> Bools:
     """Peels off what is nearly clear and open to the glass: bays, tears and frayed edges."""
     wide = opened(glass, 16)  # a sliver between a lumen and the picture's edge is no way out
-    if not wide.any():
+    if not wide.any() or edge_share(tissue) > 0.65:
         return tissue
     patches = Patches(glass)
     glass = patches.only(patches.count(wide) > 0)
@@ -67,9 +72,8 @@ def with_lumens(tissue: Bools, unseen: Bools, nuclear: Bools) -> Bools:
     # A row of cells along a slanting wall is shorter than the wall.
     ratio = mouths / np.maximum(1.11 * walls, 1)
     possible = (mouths * CELL_UM <= WIDEST_MOUTH_UM) & (clear.areas <= LARGEST_LUMEN_UM2)
-    sure = (
-        possible & ((ratio <= 0.8) | (clear.areas < 400)) & (clear.areas <= LARGEST_BARE_LUMEN_UM2)
-    )
+    is_walled = (ratio <= (1.15 if edge_share(tissue) > 0.4 else 0.8)) | (clear.areas < 400)
+    sure = possible & is_walled & (clear.areas <= LARGEST_BARE_LUMEN_UM2)
     filled = tissue | clear.only(sure)
     usual = share_of(nuclear, tissue)
     for box, patch in clear.crops(possible & ~sure & (ratio <= 1.7), LINING_UM):

@@ -15,6 +15,7 @@ from glandwise.usable.usable import BLOCK_COLUMNS
 BLOCK = 32  # pixels of 2 um a side in which sharpness is judged
 STRIP = 256  # pixels a side that are filtered at once
 LEAST_CONTRAST = 1.0  # grey levels: smooth stroma has no edge to judge by
+LEAST_NOISE = 0.01  # grey levels: a block with less is painted, and not scanned
 
 
 def judge_blocks(maps: Maps, usable: Bools) -> Floats:
@@ -52,7 +53,7 @@ def _blocks(tile: Grid, green: NDArray[Any], planes: Iterable[NDArray[Any]]) -> 
         contrasts.append(np.maximum(np.sqrt(means(detail * detail)), 1e-6))
         green = cv2.pyrDown(green)
     (fine, middle, coarse), (share, stained, density) = contrasts, map(means, planes)
-    judged = (coarse > LEAST_CONTRAST) & (min(tile.shape) >= BLOCK / 2)
+    judged = (coarse > LEAST_CONTRAST) & (fine > LEAST_NOISE) & (min(tile.shape) >= BLOCK / 2)
     sharpness = np.where(judged, np.minimum(fine / middle, middle / coarse), np.nan)
     places = np.indices(size[::-1]).reshape(2, -1)[::-1].T + 0.5
     centres = tile.to_um(places * (tile.width / size[0], tile.height / size[1]))

@@ -37,6 +37,9 @@ class Pretrained(Segmenter):
     def files(self, row: Mapping[str, str]) -> list[Path]:
         return [SHIPPED]
 
+    def coarsest_mpp(self) -> float:
+        return 3.0
+
     def bytes_per_mm2(self) -> float:
         return 4e6  # in crowded cancer, and most of it while outlines are traced
 
