@@ -38,6 +38,7 @@ from .evaluation.intervals import holm as holm
 from .evaluation.intervals import resampled as resampled
 from .evaluation.missing import informative as informative
 from .evaluation.missing import known_mean as known_mean
+from .evaluation.modelling import Modelling as Modelling
 from .evaluation.overlap import Overlap as Overlap
 from .evaluation.overlap import pooled_scores as pooled_scores
 from .evaluation.ranking import top_features as top_features
@@ -79,7 +80,6 @@ from .plugin.learning import RiskScore as RiskScore
 from .plugin.learning import Selector as Selector
 from .plugin.learning import StabilityMetric as StabilityMetric
 from .plugin.learning import TrainingFold as TrainingFold
-from .plugin.modelling import Modelling as Modelling
 from .plugin.reference import OneOrMore as OneOrMore
 from .plugin.reference import Reference as Reference
 from .plugin.reference import References as References

@@ -33,7 +33,7 @@ def with_core_map(cohort: Cohort, table: Table) -> Cohort:
     table.refuse_repeats("the core", zip(slides, names, strict=True), names)
     extents = pd.DataFrame(places).groupby(slides).max()
     wholes = {
-        region.id: replace(region, cores=tuple(extents.loc[region.id].tolist()))
+        region.id: replace(region, cores=(int(extents[0][region.id]), int(extents[1][region.id])))
         for region in cohort.regions
         if region.id in extents.index
     }

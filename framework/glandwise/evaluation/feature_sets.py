@@ -3,8 +3,8 @@
 from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.text import matches
 from glandwise.errors import InputError, suggestion
-from glandwise.plugin.modelling import Modelling
-from glandwise.plugin.modelling_parts import ChooseFrom
+from glandwise.evaluation.modelling import Modelling
+from glandwise.evaluation.modelling_parts import ChooseFrom
 
 
 def resolve_sets(settings: Modelling, cohort: Cohort) -> dict[str, dict[str, list[str]]]:

@@ -9,13 +9,13 @@ from glandwise.errors import InputError, Problems, listing, suggestion
 from glandwise.evaluation.cut_offs import cut_off_cautions
 from glandwise.evaluation.intervals import with_intervals
 from glandwise.evaluation.learner import ModelName
+from glandwise.evaluation.modelling import NONE, Modelling
+from glandwise.evaluation.modelling_parts import Final
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.trials import Trials
 from glandwise.evaluation.weak_labels import fit_with_pooling
 from glandwise.evaluation.wording import TITLES
 from glandwise.plugin.analysis import Result
-from glandwise.plugin.modelling import NONE, Modelling
-from glandwise.plugin.modelling_parts import Final
 
 FILE = "model.glandwise"
 

@@ -9,6 +9,7 @@ from itertools import product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from glandwise.arrays import Bools, Floats, Ints, Texts
 from glandwise.errors import InputError
@@ -17,12 +18,12 @@ from glandwise.evaluation.fitting import Model, Prediction, fit_model
 from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
 from glandwise.evaluation.instability import instability
 from glandwise.evaluation.missing import informative
+from glandwise.evaluation.modelling import NONE as NONE
+from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.ranking import top_features
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.targets import Target
 from glandwise.plugin.learning import Classifier, Selector, TrainingFold
-from glandwise.plugin.modelling import NONE as NONE
-from glandwise.plugin.modelling import Modelling
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 

@@ -11,10 +11,10 @@ from glandwise.evaluation import uncertainty
 from glandwise.evaluation.auc import weighted_auc
 from glandwise.evaluation.intervals import Estimate, resampled
 from glandwise.evaluation.learner import ModelName
+from glandwise.evaluation.modelling import NONE, Modelling
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold
 from glandwise.evaluation.uncertainty import Measured
-from glandwise.plugin.modelling import NONE, Modelling
 
 ENOUGH_FOR_NORMAL = 30
 """Patients of the smaller class. With fewer, a holdout's test takes Student's t."""

@@ -39,7 +39,7 @@ class Pooling:
         if self.calibration is None:
             return Prediction.of_scores(scores)
         chances = expit(np.polyval(self.calibration, scores))
-        return Prediction(scores, (chances > 0.5) * 1.0, chances)
+        return Prediction(scores, (chances > 0.5).astype(float), chances)
 
     def fitted(self, tiles: Floats, bags: Ints, labels: Bools | None, odds: float) -> Self:
         """From the held-out scores of training tiles, and their labels if there are two classes."""
@@ -49,7 +49,7 @@ class Pooling:
         pooling = replace(self, usual_excess=float(np.nanmean(excess)) if np.any(excess > 0) else 0)
         if labels is None or labels.all() or not labels.any():
             return pooling
-        scores, positive = pooling.scores(tiles, bags), _means(labels * 1.0, bags) > 0
+        scores, positive = pooling.scores(tiles, bags), _means(labels.astype(float), bags) > 0
         centre, scale = scores.mean(), scores.std() or 1
         line = LogisticRegression(C=10).fit((scores[:, None] - centre) / scale, positive)
         slope = max(line.coef_.item(), 0) / scale

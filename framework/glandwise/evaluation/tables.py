@@ -11,9 +11,9 @@ from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.intervals import holm
 from glandwise.evaluation.learner import Choice, Design, ModelName, Option
 from glandwise.evaluation.measures import Measures, within_site_auc
+from glandwise.evaluation.modelling import NONE
 from glandwise.evaluation.targets import Target, TwoClasses
 from glandwise.evaluation.trials import TestedFold
-from glandwise.plugin.modelling import NONE
 
 MODEL, CHOICE, SPLIT = list(ModelName._fields), list(Choice._fields), ["repeat", "fold"]
 WITHIN = "auc_within_site"

@@ -19,12 +19,12 @@ from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
 from glandwise.evaluation.importance import importance_in
 from glandwise.evaluation.learner import Choice, Design, Learner, ModelName, Option
+from glandwise.evaluation.modelling import NONE, Modelling
 from glandwise.evaluation.pooling import Pooling
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.uncertainty import make_probes
 from glandwise.evaluation.weak_labels import bags_of, fit_with_pooling
-from glandwise.plugin.modelling import NONE, Modelling
 
 BATCHES = 24  # of a variant's folds: each batch sends the matrix to a worker once
 

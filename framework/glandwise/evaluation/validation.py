@@ -12,12 +12,12 @@ from glandwise.evaluation import tables
 from glandwise.evaluation.feature_sets import resolve_sets
 from glandwise.evaluation.final import final_choice, save_final
 from glandwise.evaluation.measures import Measures
+from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold, Trials, gather_notes
 from glandwise.plugin.analysis import Range, Result
-from glandwise.plugin.modelling import Modelling
 
 COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
 

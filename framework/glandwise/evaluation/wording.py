@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from glandwise.errors import in_words
+from glandwise.evaluation.modelling import Modelling
+from glandwise.evaluation.modelling_parts import ChooseFrom, Pool, StabilityFilter
 from glandwise.plugin.analysis import Namer, Outcome
-from glandwise.plugin.modelling import Modelling
-from glandwise.plugin.modelling_parts import ChooseFrom, Pool, StabilityFilter
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
 

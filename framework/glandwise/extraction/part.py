@@ -19,7 +19,7 @@ from glandwise.plugin.base import Plugin
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import EPITHELIUM, GLANDS, NUCLEI, OUTLINES
 from glandwise.tissue.objects import Objects
-from glandwise.tissue.outlines import areal
+from glandwise.tissue.outlines import area_of, areal, bounds_of
 from glandwise.tissue.slide import Slide
 from glandwise.tissue.tissue import Tissue
 from glandwise.usable.parts import Parts, split_tissue
@@ -64,7 +64,7 @@ class Whole(Specimen):
                 whole,
                 id=f"{whole.id}#{name}",
                 drawn=cell,
-                box_mm2=cell.area / 1e6,
+                box_mm2=area_of(cell) / 1e6,
                 whole=whole,
                 part=name,
             )
@@ -140,7 +140,7 @@ class Part(Specimen):
             assert cell is not None
             near = np.sort(self.whole.tree(variant, name).query(cell))
             inner = shapely.covers(cell, shapely.envelope(layer.polygons[near]))
-            crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *cell.bounds)
+            crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *bounds_of(cell))
             pieces = Objects.from_polygons(areal(crossing), holes=True)
             found = Objects.joined(
                 [layer.select(near[inner]), pieces.replace(cut=np.ones(len(pieces)))]
@@ -166,7 +166,7 @@ class Part(Specimen):
 
         def describe() -> Arrays:
             about = self.whole.segmentation(variant, name)
-            share = self.usable.outline.area / self.whole.usable.outline.area
+            share = area_of(self.usable.outline) / area_of(self.whole.usable.outline)
             count = len(self.layer(variant, name))
             return about | {"seconds": about["seconds"] * share, "count": np.array(count)}
 

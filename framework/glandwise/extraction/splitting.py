@@ -19,6 +19,7 @@ from glandwise.extraction.outputs import on_regions
 from glandwise.extraction.packing import Arrays
 from glandwise.extraction.part import Part, Whole
 from glandwise.extraction.specimen import Specimen
+from glandwise.tissue.outlines import area_of
 from glandwise.usable.copies import Signature
 from glandwise.workers import Workers
 
@@ -150,7 +151,7 @@ def _prepare_large(wholes: Mapping[str, Whole], workers: Workers) -> dict[str, i
 
 
 def _tissue_mm2(whole: Whole) -> float:
-    return float(whole.usable.outline.area / 1e6) if len(whole.parts.names) else 0.0
+    return float(area_of(whole.usable.outline) / 1e6) if len(whole.parts.names) else 0.0
 
 
 def _segment(variant: Variant, layer: str, whole: Whole) -> None:

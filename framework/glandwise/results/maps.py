@@ -14,9 +14,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from PIL import Image
 
-from glandwise.arrays import Floats
 from glandwise.cohort.cohort import Cohort, Region
 from glandwise.extraction.exports import file_stems, geojson_features, in_qupath, write_features
 from glandwise.extraction.splitting import Sheet
@@ -61,8 +61,8 @@ class Shading:
         colours = ScalarMappable(Normalize(0, 1), colormaps["RdYlBu_r"])
         return cls(f"probability of {classes[1]}", table["probability"], colours)
 
-    def rgb(self, values: Floats) -> Any:
-        return self.colours.to_rgba(values, bytes=True)[:, :3]
+    def rgb(self, values: ArrayLike) -> Any:
+        return self.colours.to_rgba(np.asarray(values), bytes=True)[:, :3]
 
 
 def held_out_shading(result: Result) -> Shading | None:

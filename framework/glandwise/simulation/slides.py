@@ -9,7 +9,7 @@ from PIL import Image
 
 ACROSS, DOWN, MARGIN = 3, 2, 40  # benign pictures a slide, and pixels of glass round them
 FOCUS = 0.47  # its radius, as a share of a picture's side
-CM_A_UM = 1e-4
+UM_AN_INCH = 25_400
 
 
 def write_slides(folder: Path, people: Iterable[tuple[str, str, int]], mpp: float) -> None:
@@ -41,8 +41,9 @@ def write_slides(folder: Path, people: Iterable[tuple[str, str, int]], mpp: floa
             row |= {"label": "cancer", "focus_x_um": x, "focus_y_um": y}
         rgb[~_blob(rgb.shape[0], rgb.shape[1], rng)] = glass
         rgb = np.pad(rgb, ((MARGIN,) * 2, (MARGIN,) * 2, (0, 0)), constant_values=glass)
-        scale = {"resolution": 1 / (mpp * CM_A_UM), "resolution_unit": 3}
-        Image.fromarray(rgb).save(folder / row["image"], compression="jpeg", quality=92, **scale)
+        Image.fromarray(rgb).save(
+            folder / row["image"], compression="jpeg", quality=92, dpi=(UM_AN_INCH / mpp,) * 2
+        )
         rows.append(row)
     pd.DataFrame(rows).to_csv(folder / "slides.csv", index=False, lineterminator="\n")
 

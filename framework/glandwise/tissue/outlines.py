@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
-from glandwise.tissue.grid import Grid
+from glandwise.tissue.grid import Bounds, Grid
 from glandwise.tissue.rings import Holes, Rings
 
 OUTWARD = np.array([[-1.0, 0.0], [0.0, -1.0], [1.0, 0.0], [0.0, 1.0]])
@@ -46,6 +46,16 @@ def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     pieces = Holes.within(shells, rings.take(rings.signed_areas < 0)).cut_from(shells)
     # Pixels that meet at a corner make a ring touch itself.
     return polygonal(areal(pieces))
+
+
+def area_of(geometry: shapely.Geometry) -> float:
+    return float(shapely.area(geometry))
+
+
+def bounds_of(geometries: Any) -> Bounds:
+    """The box round one geometry or several."""
+    left, top, right, bottom = shapely.total_bounds(geometries).tolist()
+    return left, top, right, bottom
 
 
 def areal(geometry: Any) -> Any:

@@ -95,7 +95,7 @@ def _strokes(maps: Maps, pieces: Patches, large: Bools, marked: Bools) -> Bools:
     if not flat.any() or (large & ~flat).any():
         return flat
     is_thin = pieces.cells < STROKE_SHARE * pieces.boxes[:, 2:].max(axis=1) ** 2
-    return flat & (is_thin | (pieces.count(grown(marked, CELL_UM)) > 0))
+    return np.asarray(flat & (is_thin | (pieces.count(grown(marked, CELL_UM)) > 0)))
 
 
 def _window(slide: Slide, drawn: shapely.Geometry | None) -> Grid:

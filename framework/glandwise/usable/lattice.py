@@ -24,7 +24,7 @@ def places_in_grid(pieces: NDArray[np.object_], expected: bool) -> Ints | None:
     if not expected and (cores.sum() < LEAST_CORES or np.median(roundness) < LEAST_ROUNDNESS):
         return None
     width = 2 * np.sqrt(np.median(areas[cores]) / np.pi)
-    upright = _upright(centres @ [1, 1j], cores)
+    upright = _upright(np.asarray(centres @ [1, 1j], complex), cores)
     rows, columns = (_lanes(along, cores, width) for along in (upright.imag, upright.real))
     if rows is None or columns is None:
         return None

@@ -16,7 +16,7 @@ from glandwise.errors import RegionError
 from glandwise.spec.model import Pieces, Tiles
 from glandwise.tissue.grid import Grid
 from glandwise.tissue.objects import Objects
-from glandwise.tissue.outlines import polygonal
+from glandwise.tissue.outlines import area_of, bounds_of, polygonal
 from glandwise.usable.lattice import places_in_grid
 
 Shapes = NDArray[np.object_]
@@ -52,7 +52,7 @@ class Parts:
     @cached_property
     def _picture(self) -> tuple[Grid, NDArray[Any]]:
         """The number of the part at each place, from 1."""
-        grid = Grid.covering(tuple(shapely.total_bounds(self.cells)), self.tile_um or PIECES_MPP)
+        grid = Grid.covering(bounds_of(self.cells), self.tile_um or PIECES_MPP)
         image = np.zeros(grid.shape, np.int32)
         if self.tile_um:
             corners = shapely.bounds(self.cells).reshape(-1, 2, 2)
@@ -88,15 +88,17 @@ def split_tissue(outline: shapely.Geometry, region: Region) -> Parts:
             "no piece that is large enough",
         )
     if not parts.kept.any():
-        raise RegionError(f"{region.id} has {least}: its tissue is {outline.area / 1e6:.3g} mm²")
+        raise RegionError(
+            f"{region.id} has {least}: its tissue is {area_of(outline) / 1e6:.3g} mm²"
+        )
     return parts
 
 
 def _tiles(outline: shapely.Geometry, tiles: Tiles) -> Parts:
     side = tiles.size_um
-    if (count := int(outline.area / side**2)) > limits.PARTS:
+    if (count := int(area_of(outline) / side**2)) > limits.PARTS:
         raise RegionError(f"the slide has over {count:,} tiles, and the limit is {limits.PARTS:,}")
-    found = _halved(outline, Grid.covering(outline.bounds, side))
+    found = _halved(outline, Grid.covering(bounds_of(outline), side))
     found.sort(key=lambda tile: (tile[0].top, tile[0].left))
     names = [f"r{tile.top + 1:03}c{tile.left + 1:03}" for tile, _ in found]
     outlines = np.array([tissue for _, tissue in found], object)
@@ -144,7 +146,9 @@ def _near_groups(fragments: Shapes, gap_um: float) -> Ints:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    coarse = shapely.simplify(shapely.polygons(shapely.get_exterior_ring(fragments)), PIECES_MPP)
+    coarse = np.asarray(
+        shapely.simplify(shapely.polygons(shapely.get_exterior_ring(fragments)), PIECES_MPP)
+    )
     pairs = shapely.STRtree(coarse).query(coarse, "dwithin", gap_um)
     links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(coarse),) * 2)
     return np.asarray(connected_components(links, directed=False)[1], np.int64)

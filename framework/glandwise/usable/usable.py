@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from glandwise.arrays import Floats, Ints
 from glandwise.errors import RegionError
 from glandwise.tissue.grid import Bounds
-from glandwise.tissue.outlines import polygonal
+from glandwise.tissue.outlines import area_of, bounds_of, polygonal
 
 GLASS = "glass"
 BLOCK_COLUMNS = ("x_um", "y_um", "share", "sharpness", "stained share", "density times that")
@@ -38,8 +38,8 @@ class Usable:
 
     @property
     def quality(self) -> dict[str, float]:
-        areas = {reason: area.area for reason, area in self.left_out.items() if reason != GLASS}
-        marked = self.outline.area + sum(areas.values())
+        areas = {reason: area_of(area) for reason, area in self.left_out.items() if reason != GLASS}
+        marked = area_of(self.outline) + sum(areas.values())
         share, sharpness, stained, density = self.blocks[:, 2:].T
         full = share > 0.5
         judged = sharpness[full & ~np.isnan(sharpness)]
@@ -57,14 +57,13 @@ class Usable:
         """Of a tile or piece: its tissue, the cell that holds it, and the numbers of its blocks."""
         reasons = (reason for reason in self.left_out if reason != GLASS)
         within = {reason: shapely.intersection(self.left_out[reason], cell) for reason in reasons}
-        left_out = {reason: polygonal(area) for reason, area in within.items() if area.area}
-        return Usable(outline, left_out, cell.area, self.blocks[blocks], 0 * self.signature)
+        left_out = {reason: polygonal(area) for reason, area in within.items() if area_of(area)}
+        return Usable(outline, left_out, area_of(cell), self.blocks[blocks], 0 * self.signature)
 
     @property
     def bounds(self) -> Bounds:
         """Of the tissue and of what was left out."""
-        left, top, right, bottom = shapely.total_bounds([self.outline, *self.left_out.values()])
-        return left, top, right, bottom
+        return bounds_of([self.outline, *self.left_out.values()])
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         shapes = {"outline": self.outline} | {f"out {n}": g for n, g in self.left_out.items()}

@@ -30,7 +30,9 @@ def score_slides(saved: SavedModel, predictions: pd.DataFrame, cohort: Cohort) -
     groups = tiles.groupby(keys, sort=False)
     table = groups.agg(regions=("score", "size"), area_um2=("area_um2", "sum"))
     if len(tiles):
-        pooled = pooling.predict(_as_prediction(tiles, classes), groups.ngroup().to_numpy())
+        pooled = pooling.predict(
+            _as_prediction(tiles, classes), np.asarray(groups.ngroup(), np.int64)
+        )
         table = table.assign(**prediction_columns(classes, saved.ordered, pooled))
     if len(classes) == 2 and not pooling.calibration:
         table = table.drop(columns=["prediction", "probability"], errors="ignore")

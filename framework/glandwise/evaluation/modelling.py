@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from pydantic import Field, model_validator
 
 from glandwise.errors import suggestion
-from glandwise.plugin.analysis import Analysis, Event, Namer
-from glandwise.plugin.learning import Classifier, RiskScore, Selector
-from glandwise.plugin.modelling_parts import (
+from glandwise.evaluation.modelling_parts import (
     AnyValidation,
     ChooseFrom,
     CrossValidation,
@@ -23,6 +21,8 @@ from glandwise.plugin.modelling_parts import (
     StabilityFilter,
     Validation,
 )
+from glandwise.plugin.analysis import Analysis, Event, Namer
+from glandwise.plugin.learning import Classifier, RiskScore, Selector
 from glandwise.plugin.reference import References
 
 if TYPE_CHECKING:
