@@ -89,6 +89,8 @@ class Whole(Specimen):
 class Part(Specimen):
     """It owns the objects whose centroids it holds. They keep their ids, and are not cut by it."""
 
+    _is_dealing = False
+
     @cached_property
     def whole(self) -> Whole:
         assert self.region.whole is not None
@@ -153,6 +155,7 @@ class Part(Specimen):
 
     def deal_out(self) -> None:
         """Store its share of every layer, so that it can be measured without the whole's."""
+        self._is_dealing = True
         for variant in self.variants:
             for name in self.layer_names(variant):
                 self.segmentation(variant, name)
@@ -205,14 +208,11 @@ class Part(Specimen):
         self, variant: Variant, name: str, find: Callable[[], Objects], kind: str = ""
     ) -> Objects:
         if (variant, kind + name) not in self._layers:
-
-            def arrays() -> Arrays:
-                self._layers[variant, kind + name] = found = find()
-                return layer_arrays({name: found})
-
-            stored = self.store.fetch((kind, name), self._steps(variant, name), arrays)
-            if (variant, kind + name) not in self._layers:
-                self._layers[variant, kind + name] = layer_in(stored, name)
+            what, steps = (kind, name), self._steps(variant, name)
+            if self._is_dealing:
+                self.store.fetch(what, steps, lambda: layer_arrays({name: find()}))
+            stored = self.store.load(what, steps)
+            self._layers[variant, kind + name] = layer_in(stored, name) if stored else find()
         return self._layers[variant, kind + name]
 
     def _steps(self, variant: Variant, layer: str) -> list[Step[Plugin]]:

@@ -86,6 +86,12 @@ class RegionCache:
                 self._store.store(self._key(what, steps), data)  # now with what the steps read
         return unpack(data)
 
+    def load(self, what: object, steps: Sequence[Step[Plugin]]) -> Arrays | None:
+        """What `fetch` has stored, if it has."""
+        with unwatched():
+            data = self._store.load(self._key(what, steps))
+        return None if data is None else unpack(data)
+
     @contextmanager
     def running(self, step: Step[Plugin]) -> Iterator[None]:
         """Note what a plugin reads while it runs."""
