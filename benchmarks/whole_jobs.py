@@ -1,6 +1,6 @@
 """Whole jobs through the command line and the Python API, on simulated inputs and all cores.
 
-With `--whole-mount`, it also measures a slide of 50 x 40 mm, which takes minutes and 5 GB.
+With `--whole-mount`, it also measures a slide of 50 x 40 mm, which takes many minutes.
 """
 
 import json
@@ -10,15 +10,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-import openslide
 import pandas as pd
-import shapely
 
-import glandwise
 from slides import write_pyramid
 from tables import LEO_STUDY, write_table
-from timing import command, seconds
+from timing import command
 
 
 def best(line, repeats=3):
@@ -32,7 +28,7 @@ def row(job, result, goal):
 def start_up():
     fresh = {name: str(Path(name).absolute()) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
     first = command("demo", **fresh)[0]
-    row("`demo`, first run, compiling included", f"{first:.0f} s", "90 s")
+    row("`demo`, first run, compiling included", f"{first:.0f} s", "60 s")
     row("`--help`", f"{best('--help'):.2f} s", "0.3 s")
     row("`validate`, 240 images", f"{best('validate demo/study.yaml'):.2f} s", "1.5 s")
 
@@ -88,35 +84,21 @@ def tables():
         row(title, f"{taken:.1f} s; {memory:.1f} GB", goal)
 
 
-def region(downsamples, level):
-    write_pyramid("slide.svs", 16_000, 16_000, downsamples)
-    outline = shapely.box(2_000, 2_000, 62_000, 62_000).__geo_interface__
-    Path("region.json").write_text(json.dumps({"type": "Feature", "geometry": outline}))
-
-    def decode():
-        with openslide.OpenSlide("slide.svs") as slide:
-            for y, x in np.ndindex(*[60_000 // downsamples[level] // 1500] * 2):
-                corner = [2_000 + 1500 * downsamples[level] * n for n in (x, y)]
-                slide.read_region(corner, level, (1500, 1500))
-
-    def extract():
-        glandwise.extract("slide.svs", annotation="region.json", cache=False, progress=False)
-
-    decoding, by_api = seconds(decode, 2), seconds(extract, 2)
-    by_command, memory = command("extract slide.svs --annotation region.json -o f.csv --no-cache")
-    row(
-        f"15 x 15 mm of a 0.25 um/px slide, from a level at {downsamples[level] / 4:g} um/px",
-        f"{by_command:.1f} s, {by_command / decoding:.1f}x the {decoding:.1f} s to decode; "
-        f"{by_api / decoding:.1f}x in a running Python; {memory:.2f} GB",
-        "2x; 2 GB",
-    )
+def large(title, width_um, height_um, goal, splits=("none", "tiles")):
+    write_pyramid("slide.svs", width_um, height_um, (1, 4, 16, 64))
+    Path("slide.csv").write_text("image\nslide.svs\n")
+    for split in splits:
+        Path("slide.yaml").write_text(f"cohort: {{manifest: slide.csv, split: {split}}}")
+        taken, memory = command("run slide.yaml -o out --no-cache")
+        glands = pd.read_csv("out/features.csv")["glands"].sum()
+        how = "as tiles" if split == "tiles" else "as one region"
+        row(f"{title} {how}, {glands:,} lumens", f"{taken:.0f} s; {memory:.1f} GB", goal)
 
 
-def whole_mount():
-    write_pyramid("slide.svs", 50_000, 40_000, (1, 8, 32, 128))
-    taken, memory = command("extract slide.svs -o f.csv --no-cache")
-    glands = pd.read_csv("f.csv")["glands"][0]
-    row(f"50 x 40 mm, all tissue, {glands:,} glands", f"{taken:.0f} s; {memory:.1f} GB", "works")
+def biopsy():
+    write_pyramid("slide.svs", 10_000, 1_000, (1, 4, 16, 64))
+    line = "predict demo/results/classification/model.glandwise slide.svs --tiles 500 -o s.csv"
+    row("A biopsy of 10 mm², to its map", f"{best(f'{line} --no-cache'):.1f} s", "3 s")
 
 
 if __name__ == "__main__":
@@ -127,7 +109,7 @@ if __name__ == "__main__":
         start_up()
         workers()
         tables()
-        region((1, 4, 16, 64), 1)
-        region((1, 2, 4, 8, 16, 32), 3)
+        biopsy()
+        large("15 x 15 mm", 15_000, 15_000, "25 s; 2 GB")
         if "--whole-mount" in sys.argv:
-            whole_mount()
+            large("50 x 40 mm", 50_000, 40_000, "6 GB")

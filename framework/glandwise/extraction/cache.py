@@ -52,11 +52,11 @@ class Cache:
             return None
         path = self.folder / key[:2] / key
         try:
-            stored = path.read_bytes()
+            with path.open("rb") as file:
+                data = file.read(max(os.fstat(file.fileno()).st_size - 4, 0))
+                if file.read() != _checksum(data):
+                    return None
         except OSError:
-            return None
-        data = stored[:-4]
-        if stored[-4:] != _checksum(data):
             return None
         with suppress(OSError):  # it may be another user's
             os.utime(path)  # pruning goes by the last use
@@ -69,7 +69,8 @@ class Cache:
         partial = path.with_suffix(f".{uuid.uuid4().hex}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(data + _checksum(data))
+            with partial.open("wb") as file:
+                file.writelines((data, _checksum(data)))
             partial.replace(path)
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)

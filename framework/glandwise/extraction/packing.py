@@ -20,7 +20,10 @@ def pack(named: Mapping[str, ArrayLike]) -> bytes:
     if loose := [name for name, array in arrays.items() if array.dtype.hasobject]:
         raise TypeError(f"'{loose[0]}' must be an array of numbers or of texts")
     header = json.dumps([(name, a.dtype.str, a.shape) for name, a in arrays.items()]) + "\n"
-    parts = [header.encode(), *(array.tobytes() for array in arrays.values())]
+    flat = (
+        np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()
+    )
+    parts = [memoryview(header.encode()), *flat]
     return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
 
 

@@ -120,6 +120,8 @@ class Holes:
     @classmethod
     def within(cls, shells: Rings, rings: Rings) -> Self:
         """Each ring belongs to the smallest shell round it. No two lines may cross."""
+        if not len(rings):
+            return cls.none()
         rings = rings.clockwise()
         probes = shapely.point_on_surface(rings.polygons())
         shell, hole = shapely.STRtree(probes).query(shells.polygons(), "contains")
