@@ -1,6 +1,7 @@
 """Runs an ONNX segmentation network over a region of any size, tile by tile."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -65,12 +66,12 @@ class Network:
         """The network's first output for this input, in one pass."""
         return np.asarray(self._session.run(None, {self._session.get_inputs()[0].name: images})[0])
 
-    def predict(self, pixels: Pixels, shrink: int = 1, tile: int = TILE) -> Bytes:
+    def predict(self, pixels: Pixels, shrink: int = 1, tile: int = TILE, threads: int = 1) -> Bytes:
         """Each class's probability from 0 to 255, of shape (classes, rows, columns).
 
         It is the sigmoid of the logit, and 0 outside the region. `Objects.from_field` outlines it.
         With `shrink`, which must divide the stride, each value stands for that many rows and
-        columns of pixels.
+        columns of pixels. Tiles can run side by side on `tissue.threads` threads.
         """
         inside = _pool(pixels.mask, shrink)
         cells = _pool(inside, self._stride // shrink)
@@ -78,7 +79,8 @@ class Network:
         chances, step = np.zeros((classes, *inside.shape), np.uint8), self._stride // shrink
         longest = max(tile // self._stride, 3 * self._margin, 1)
         whole = slice(0, cells.shape[0]), slice(0, cells.shape[1])
-        for own in _plan_tiles(cells, whole, self._margin, longest):
+
+        def fill(own: Window) -> None:
             seen = _widen(own, self._margin, cells)
             target = _scale(own, step)
             rows, columns = inside[target].shape
@@ -86,8 +88,12 @@ class Network:
             for plane, logits in zip(chances, self._logits(pixels, seen, shrink), strict=True):
                 levels = 127.5 + 127.5 * np.tanh(logits[top:, left:][:rows, :columns] / 2)
                 plane[target] = cv2.convertScaleAbs(levels) * inside[target]
+
         if pixels.mask.size > tile**2:
             self._release_memory()
+
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(fill, _plan_tiles(cells, whole, self._margin, longest)))
         return chances
 
     def _release_memory(self) -> None:

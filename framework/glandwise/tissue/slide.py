@@ -14,6 +14,7 @@ from glandwise.tissue.grid import ROUNDING, Grid, Pixels
 
 LEVEL_TOLERANCE = 1.05  # a level at 2.016 um/px serves for 2: the next costs 4 or 16 times as much
 BLOCK = 2048  # level pixels a side that are decoded at once
+LEAST_BAND = 512  # rows that are worth a thread
 
 Block = tuple[Bytes, Bools | None]
 """RGB, and which pixels are opaque (None if all are)."""
@@ -113,7 +114,7 @@ class Slide:
     """Reads a pyramid on any grid, block by block, by area averaging."""
 
     def __init__(self, pyramid: Pyramid, mpp: tuple[float, float], threads: int = 1) -> None:
-        self.pyramid, self._threads = pyramid, threads if pyramid.thread_safe else 1
+        self.pyramid, self.threads = pyramid, threads
         self.info = SlideInfo(*pyramid.sizes[0], mpp, pyramid.properties, pyramid.orientation)
         self.bounds = (0.0, 0.0, self.info.width * mpp[0], self.info.height * mpp[1])
         self._last: Pixels | None = None
@@ -144,6 +145,8 @@ class Slide:
         level = self.level_for(grid.mpp)
         step = grid.mpp / self._pixel_size(level)
         width, height = np.maximum(self.pyramid.block_size(level) // step, 1).astype(int)
+        threads = self.threads if self.pyramid.thread_safe else 1
+        height = min(height, max(-(-grid.height // threads), LEAST_BAND))
         tiles = list(grid.tiles(int(width), int(height)))
         if len(tiles) == 1:
             return Pixels(*self._tile(level, grid, step), grid)
@@ -152,7 +155,7 @@ class Slide:
         def fill(tile: Grid) -> None:
             rgb[grid.window(tile)], scanned[grid.window(tile)] = self._tile(level, tile, step)
 
-        with ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             list(pool.map(fill, tiles))
         return Pixels(rgb, scanned, grid)
 

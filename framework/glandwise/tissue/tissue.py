@@ -14,7 +14,7 @@ from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.paths import typed_path
 from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels, Tile
 from glandwise.tissue.objects import Objects
-from glandwise.tissue.outlines import rasterise
+from glandwise.tissue.outlines import area_of, bounds_of, rasterise
 from glandwise.tissue.slide import ArrayPyramid, Slide, shrink
 from glandwise.watching import note_named, unwatched
 
@@ -63,13 +63,17 @@ class Tissue:
     @property
     def area(self) -> float:
         """In um^2, lumens included."""
-        return float(shapely.area(self.outline))
+        return area_of(self.outline)
 
     @property
     def bounds(self) -> Bounds:
         """Its place on the slide: left, top, right and bottom in um."""
-        left, top, right, bottom = map(float, shapely.bounds(self.outline))
-        return left, top, right, bottom
+        return bounds_of(self.outline)
+
+    @property
+    def threads(self) -> int:
+        """How many cores are free for it. With as many regions as workers, that is one."""
+        return self.slide.threads
 
     def file(self, column: str) -> Path:
         """The file that a column of `row` names."""
@@ -214,28 +218,28 @@ class Tissue:
         Those that are `lent` to its parts are kept for the next part, however large it is.
         """
         own = self.grid(grid.mpp)
-        if (inner := grid.overlap(own)) is None or (self._source and grid.mpp < WORKING_MPP):
+        is_whole = grid.mpp in self._pixels or (grid.mpp >= WORKING_MPP and not lent)
+        is_kept = lent or (not self._source and 6 * self.area / grid.mpp**2 <= KEPT_BYTES)
+        inner = grid.overlap(own)
+        if inner is None or not (is_whole or (is_kept and grid.mpp >= FINEST_SHARED_MPP)):
             return self._read(grid)
         rgb = np.empty((*grid.shape, 3), np.uint8)
-        if grid.mpp in self._pixels or (grid.mpp >= WORKING_MPP and not lent):
+        if is_whole:
             rgb[grid.window(inner)] = self._whole(grid.mpp).rgb[own.window(inner)]
         else:
             for block in own.tiles(BLOCK, BLOCK, inner):
                 if part := grid.overlap(block):
-                    rgb[grid.window(part)] = self._from_block(block, part, lent)
+                    rgb[grid.window(part)] = self._block(block)[block.window(part)]
         for strip in grid.around(inner):
             rgb[grid.window(strip)] = self._read(strip)
         return rgb
 
-    def _from_block(self, block: Grid, part: Grid, lent: bool) -> Bytes:
+    def _block(self, block: Grid) -> Bytes:
         if block not in self._blocks:
-            is_large = 6 * self.area / block.mpp**2 > KEPT_BYTES
-            if block.mpp < FINEST_SHARED_MPP or (is_large and not lent):
-                return self._read(part)
             if len(self._blocks) >= KEPT_BYTES // (3 * BLOCK**2):
                 del self._blocks[next(iter(self._blocks))]
             self._blocks[block] = self._read(block)
-        return self._blocks[block][block.window(part)]
+        return self._blocks[block]
 
     def _read(self, grid: Grid, keep: bool = False) -> Bytes:
         if self._source and grid.mpp > WORKING_MPP:

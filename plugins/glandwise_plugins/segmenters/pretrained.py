@@ -48,5 +48,5 @@ class Pretrained(Segmenter):
         from glandwise_plugins.segmenters.unet.signal import MPP
 
         pixels = tissue.pixels(MPP)
-        chances = open_network(SHIPPED).predict(pixels, SHRINK)
+        chances = open_network(SHIPPED).predict(pixels, SHRINK, threads=tissue.threads)
         return trace_layers(chances, pixels, self.min_lumen_um2)
