@@ -1,4 +1,4 @@
-"""Writes demo.jpg: simulated regions as in the demo, with the glands that kmeans finds."""
+"""Writes demo.jpg: simulated regions as in the demo, with the glands that are found."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -19,7 +19,6 @@ from studies import QUIET, numbers
 
 STORED = Path(__file__).with_name("stored") / "format-1"
 USABLE = STORED.with_name("usable-tissue-2")
-NUCLEI = STORED.with_name("nuclei-1")
 
 
 def test_every_feature_keeps_its_baseline_under_every_untrained_method():
@@ -30,15 +29,19 @@ def test_every_feature_keeps_its_baseline_under_every_untrained_method():
     listed = glandwise.list_plugins()["plugins"].query("`from`.str.startswith('glandwise ')")
     measuring = listed[listed["kind"].isin(["normalizer", "segmenter", "feature_family"])]
     spec = "".join(file.read_text() for file in STORED.parent.glob("*/spec.yaml"))
-    later = {"pretrained", "epithelium"}
-    assert {n for n in measuring["name"] if n not in spec} - later == {"learned", "imported"}
+    assert {n for n in measuring["name"] if n not in spec} == {"learned", "imported"}
 
 
-def test_nuclei_and_patterns_keep_their_baseline():
-    stored = pd.read_csv(NUCLEI / "features.csv", index_col="feature")["value"]
-    fresh = glandwise.run(NUCLEI / "spec.yaml", **QUIET)["features"].filter(like=".").iloc[0]
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("nuclei-1", 1e-4), ("pretrained-1", 0.01)],  # a network rounds otherwise on other processors
+)
+def test_the_features_of_other_layers_keep_their_baseline(name, tolerance):
+    folder = STORED.with_name(name)
+    stored = pd.read_csv(folder / "features.csv", index_col="feature")["value"]
+    fresh = glandwise.run(folder / "spec.yaml", **QUIET)["features"].filter(like=".").iloc[0]
     assert list(fresh.index) == list(stored.index)
-    np.testing.assert_allclose(fresh, stored, rtol=1e-4)
+    np.testing.assert_allclose(fresh, stored, rtol=tolerance)
 
 
 def test_a_stored_feature_table_opens():

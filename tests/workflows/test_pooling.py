@@ -17,8 +17,8 @@ from studies import QUIET, problems, run_table
 pytestmark = pytest.mark.usefixtures("here")
 
 
-def tile_table(counts=(20, 20), effect=0, slides=30, seed=0):
-    """A fifth of a cancer slide's tiles are `sick`, and differ by `effect`."""
+def tile_table(counts=(20, 20), effect=0, slides=30, seed=0, alike=1):
+    """A fifth of a cancer slide's tiles are `sick`, and differ by `effect`. Runs are `alike`."""
     rng = np.random.default_rng(seed)
     rows = [
         (f"{site}{n}", site, ["benign", "cancer"][n % 2], n % 2 == 1 and tile % 5 == 0, tile)
@@ -28,9 +28,11 @@ def tile_table(counts=(20, 20), effect=0, slides=30, seed=0):
     ]
     table = pd.DataFrame(rows, columns=["image", "site", "label", "sick", "tile"])
     own = rng.normal(0, 0.2, (3 * slides, 6))[table.groupby("image").ngroup()]
-    values = own + rng.normal(size=own.shape) + effect * table[["sick"]].to_numpy()
+    starts = rng.integers(alike, size=3 * slides)[table.groupby("image").ngroup()]
+    runs = table.groupby([table["image"], (table["tile"] + starts) // alike]).ngroup()
+    values = own + rng.normal(size=own.shape)[runs] + effect * table[["sick"]].to_numpy()
     table = table.assign(
-        id=table["image"] + "#" + table.pop("tile").astype(str), patient=table["image"]
+        id=table["image"] + "#" + table.pop("tile").map("{:03}".format), patient=table["image"]
     )
     sick = table.pop("sick").set_axis(table["id"])
     return table.join(pd.DataFrame(values).add_prefix("f.x")), sick
@@ -54,9 +56,11 @@ def test_the_score_of_noise_does_not_depend_on_the_number_of_tiles(count):
     )
 
 
-@pytest.mark.parametrize("counts", [(4, 40), (40, 4), (1, 30)])
-def test_noise_scores_at_chance_when_the_number_of_tiles_depends_on_the_label(counts):
-    results = run_table(tile_table(counts, slides=100)[0], pooled())
+@pytest.mark.parametrize("alike", [1, 8])
+@pytest.mark.parametrize("counts", [(4, 40), (60, 6), (1, 30), (16, 120)])
+def test_noise_scores_at_chance_when_the_number_of_tiles_depends_on_the_label(counts, alike):
+    results = run_table(tile_table(counts, slides=100, alike=alike)[0], pooled())
+    assert "number of tiles alone" in results.warnings[0]
     assert results["classification/summary"]["auc"][0] == pytest.approx(0.5, abs=0.08)
 
 
@@ -94,7 +98,9 @@ def test_other_targets_are_pooled_too():
     grades = {"target": "grade", "classes": ["none", "low", "high"]}
     assert "how: mean" in problems(run_table, table, pooled(**grades))
     time = {"survival_model": {"time": "months", "event": "recurred", "pool": {"by": "patient"}}}
-    results = run_table(table, pooled(**grades, pool={"how": "mean"}), time)
+    after = {"survival": {"time": "months", "event": "recurred", "models": "survival_model"}}
+    results = run_table(table, pooled(**grades, pool={"how": "mean"}), time, after)
+    assert results["survival/summary"]["c_index"][0] > 0.65
     assert (
         len(results["classification/predictions"])
         == len(results["survival_model/predictions"])
@@ -132,3 +138,19 @@ def test_the_maps_of_the_demos_slides_find_the_foci(here, monkeypatch):
     again = glandwise.predict(model, "whole/north-02.tif", "s.csv", tiles=600, **QUIET)
     assert "validated on tiles of 300" in again.warnings[0]
     assert not list(Path("s_maps").glob("*north-01*"))
+
+
+def test_a_patient_with_any_cancer_is_one_positive_bag():
+    table = tile_table(effect=1.5)[0].replace({"patient": {"a0": "a1"}})
+    found = run_table(table, pooled(pool={"by": "patient"}))["classification/predictions"]
+    assert list(found.query("patient == 'a1'")["label"]) == ["cancer"]
+    assert "a1" in problems(run_table, table, pooled(pool={"by": "patient", "how": "mean"}))
+
+
+def test_stability_takes_the_mean_of_a_patients_tiles():
+    table = tile_table()[0].assign(width_um=500, area_um2=250_000)
+    means = table.groupby(["patient", "site", "label"], as_index=False).mean(numeric_only=True)
+    analysis = {"stability": {"reference": "benign"}}
+    of_tiles, of_means = (run_table(each, analysis)["stability/scores"] for each in (table, means))
+    pd.testing.assert_frame_equal(of_tiles, of_means)
+    assert "`largest`" in problems(run_table, table, pooled(pool=None, per_patient="largest"))

@@ -135,12 +135,23 @@ def test_a_jittered_and_turned_grid_with_gaps_is_recognised(seed):
     rng = np.random.default_rng(seed)
     places = np.argwhere(rng.random((7, 9)) < 0.8)
     places = places[places[:, 0] != 3]
-    centres = (places + rng.normal(0, 0.05, places.shape)) @ [1j, 1] * 1500
+    centres = (places + rng.normal(0, 0.08, places.shape)) @ [1j, 1] * 1500
     centres *= np.exp(1j * rng.uniform(-0.3, 0.3))
     discs = shapely.buffer(
         shapely.points(centres.real, centres.imag), rng.uniform(400, 520, len(places))
     )
     np.testing.assert_array_equal(places_in_grid(discs, False), places - places.min(axis=0))
+
+
+def test_a_stray_core_and_cores_that_touch_leave_the_others_their_places():
+    places = np.argwhere(np.ones((3, 4)))
+    centres = 1000.0 * places[:, ::-1]
+    centres[2, 1] += 270
+    discs = shapely.buffer(shapely.points(centres), 300)
+    discs[4] = shapely.convex_hull(shapely.union_all(discs[4:7]))
+    places[4] = -1
+    found = places_in_grid(np.delete(discs, [5, 6]), False)
+    np.testing.assert_array_equal(found, np.delete(places, [5, 6], axis=0))
 
 
 def test_fragments_are_numbered_and_are_named_when_they_are_measured_as_one():
@@ -183,6 +194,13 @@ def test_a_core_map_gives_each_core_its_patient():
 def test_a_core_map_that_does_not_fit_is_refused(rows, extra, said):
     save("a.png", cores([[1, 1, 1], [1, 1, 1]]))
     assert said in problems(run, core_map(rows, extra), **SMALL)
+
+
+def test_a_marker_cannot_stand_in_for_a_lost_row_and_a_control_is_no_patient():
+    save("a.png", cores([[1, 1, 1, 1], [0, 0, 0, 1]]))
+    assert "outer lane" in problems(run, core_map(extra="A,4,NA,\nB,4,q,benign"), **SMALL)
+    save("a.png", cores([[1, 1, 1, 1], [1, 1, 1, 1]]))
+    assert len(run(core_map(extra="A,4,NA,\nB,4,Control,"), **SMALL)["features"]) == 6
 
 
 def test_maps_put_each_value_at_its_tile_in_the_slides_pixels():

@@ -91,7 +91,7 @@ def test_patients_censored_before_the_horizon_count_and_a_holdout_is_a_test():
     results = run_table(table, at_horizon, survival(models="model"))
     parts = [results["model/predictions"], results["model/censored_predictions"]]
     assert all(set(part["classifier"]) == {"ridge", "none"} for part in parts)
-    scores = pd.concat(parts).query("classifier == 'lda'").set_index("patient")["score"]
+    scores = pd.concat(parts).query("classifier == 'ridge'").set_index("patient")["score"]
     risks = results["survival/risks"].query("predictor == 'model'").set_index("patient")["risk"]
     assert list(risks.index) == list(table.query("site == 'c'")["patient"])
     assert risks.rank().to_dict() == scores.rank().to_dict()

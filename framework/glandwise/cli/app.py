@@ -202,6 +202,9 @@ def predict(
             metavar="UM", help="Score tiles of this size, and draw maps. Default: as in training."
         ),
     ] = None,
+    core_map: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score the cores of microarrays.")
+    ] = None,
     mpp: Mpp = None,
     clinical: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Patients' columns, if the model uses any.")
@@ -219,6 +222,7 @@ def predict(
         manifest,
         out,
         tiles=tiles,
+        core_map=core_map,
         mpp=mpp,
         clinical=clinical,
         columns=pairs(column),

@@ -60,8 +60,8 @@ class Region:
     """What it is a part of. `drawn` is then its tile or piece, once that is found."""
     part: str = ""
     """Its name among the parts of the whole, such as `A-1`."""
-    cores: tuple[int, int] | None = None
-    """The rows and columns of cores that a core map gives it."""
+    cores: tuple[tuple[int, int], ...] = ()
+    """The row and column, from 1, of each core that a core map lists for it."""
 
     @property
     def how_split(self) -> object:
@@ -145,6 +145,13 @@ class Cohort:
         """A table may, and then no region of a patient is the largest."""
         return any(table["area_um2"].isna().any() for table in self.values.values())
 
+    @property
+    def is_tiled(self) -> bool:
+        """Its regions are tiles, even if it is a table, and so none is a patient's largest."""
+        if self.split:
+            return bool(self.split.tiles)
+        return self.has("width_um") and self.texts("width_um").nunique() == 1
+
     def refuse_if_empty(self) -> None:
         if self.rows.empty:
             raise InputError(*self.failures)
@@ -186,12 +193,14 @@ class Cohort:
         None for one of those that is yet to be measured.
         """
         measured = [*SIZES, *self.features.index, *(QUALITY if self.regions else ())]
+        measured += BOX if self.split else []
         column = next((each for each in measured if key(each) == key(name)), None)
         if column is None or (column in QUALITY and self.has(name)):
             return self.numbers(name)
         if not self.values:
             return None
         table = self.quality if column in QUALITY else self.values[self.variants[0]]
+        table = self.boxes() if self.split and column in BOX else table
         return table[column].reindex(self.rows.index)
 
     def texts(self, name: str) -> pd.Series[str]:

@@ -6,12 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from glandwise.cohort.cohort import IDENTITY, Cohort
+from glandwise.cohort.numbers import is_missing
 from glandwise.cohort.rows import check_identities, set_aside_reserved
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, one_spelling
 from glandwise.errors import InputError, Problems, listing
 
 PLACE = ("row", "column")
+CORE_NAME = re.compile(r"[A-Z]+-[0-9]+")
+NO_PATIENT = ("-", "blank", "control", "empty", "marker")
 
 
 def core_name(row: int, column: int) -> str:
@@ -31,13 +34,10 @@ def with_core_map(cohort: Cohort, table: Table) -> Cohort:
     places, slides = _places(table), _slides_of(table, cohort)
     names = [core_name(*place) for place in places]
     table.refuse_repeats("the core", zip(slides, names, strict=True), names)
-    extents = pd.DataFrame(places).groupby(slides).max()
-    wholes = {
-        region.id: replace(region, cores=(int(extents[0][region.id]), int(extents[1][region.id])))
-        for region in cohort.regions
-        if region.id in extents.index
-    }
-    used = [n for n, patient in enumerate(table.columns["patient"]) if patient and slides[n]]
+    listed = pd.Series(places).groupby(slides).agg(sorted)
+    wholes = {r.id: replace(r, cores=tuple(listed[r.id])) for r in cohort.regions if r.id in listed}
+    patients = table.columns["patient"]
+    used = [n for n, slide in enumerate(slides) if slide and not _is_no_patient(patients[n])]
     check_identities(table.take(used))
     parts = [
         replace(whole := wholes[slides[n]], id=f"{whole.id}#{names[n]}", whole=whole, part=names[n])
@@ -49,6 +49,10 @@ def with_core_map(cohort: Cohort, table: Table) -> Cohort:
     _add_columns(cohort, table, pd.Series(used, [part.id for part in parts]).sort_index())
     cohort.refuse_if_empty()
     return cohort
+
+
+def _is_no_patient(cell: str) -> bool:
+    return is_missing(cell) or key(cell) in NO_PATIENT
 
 
 def _places(table: Table) -> list[tuple[int, int]]:

@@ -36,6 +36,8 @@ def check_rows(cohort: Cohort, analysis: Analysis) -> None:
                 cohort.require(column, values)
     with problems.gather():
         targets(cohort, analysis)
+    if analysis.per_patient == "largest" and cohort.is_tiled:
+        problems.add("of equal tiles none is the `largest`: use `per_patient: mean`, or `pool`")
     problems.raise_any()
     if not included(cohort, analysis).any():
         raise InputError("no region meets all conditions of `where`")

@@ -113,7 +113,9 @@ class Study:
         else:
             samples = replace(samples, targets=np.full(len(samples), key(label)))
             samples = samples.take(reference_rows(self.cohort, analysis, label))
-        return samples.per_patient("mean" if analysis.per_patient == "mean" else "largest")
+        return samples.per_patient(
+            "mean" if analysis.per_patient == "mean" or self.cohort.is_tiled else "largest"
+        )
 
     def left_out(self, analysis: Analysis, classes: Sequence[str]) -> list[str]:
         """A note that counts the rows which meet `where` but have neither class."""

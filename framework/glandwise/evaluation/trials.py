@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from glandwise.arrays import Bools, Floats, Ints
+from glandwise.arrays import Bools, Floats
 from glandwise.cohort.cohort import Variant
 from glandwise.cohort.targets import CENSORED, included
 from glandwise.errors import InputError, listing
@@ -140,12 +140,16 @@ class Trials:
             fold.predictions[ModelName(score, False, False, NONE, NONE)] = Prediction.of_scores(
                 risk
             )
-        return fold if design.bags is None else _pooled(fold, bags_of(design, scored), poolings)
+        return fold if design.bags is None else _pooled(fold, design, poolings)
 
 
-def _pooled(fold: TestedFold, bags: Ints, poolings: Mapping[ModelName, Pooling]) -> TestedFold:
-    """A published score is the same in all tiles of a bag."""
-    firsts = np.unique(bags, return_index=True)[1]
+def _pooled(fold: TestedFold, design: Design, poolings: Mapping[ModelName, Pooling]) -> TestedFold:
+    """A bag is positive if any tile is. A published score is the same in all its tiles."""
+    bags, order = (
+        bags_of(design, fold.rows),
+        np.argsort(-1 * design.target.strata(fold.rows), kind="stable"),
+    )
+    firsts = order[np.unique(bags[order], return_index=True)[1]]
     predictions = {
         name: found
         and (poolings[name].predict(found, bags) if name in poolings else found.take(firsts))

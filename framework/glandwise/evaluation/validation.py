@@ -1,5 +1,6 @@
 """Validates an analysis's models for any target. Nothing learnt sees a test fold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,19 +8,23 @@ import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.targets import check_reference, included, targets
-from glandwise.errors import InputError, Problems
+from glandwise.errors import InputError, Problems, listing
 from glandwise.evaluation import tables
+from glandwise.evaluation.auc import auc
 from glandwise.evaluation.feature_sets import resolve_sets
 from glandwise.evaluation.final import final_choice, save_final
 from glandwise.evaluation.measures import Measures
 from glandwise.evaluation.modelling import Modelling
+from glandwise.evaluation.modelling_parts import Pool
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold, Trials, gather_notes
+from glandwise.evaluation.weak_labels import bags_of
 from glandwise.plugin.analysis import Range, Result
 
 COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
+TELLING_SIZE = 0.2  # the distance from chance of the AUC of the number of tiles
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ def validate_models(settings: Modelling, study: Study, result: Result | None = N
     doubts = (text for score in settings.risk_scores for text in study.risk(score).warnings)
     result.warnings += dict.fromkeys(doubts)
     trials = {v: Trials.of(settings, study, v, result.notes) for v in study.variants}
+    result.warnings += _size_warnings(trials[study.variants[0]])
     tasks = [batch for each in trials.values() for batch in each.batches()]
     memory = [COPIES_IN_A_FOLD * task.learner.train.matrix.nbytes for task in tasks]
     batches = study.workers.map(Trials.run, tasks, "Fitting models", memory)
@@ -107,12 +113,38 @@ def check_modelling(settings: Modelling, cohort: Cohort) -> None:
             final_choice(settings, settings.final, cohort)
     with problems.gather():
         kind, pool = settings.model_target(cohort).kind, settings.pool
-        if pool and not cohort.rows[pool.by].all():
-            problems.add(f"`pool` needs the `{pool.by}` of every row")
-        if pool and pool.how == "top" and kind == "several_classes":
-            problems.add("`pool`: several classes have no highest tiles, so write `how: mean`")
+        with problems.gather():
+            if pool:
+                _check_pool(settings, pool, kind, cohort)
         if unable := [each for each in settings.classifiers if kind not in each.targets]:
             raise InputError(
                 *(f"the {each} does not take {kind.replace('_', ' ')}" for each in unable)
             )
     problems.raise_any()
+
+
+def _check_pool(settings: Modelling, pool: Pool, kind: str, cohort: Cohort) -> None:
+    if not cohort.rows[pool.by].all():
+        raise InputError(f"`pool` needs the `{pool.by}` of every row")
+    if pool.how == "top" and kind == "several_classes":
+        raise InputError("`pool`: several classes have no highest tiles, so write `how: mean`")
+    if pool.how == "mean" and kind != "time_to_event":
+        rows = cohort.rows.assign(label=targets(cohort, settings))[included(cohort, settings)]
+        classes = rows.groupby([rows[pool.by], rows["patient"]])["label"].nunique()
+        if len(mixed := classes[classes > 1]):
+            names = listing(mixed.index.get_level_values(0), 5)
+            raise InputError(
+                f"`pool`: a mean needs one class for each {pool.by}, but {names} differ"
+            )
+
+
+def _size_warnings(trials: Trials) -> Iterator[str]:
+    design, rows = trials.learner.design, trials.learner.train
+    if design.bags is not None and design.target.kind == "two_classes" and len(rows):
+        bags = bags_of(design, rows)
+        area = auc(np.bincount(bags, design.target.labels(rows)) > 0, np.bincount(bags) * 1.0)
+        if abs(area - 0.5) > TELLING_SIZE:
+            yield (
+                f"The number of tiles alone tells the classes apart, with an AUC of {area:.2f}. "
+                "Pooling is corrected for it, but ask whether the classes were sampled differently."
+            )

@@ -19,9 +19,9 @@ SUSPECT = 0.95  # the share of negative slides' tiles that a suspect tile scores
 
 
 def bags_of(design: Design, rows: Samples) -> Ints:
-    """A number for each bag. Tiles of different classes or patients never share one."""
+    """A number for each bag. Tiles of different patients or sites never share one."""
     assert design.bags is not None
-    keys = [design.bags.loc[rows.regions].to_numpy(), rows.patients, rows.sites, rows.targets]
+    keys = [design.bags.loc[rows.regions].to_numpy(), rows.patients, rows.sites]
     return np.asarray(pd.Series(rows.regions).groupby(keys, sort=False).ngroup(), np.int64)
 
 
@@ -49,23 +49,26 @@ def fit_with_pooling(
         suspect = scores > limits.fillna(negative.quantile(SUSPECT)).to_numpy()
         used = ~labels | suspect | in_top_tenth(scores, bags)
         scores = _held_out_scores(learner, fit, used)
-    pooling = Pooling(pool.by, pool.how)
-    if scores is not None:
+    model, pooling = fit(used), Pooling(pool.by, pool.how)
+    if model and scores is not None:
+        own = model.predict(learner.matrix).ranking
+        scores = own.mean() + own.std() * scores
         pooling = pooling.fitted(scores, bags, labels, learner.odds_factor)
     elif labels is not None:
         learner.notes.append("there are too few patients to learn a cut-off for pooled scores.")
-    model = fit(used)
     return model and replace(model, pooling=pooling)
 
 
 def _held_out_scores(
     learner: Learner, fit: Callable[[Bools], Model | None], used: Bools
 ) -> Floats | None:
+    """Standardised, because each fold's model has a scale of its own."""
     design, train, scores = learner.design, learner.train, np.full(len(used), np.nan)
     rows = design.target.strata(train), train.patients
     for split in cross_validation(*rows, INNER_PATIENT_FOLDS, 1, design.seed):
         if design.target.why_unfit(train.take(used & ~split.test)):
             return None
         if model := fit(used & ~split.test):
-            scores[split.test] = model.predict(learner.matrix[split.test]).ranking
+            own = model.predict(learner.matrix).ranking
+            scores[split.test] = (own[split.test] - own.mean()) / (own.std() or 1)
     return scores if np.isfinite(scores).all() else None

@@ -182,10 +182,13 @@ def _cohort_of_parts(
     if not any(region.whole for region in cohort.regions):
         regions = list(parts.values())
         return cohort.split_into(regions, [region.whole.id for region in regions if region.whole])
-    if unmapped := sorted(set(parts) - set(cohort.rows.index)):
+    known = {*cohort.rows.index, *(each.region for each in cohort.excluded)}
+    if unmapped := sorted(set(parts) - known):
         cohort.notes.append(f"Pieces without a patient are left out: {listing(unmapped)}.")
     lost = set(cohort.rows.index) - set(parts)
-    cohort = cohort.without(dict.fromkeys(lost, "the core is missing on the slide"), failed=False)
+    cohort = cohort.without(
+        dict.fromkeys(lost, "the core is missing, out of place or touches another"), failed=False
+    )
     return cohort.split_into([parts[id] for id in cohort.rows.index], list(cohort.rows.index))
 
 

@@ -77,7 +77,7 @@ class Tiles(Settings):
 class Pieces(Settings):
     """Biopsy fragments, or the cores of a microarray."""
 
-    gap_um: float = Field(100, ge=0, le=5000, description="Closer fragments are one piece.")
+    gap_um: float = Field(50, ge=0, le=5000, description="Closer fragments are one piece.")
     min_area_um2: float = Field(20_000, ge=0, description="A smaller piece gives no row.")
     map: Path | None = Field(
         None,

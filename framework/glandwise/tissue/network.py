@@ -77,7 +77,8 @@ class Network:
         cells = _pool(inside, self._stride // shrink)
         classes = self.run(np.zeros((1, 3, self._stride, self._stride), np.float32)).shape[1]
         chances, step = np.zeros((classes, *inside.shape), np.uint8), self._stride // shrink
-        longest = max(tile // self._stride, 3 * self._margin, 1)
+        # Tiles that run side by side are smaller, and need no more memory than one.
+        longest = max(int(tile / threads**0.5) // self._stride, 3 * self._margin, 1)
         whole = slice(0, cells.shape[0]), slice(0, cells.shape[1])
 
         def fill(own: Window) -> None:

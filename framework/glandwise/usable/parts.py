@@ -21,9 +21,6 @@ from glandwise.usable.lattice import places_in_grid
 
 Shapes = NDArray[np.object_]
 PIECES_MPP = 8.0  # of the picture that says which piece a point lies in
-TURN = (
-    "The map's row 1 and column 1 must be at the top left of the image, and an empty lane counts."
-)
 
 
 @dataclass(frozen=True)
@@ -124,12 +121,8 @@ def _pieces(outline: shapely.Geometry, pieces: Pieces, region: Region) -> Parts:
     places = np.full((len(outlines), 2), -1)
     if large.any() and (grid := places_in_grid(outlines[large], bool(region.cores))) is not None:
         places[large] = grid
-    if region.cores and (found := tuple(places.max(axis=0) + 1)) != region.cores:
-        seen = "{} rows and {} columns".format(*found) if all(found) else "no grid"
-        raise RegionError(
-            f"the cores of {region.id} form {seen}, but the core map has {region.cores[0]} rows "
-            f"and {region.cores[1]} columns, so they could get the wrong patients. {TURN}"
-        )
+    if region.cores:
+        _require_the_maps_grid(np.unique(places[places[:, 0] >= 0], axis=0) + 1, region)
     corners = shapely.bounds(outlines)
     loose = np.lexsort((corners[:, 0], corners[:, 1], ~large)).argsort()
     order = np.where(places[:, 0] < 0, places.size**2 + loose, places @ [places.size, 1])
@@ -140,6 +133,24 @@ def _pieces(outline: shapely.Geometry, pieces: Pieces, region: Region) -> Parts:
         names.append(f"piece-{others:02}" if row < 0 else core_name(row + 1, column + 1))
     outlines = _united(outlines, groups)
     return Parts(np.array(names), outlines, shapely.convex_hull(outlines), large[firsts], 0)
+
+
+def _require_the_maps_grid(found: Ints, region: Region) -> None:
+    """Its outer lanes must be the map's too, or a stray core could stand in for a lost row."""
+    listed = np.array(region.cores)
+    (rows, columns), size = listed.max(axis=0), found.max(axis=0, initial=0)
+    edges = (0, 1), (0, rows), (1, 1), (1, columns)
+    if (rows, columns) != tuple(size):
+        fault = "form {} rows and {} columns".format(*size) if len(found) else "form no grid"
+    elif any(3 * np.sum(found[:, a] == n) < np.sum(listed[:, a] == n) for a, n in edges):
+        fault = "have a nearly empty outer lane"
+    else:
+        return
+    raise RegionError(
+        f"the cores of {region.id} {fault}, and the core map has {rows} rows and {columns} "
+        "columns, so they could get the wrong patients. Its A-1 must be at the image's top left, "
+        "an empty lane counts, and cores that are closer than `gap_um` are one piece."
+    )
 
 
 def _near_groups(fragments: Shapes, gap_um: float) -> Ints:

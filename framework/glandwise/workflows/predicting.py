@@ -48,6 +48,7 @@ def predict(
     out: str | Path | None = None,
     *,
     tiles: float | None = None,
+    core_map: str | Path | None = None,
     mpp: float | None = None,
     clinical: str | Path | None = None,
     columns: Mapping[str, str] = {},
@@ -64,7 +65,8 @@ def predict(
     model that needs no images, it is a table with the model's columns. `columns` and
     `clinical_columns` map our names to the two files' headers, as in a spec.
 
-    `tiles` scores tiles of this many um; by default, images are split as in training. That adds
+    `tiles` scores tiles of this many um, and `core_map` the cores of microarrays. By default,
+    images are split as in training. A split adds
     the table `slides`, and beside `NAME.csv` the file `NAME_slides.csv` and the folder `NAME_maps`.
     """
     if Path(model).is_dir():
@@ -75,9 +77,9 @@ def predict(
         write = outputs.enter_context(csv_output(out))
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
         changes = _changes_since(saved, registry) + _other_tiles(saved, tiles)
-        if not saved.steps and (images or tiles):
+        if not saved.steps and (images or tiles or core_map):
             raise InputError("the model was trained on a table: give a table with its columns")
-        cohort_spec = _cohort_spec(saved, file, tiles) | {"columns": dict(columns)}
+        cohort_spec = _cohort_spec(saved, file, tiles, core_map) | {"columns": dict(columns)}
         if clinical:
             patients = Path(clinical).absolute()
             cohort_spec["clinical"] = {"file": patients, "columns": dict(clinical_columns)}
@@ -136,12 +138,18 @@ def _inputs(manifest: Images, mpp: float | None) -> tuple[Path, Table | None]:
     return next((file for file in files if file.exists()), files[0]).absolute(), table
 
 
-def _cohort_spec(saved: SavedModel, file: Path, tiles: float | None) -> dict[str, Any]:
+def _cohort_spec(
+    saved: SavedModel, file: Path, tiles: float | None, core_map: str | Path | None
+) -> dict[str, Any]:
     if not saved.steps:
         return {"table": file, "patient_ids": "global"}
     split = saved.split or {}
     if tiles is not None:
         split = {"tiles": split.get("tiles", {}) | {"size_um": tiles}}
+    if core_map:
+        if tiles:
+            raise InputError("give either --tiles or --core-map")
+        split = {"pieces": split.get("pieces", {}) | {"map": Path(core_map).absolute()}}
     rules = saved.annotations | {"label_from": "annotation"}  # no label is used here
     return {
         "manifest": file,

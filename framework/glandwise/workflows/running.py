@@ -173,8 +173,9 @@ class _Run:
             return cohort
         others = set(cohort.rows.index) - set(cohort.spread(self.sample, self.plan.spec.seed))
         cohort = cohort.without(dict.fromkeys(others, "not in the sample"), failed=False)
+        what = "slides" if cohort.split and not cohort.regions[0].whole else "regions"
         cohort.notes.insert(
-            0, f"This is a trial on {self.sample} of {self.sample + len(others)} regions."
+            0, f"This is a trial on {self.sample} of {self.sample + len(others)} {what}."
         )
         return cohort
 

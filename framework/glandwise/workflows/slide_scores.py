@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
+from glandwise.cohort.core_map import CORE_NAME
 from glandwise.errors import listing
 from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.model_file import SavedModel
@@ -23,6 +24,9 @@ def score_slides(saved: SavedModel, predictions: pd.DataFrame, cohort: Cohort) -
     Only a model that was trained with a `pool` has a cut-off for a slide's score.
     """
     pooling, classes = saved.pooling or Pooling(), saved.classes
+    # Without a core map, the cores of a microarray are of unknown patients and must not be pooled.
+    cores = (r.id for r in cohort.regions if not r.cores and CORE_NAME.fullmatch(r.part))
+    predictions = predictions[~predictions["region"].isin(set(cores))]
     areas = cohort.values[cohort.variants[0]]["area_um2"]
     tiles = predictions.assign(area_um2=predictions["region"].map(areas)).dropna(subset="score")
     # The cores of a microarray are different patients on one image.
@@ -54,7 +58,7 @@ def _as_prediction(tiles: pd.DataFrame, classes: list[str]) -> Prediction:
 
 
 def describe_slides(slides: pd.DataFrame, classes: list[str]) -> list[str]:
-    if len(classes) != 2:
+    if len(classes) != 2 or slides.empty:
         return []
     shares = slides.dropna(subset=f"share_{classes[1]}")
     named = (

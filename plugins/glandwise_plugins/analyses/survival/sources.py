@@ -87,7 +87,8 @@ class Sources:
             except InputError as error:
                 raise InputError(f"survival: for the model '{alias}', {error}") from None
             varying = [column for column in MODEL if rows[column].nunique() > 1]
-            rows = rows[rows["region"].isin(regions)]
+            kept = study.cohort.rows.loc[list(regions), source.pool.by if source.pool else "region"]
+            rows = rows[rows["region"].isin(kept)]
             if rows.empty:
                 note = f"{alias} scored none of these patients."
                 self.result.notes.append(study.about(variant, note))

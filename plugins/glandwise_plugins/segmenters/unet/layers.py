@@ -123,6 +123,7 @@ def _neighbours(labels: Labels, where: Bools) -> Labels:
 def _drop_blank(labels: Labels, pixels: Pixels) -> None:
     green = np.ascontiguousarray(pixels.rgb[::SHRINK, ::SHRINK, 1])
     textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, SQUARE) > MIN_CONTRAST
+    textured &= ~_dilate(~pixels.mask[::SHRINK, ::SHRINK])  # what lies outside is no texture
     blank = ~_holding(labels, textured)
     if blank[1:].any():
         labels[blank[labels]] = 0
