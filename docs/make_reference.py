@@ -6,9 +6,9 @@ from itertools import groupby
 from pandas import DataFrame
 
 from glandwise import Analysis, Event, FeatureFamily, Outcome, Registry
-from glandwise.plugin import modelling_parts as settings
+from glandwise.evaluation import modelling_parts as settings
 from glandwise.plugin.analysis import Range
-from glandwise.spec.model import Annotations, Clinical, CohortSpec, Output, Spec
+from glandwise.spec.model import Annotations, Clinical, CohortSpec, Output, Pieces, Spec, Tiles
 from glandwise.workflows.describing import feature_table, parameter_table
 
 PARTS = {
@@ -16,6 +16,8 @@ PARTS = {
     "`cohort`": CohortSpec,
     "`cohort.annotations`": Annotations,
     "`cohort.clinical`": Clinical,
+    "`cohort.split.tiles`": Tiles,
+    "`cohort.split.pieces`": Pieces,
     "`output`": Output,
     "Every analysis": Analysis,
     "`target` as an outcome": Outcome,
@@ -25,6 +27,7 @@ PARTS = {
     "`classification.validation.holdout`": settings.Holdout,
     "A feature set that is chosen in each fold": settings.ChooseFrom,
     "`classification.stable`": settings.StabilityFilter,
+    "`classification.pool`": settings.Pool,
     "`classification.final`": settings.Final,
 }
 
