@@ -142,7 +142,9 @@ def _size_warnings(trials: Trials) -> Iterator[str]:
     design, rows = trials.learner.design, trials.learner.train
     if design.bags is not None and design.target.kind == "two_classes" and len(rows):
         bags = bags_of(design, rows)
-        area = auc(np.bincount(bags, design.target.labels(rows)) > 0, np.bincount(bags) * 1.0)
+        area = auc(
+            np.bincount(bags, design.target.labels(rows)) > 0, np.bincount(bags).astype(float)
+        )
         if abs(area - 0.5) > TELLING_SIZE:
             yield (
                 f"The number of tiles alone tells the classes apart, with an AUC of {area:.2f}. "

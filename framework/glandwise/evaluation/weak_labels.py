@@ -21,7 +21,7 @@ SUSPECT = 0.95  # the share of negative slides' tiles that a suspect tile scores
 def bags_of(design: Design, rows: Samples) -> Ints:
     """A number for each bag. Tiles of different patients or sites never share one."""
     assert design.bags is not None
-    keys = [design.bags.loc[rows.regions].to_numpy(), rows.patients, rows.sites]
+    keys = [design.bags.loc[pd.Index(rows.regions)].to_numpy(), rows.patients, rows.sites]
     return np.asarray(pd.Series(rows.regions).groupby(keys, sort=False).ngroup(), np.int64)
 
 
