@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import BeforeValidator, Field, model_validator
 
 from glandwise.plugin.analysis import BY_FORM, FULL, SHORT
-from glandwise.plugin.base import Settings
+from glandwise.plugin.base import OneOf, Settings
 from glandwise.plugin.learning import StabilityMetric
 from glandwise.plugin.reference import OneOrMore, Reference
 
@@ -26,31 +26,18 @@ class Holdout(Settings):
     test: OneOrMore[str] = Field(min_length=1, description="Its values in the test cohort.")
 
 
-class Validation(Settings):
+class Validation(OneOf):
     """One of the two."""
 
     cross_validation: CrossValidation | None = Field(None, description="By patient.")
     holdout: Holdout | None = Field(None, description="An independent cohort.")
-
-    @model_validator(mode="after")
-    def _one(self) -> Self:
-        if (self.cross_validation is None) == (self.holdout is None):
-            raise ValueError("give either `cross_validation` or `holdout`")
-        return self
-
-
-def _with_defaults(value: Any) -> Any:
-    for name in Validation.model_fields:
-        if value in (name, {name: None}):
-            return {name: {}}
-    return value
 
 
 AnyValidation = Annotated[
     Annotated[Literal["leave_one_site_out", "cross_validation"], SHORT]
     | Annotated[Validation, FULL],
     BY_FORM,
-    BeforeValidator(_with_defaults),
+    BeforeValidator(Validation.in_full),
 ]
 
 

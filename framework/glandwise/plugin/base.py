@@ -72,6 +72,22 @@ def _paths(value: Any) -> list[Path]:
     return [value] if isinstance(value, Path) else []
 
 
+class OneOf(Settings):
+    """Exactly one of its keys is given."""
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            keys = " or ".join(f"`{name}`" for name in type(self).model_fields)
+            raise ValueError(f"give either {keys}")
+        return self
+
+    @classmethod
+    def in_full(cls, value: Any) -> Any:
+        """A key's bare name stands for that key with its defaults."""
+        return next(({n: {}} for n in cls.model_fields if value in (n, {n: None})), value)
+
+
 class Plugin(Settings, ABC):
     """A method with its parameters. The fields are its keys in a spec; it holds no fitted state."""
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from glandwise.plugin.analysis import BY_FORM, FULL, SHORT, Analysis
-from glandwise.plugin.base import Settings
+from glandwise.plugin.base import OneOf, Settings
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import NUCLEI, OUTLINES, AnnotationReader, Normalizer, Segmenter
 from glandwise.plugin.reference import OneOrMore, Reference, References, name_and_parameters
@@ -86,34 +86,21 @@ class Pieces(Settings):
     )
 
 
-class Split(Settings):
+class Split(OneOf):
     """One of the two."""
 
     tiles: Tiles | None = Field(None, description="A region for each tile with tissue.")
     pieces: Pieces | None = Field(None, description="A region for each piece of tissue.")
-
-    @model_validator(mode="after")
-    def _one(self) -> Self:
-        if (self.tiles is None) == (self.pieces is None):
-            raise ValueError("give either `tiles` or `pieces`")
-        return self
 
     def without_map(self) -> dict[str, Any]:
         """Its keys that say how tissue is cut."""
         return self.model_dump(exclude={"pieces": {"map"}}, exclude_none=True)
 
 
-def _in_full(value: Any) -> Any:
-    for name in Split.model_fields:
-        if value in (name, {name: None}):
-            return {name: {}}
-    return value
-
-
 AnySplit = Annotated[
     Annotated[Literal["none", "tiles", "pieces"], SHORT] | Annotated[Split, FULL],
     BY_FORM,
-    BeforeValidator(_in_full),
+    BeforeValidator(Split.in_full),
 ]
 
 
