@@ -1,15 +1,20 @@
 """The report in Chromium, with no network."""
 
+import io
 import json
 import os
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 
-from studies import feature_table, run_table
+import glandwise
+from studies import QUIET as SILENT
+from studies import feature_table, image_cohort, run_table
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="Chromium is not installed")
@@ -93,3 +98,31 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
     requests = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
     fetched = {r["request"]["url"] for r in requests if r["documentURL"] == report}
     assert {url for url in fetched if not url.startswith("data:")} == {report}
+
+
+def test_features_can_be_searched_and_saved_and_a_picture_opens_only_when_asked(here, browser):
+    image_cohort(2).assign(site="=1+1").to_csv("regions.csv", index=False)
+    spec = {
+        "cohort": {"manifest": "regions.csv"},
+        "features": ["graph", "shape", "cga", "subgraph"],
+    }
+    glandwise.run(spec | {"segmenters": ["kmeans"]}, "out", **SILENT)
+    browser.get(Path("out/report.html").absolute().as_uri())
+    table = below(browser, "What each feature means").find_element(By.TAG_NAME, "table")
+    described = pd.read_csv("out/feature_descriptions.csv")["feature"]
+
+    def saved(table):
+        text = browser.execute_script("return asText(arguments[0], ',')", table)
+        return pd.read_csv(io.StringIO(text))
+
+    assert list(saved(table)["feature"]) == list(described) and len(described) > 200
+    table.find_element(By.XPATH, "../preceding-sibling::p[1]/input").send_keys("Subgraph.")
+    assert list(saved(table)["feature"]) == list(described[described.str.startswith("subgraph.")])
+    assert list(saved(browser.find_element(By.TAG_NAME, "table"))["site"]) == ["'=1+1"]
+
+    picture = browser.find_element(By.TAG_NAME, "img")
+    places = []
+    for key in (Keys.SHIFT, Keys.ENTER, Keys.ESCAPE):
+        picture.send_keys(key)
+        places.append(picture.value_of_css_property("position"))
+    assert places == ["static", "fixed", "static"]

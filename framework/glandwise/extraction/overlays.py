@@ -34,6 +34,8 @@ class Overlays(RegionTask):
         if self.truth and (truth := specimen.truth(layer, self.truth)) is not None:
             outline = specimen.usable.outline
             views["truth"] = draw_findings(blank(specimen.variants[0]), outline, truth)
+        for view in views.values():
+            view.add_scale_bar()
         return {name: np.frombuffer(view.encode(), np.uint8) for name, view in views.items()}
 
 

@@ -122,7 +122,7 @@ class Result:
     """What was left out or could not be computed, and why."""
     exhibits: list[Exhibit] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """Reasons to distrust the study. They stand above all findings."""
+    """Reasons to distrust the study. They stand out at the top of the report."""
     failures: list[str] = field(default_factory=list)
     """Inputs that could not be read. The command then ends with exit code 3."""
     files: dict[str, bytes] = field(default_factory=dict)

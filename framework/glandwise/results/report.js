@@ -12,9 +12,42 @@ function sortBy(header) {
 }
 
 for (const header of document.querySelectorAll("th")) header.onclick = () => sortBy(header);
-addEventListener("keydown", (event) => event.key === "Escape" && document.activeElement.blur());
-addEventListener("mousedown", (event) => {
-  if (event.target !== document.activeElement || event.target.tagName !== "IMG") return;
-  event.preventDefault();
-  event.target.blur();
+
+function asText(table, separator) {
+  // A spreadsheet would run a cell that starts like a formula.
+  const safe = (text) => (/^[=+@-]/.test(text) && isNaN(parseFloat(text)) ? `'${text}` : text);
+  const quoted = (cell) => `"${safe(cell.textContent).replaceAll('"', '""')}"`;
+  const rows = [...table.rows].filter((row) => !row.hidden);
+  return rows.map((row) => [...row.cells].map(quoted).join(separator)).join("\n");
+}
+
+function addTools(table) {
+  const make = (tag, parts) => Object.assign(document.createElement(tag), parts);
+  const tools = make("p", { className: "tools" });
+  const copy = () => navigator.clipboard.writeText(asText(table, "\t"));
+  const save = make("a", { textContent: "Save as CSV", download: "table.csv", href: "#" });
+  save.onclick = () => {
+    save.href = URL.createObjectURL(new Blob(["\ufeff", asText(table, ",")], { type: "text/csv" }));
+  };
+  if (table.rows.length > 20) {
+    const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
+    search.oninput = () => {
+      const words = search.value.toLowerCase().split(" ");
+      for (const row of table.tBodies[0].rows) {
+        row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+      }
+    };
+    tools.append(search);
+  }
+  tools.append(make("button", { textContent: "Copy", onclick: copy }), save);
+  table.parentElement.before(tools);
+}
+
+document.querySelectorAll("table").forEach(addTools);
+
+const enlarge = (target) => target.tagName === "IMG" && target.classList.toggle("open");
+addEventListener("click", (event) => enlarge(event.target));
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter") enlarge(event.target);
+  if (event.key === "Escape" || event.key === "Tab") document.querySelector("img.open")?.classList.remove("open");
 });

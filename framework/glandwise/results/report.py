@@ -26,6 +26,7 @@ from glandwise.spec.model import Spec
 
 KINDS = {"table": pd.DataFrame, "pictures": list, "figure": Figure}
 MOST_ROWS = 200
+GLOSSARY = "all features"
 CHANNELS = ("red", "green", "blue")
 
 
@@ -41,6 +42,15 @@ def write_report(
     """Also writes `methods.txt`, and each figure into `figures`."""
     sections = [("cohort", _cohort_exhibits(results, cohort))]
     sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
+    if cohort.features["description"].any():
+        columns = cohort.features.reset_index(names="feature")[["feature", "unit", "description"]]
+        sections.append((GLOSSARY, [Exhibit("What each feature means", "", columns)]))
+    answers = [
+        f"{name}: {text}"
+        for name, result in analyses.items()
+        if result.validated
+        for text in result.findings
+    ]
     page = _template().render(
         spec=spec,
         methods=methods,
@@ -52,7 +62,10 @@ def write_report(
         files=_save_figures(folder, sections),
         overlays=overlays,
         variants=len(cohort.variants),
-        most_rows=MOST_ROWS,
+        usual_rows=MOST_ROWS,
+        glossary=GLOSSARY,
+        answers=answers,
+        others=[text for text in results.findings if text not in answers],
     )
     (folder / "report.html").write_text(page, "utf-8")
     (folder / "methods.txt").write_text(methods + "\n", "utf-8")

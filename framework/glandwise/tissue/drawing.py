@@ -70,6 +70,18 @@ class Canvas:
         self.rgb[rows[striped], columns[striped]] = colour
         self.draw(edges_of(area), colour, thin=True)
 
+    def add_scale_bar(self) -> None:
+        """At the top left: a round length of at most a quarter of the picture's width."""
+        room = self.grid.mpp * max(self.grid.width / 4, 40)
+        length = max(n for n in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(room)) if n <= room)
+        pixels = round(length / self.grid.mpp)
+        self.rgb[:22, : max(pixels, 54) + 8] = 255
+        self.rgb[3:6, 4 : 4 + pixels] = 0
+        label = f"{length:g} um" if length < 1000 else f"{length / 1000:g} mm"
+        cv2.putText(
+            self.rgb, label, (4, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (0, 0, 0), 1, cv2.LINE_AA
+        )
+
     def add_key(self, colours: Mapping[str, Colour]) -> None:
         """A strip below the picture that names colours. Nothing can be drawn after it."""
         strip = np.full((KEY_LINE * len(colours), self.rgb.shape[1], 3), 255, np.uint8)
