@@ -43,6 +43,7 @@ def demo(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GLANDWISE_CACHE_DIR", str(shared / "manual-cache"))
     monkeypatch.setattr("joblib.cpu_count", lambda **_: 1)
     monkeypatch.setattr("glandwise.simulation.cohort.PATIENTS", 7)
+    monkeypatch.setattr("glandwise.simulation.cohort.SLIDES", 2)
     monkeypatch.setattr("glandwise_plugins.segmenters.learned.STEPS", 10)
     folder = shared / "manual-demo"
     with FileLock(shared / "manual.lock"):

@@ -3,7 +3,7 @@
 import pytest
 
 import glandwise
-from studies import QUIET, feature_table, image_cohort, problems, run_table, write
+from studies import QUIET, ROOT, feature_table, image_cohort, problems, run_table, write
 
 pytestmark = pytest.mark.usefixtures("here")
 CLASSES = {"classes": ["benign", "cancer"]}
@@ -55,4 +55,6 @@ def test_a_feature_that_is_stable_by_being_mostly_zero_is_named():
 def test_predict_says_what_its_arguments_are():
     image_cohort(1)
     assert "is a folder" in problems(glandwise.predict, ".", "regions.csv")
-    assert "Give a manifest" in problems(glandwise.predict, "m.glandwise", "0.png")
+    of_a_table = ROOT / "tests" / "stored" / "format-1" / "classifiers" / "lda.glandwise"
+    assert "trained on a table" in problems(glandwise.predict, of_a_table, "0.png")
+    assert "goes with images" in problems(glandwise.predict, of_a_table, "regions.csv", mpp=1)

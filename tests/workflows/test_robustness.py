@@ -205,6 +205,7 @@ def test_as_a_stability_filter_in_two_workers_it_never_sees_the_held_out_site(he
     classification = {"classes": ["benign", "cancer"], "stable": {"analysis": "robustness"}}
     robustness = {"perturbations": [DROP, STAIN]}
     spec = {"cohort": {"manifest": "regions.csv"}, "features": ["haralick", "size"]}
+    spec["segmenters"] = ["kmeans"]
     spec["analyses"] = [{"classification": classification}, {"robustness": robustness}]
 
     def kept():
