@@ -6,7 +6,8 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from glandwise import Glands, Grid
+from glandwise import Glands
+from glandwise.tissue import Grid
 
 
 def qupath(path, outlines, side):

@@ -17,8 +17,8 @@ import pandas as pd
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from glandwise import resampled, stratified_folds
-from glandwise.evaluation import uncertainty
+from glandwise.evaluation import stratified_folds, uncertainty
+from glandwise.evaluation.intervals import estimate_over_folds
 
 SCHEMES = {"3 x 1": (3, 1), "3 x 5": (3, 5), "10 x 1": (10, 1), "holdout": None, "sites": None}
 MEASURES = "auc", "accuracy", "sensitivity"
@@ -111,7 +111,7 @@ def one_study(scene, scheme, rng):
         if scheme == "holdout":
             return replace(uncertainty.of_holdout(measured[0], 0), freedom=np.inf)
         sizes = SCHEMES[scheme]
-        return resampled(values, sizes[0]) if sizes else uncertainty.paired_t(values)
+        return estimate_over_folds(values, sizes[0]) if sizes else uncertainty.paired_t(values)
 
     effects = scene.effect + scene.gain, scene.effect
     sets = [simulate(scene, effect, patient, rng) for effect in effects]

@@ -38,7 +38,7 @@ def prepare(times):
     Path("image.csv").write_text("image,mpp,mask\nimage.tif,2,glands/image_labels.tif\n")
     write_table("table.csv", ROWS * times)
     write_table("clinical.csv", ROWS * times, 1, clinical=True)
-    write_cohort(Path.cwd(), glandwise.Workers(progress=False), PATIENTS * times)
+    write_cohort(Path.cwd(), glandwise.workers.Workers(progress=False), PATIENTS * times)
     learned.STEPS = 20  # the weights do not bear on the time to segment
     pd.read_csv("regions.csv").head(8).to_csv("few.csv", index=False)
     glandwise.train_segmenter("few.csv", "model.learned", **QUIET)

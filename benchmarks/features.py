@@ -16,7 +16,8 @@ import shapely
 from scipy.sparse.csgraph import dijkstra
 from skimage.measure import regionprops
 
-from glandwise import Glands, Grid, Tissue
+from glandwise import Glands, Tissue
+from glandwise.tissue import Grid
 from glandwise_plugins.features.graph import Graph
 from glandwise_plugins.features.haralick import Haralick
 from glandwise_plugins.features.links import components

@@ -18,7 +18,11 @@ import tifffile
 from PIL import Image
 
 import glandwise
-from glandwise import Example, Grid, Overlap, Tissue, Workers, pooled_scores
+from glandwise import Tissue
+from glandwise.evaluation import Overlap, pooled_scores
+from glandwise.plugin import Example
+from glandwise.tissue import Grid
+from glandwise.workers import Workers
 from glandwise_plugins.segmenters.imported import Imported
 from glandwise_plugins.segmenters.learned import Learned
 

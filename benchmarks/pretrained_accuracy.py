@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from glandwise import Overlap, Tissue, pooled_scores
+from glandwise import Tissue
+from glandwise.evaluation import Overlap, pooled_scores
 from glandwise_plugins.segmenters.pretrained import Pretrained
 from learned_accuracy import SCORES, cell, read_example, read_rows
 

@@ -18,7 +18,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from glandwise import Network, Tissue
+from glandwise import Tissue
+from glandwise.tissue import Network
 from glandwise_plugins.segmenters.pretrained import Pretrained
 
 SIDE, GOAL = 2000, 4

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import stats
 
 import glandwise
+from glandwise.evaluation.intervals import Estimate, estimate_over_folds
 from site_simulation import simulate
 
 SIZES = 25, 100, 400
@@ -52,11 +53,11 @@ def simulated(patients, distorts, studies, selectors):
 
 
 def over_studies(values):
-    return glandwise.Estimate(values.mean(), stats.sem(values), len(values) - 1)
+    return Estimate(values.mean(), stats.sem(values), len(values) - 1)
 
 
 def over_sites(values):
-    return glandwise.resampled(values.to_numpy(), len(values))
+    return estimate_over_folds(values.to_numpy(), len(values))
 
 
 def show(title, studies):

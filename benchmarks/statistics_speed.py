@@ -15,7 +15,7 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import cross_val_score
 
 import glandwise
-from glandwise import stratified_folds
+from glandwise.evaluation import stratified_folds
 from glandwise_plugins.analyses.discriminability.single_feature_auc import cross_validated_auc
 from glandwise_plugins.classifiers.qda import Qda
 from glandwise_plugins.selectors.mrmr import Mrmr

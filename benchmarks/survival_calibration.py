@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pandas as pd
 
-from glandwise_plugins.analyses.survival.cox import Cox
+from glandwise_plugins.analyses.survival.cox import CoxFit
 from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.statistics import (
     Concordance,
@@ -56,8 +56,8 @@ def one_study(patients, true_c, rng):
     site = null.strata
     knowing = plain + SITES[site]
     (noise, groups), thirds = as_model(knowing, site), np.digitize(knowing, [-0.5, 0.5])
-    base = Cox.fit(real, nomogram)
-    both = Cox.fit(real, nomogram, as_model(nomogram + knowing, site)[0])
+    base = CoxFit.fit(real, nomogram)
+    both = CoxFit.fit(real, nomogram, as_model(nomogram + knowing, site)[0])
     twins = [Concordance.of(real, nomogram + sign * plain) for sign in (1, -1)]
     weights = balance_groups(site, knowing > 0)
     own = (knowing > 0) & (weights > 0)

@@ -13,7 +13,7 @@ SIDE = 320
 
 with TemporaryDirectory() as name:
     folder = Path(name)
-    write_cohort(folder, glandwise.Workers(1), patients=2)
+    write_cohort(folder, glandwise.workers.Workers(1), patients=2)
     glandwise.segment([folder / "images" / f"{r}.jpg" for r in REGIONS], folder / "out", mpp=MPP)
     strip = Image.new("RGB", (len(REGIONS) * (SIDE + 6) - 6, SIDE), "white")
     for place, region in enumerate(REGIONS):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from glandwise import Network, Objects, Segmenter, Tissue
+from glandwise import Objects, Segmenter, Tissue
+from glandwise.tissue import Network
 
 
 class OwnNetwork(Segmenter):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Example, Glands, Tissue
+from glandwise import Glands, Tissue
+from glandwise.plugin import Example
 from glandwise.simulation.layout import ANGLES, Gland, lay_out
 from glandwise.simulation.staining import Laboratory, paint_tissue
 

@@ -7,7 +7,7 @@ import shapely
 
 from glandwise import Objects, Tissue
 from glandwise.simulation.layout import lay_out
-from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
+from glandwise.simulation.nuclei import SimulatedNuclei, lay_out_nuclei
 from glandwise.simulation.staining import Laboratory, paint_tissue
 
 SIDE = 400
@@ -35,7 +35,7 @@ def ellipses(centres, long=4.0, short=4.0, degrees=0.0, corners=48):
 
 
 def stroma_with(nuclei, side=SIDE):
-    painted = Nuclei(nuclei, np.full(len(nuclei), 1.2))
+    painted = SimulatedNuclei(nuclei, np.full(len(nuclei), 1.2))
     rgb = paint_tissue([], side, 1.0, Laboratory(), np.random.default_rng(0), painted)
     return Tissue.from_array(rgb, 1.0)
 

@@ -9,7 +9,8 @@ import pytest
 import shapely
 
 import glandwise
-from glandwise import Feature, Glands, GlandwiseError, Instability, Registry, Result, Risk
+from glandwise import Feature, Glands, GlandwiseError, Instability, Result, Risk
+from glandwise.plugin import Registry
 from glandwise.testing import check_plugin, parametrize_with_checks
 from glandwise.testing.bench import Bench
 from glandwise.testing.contracts import checks_for

@@ -14,7 +14,7 @@ from filelock import FileLock
 import glandwise
 from studies import QUIET, ROOT, picture, save, save_geojson, save_pyramid
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(yaml|python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# (\w+\.(?:yaml|py))\n")
 STARTS_OUTSIDE_THE_DEMO = {"writing-a-plugin.md"}
@@ -22,7 +22,7 @@ STARTS_OUTSIDE_THE_DEMO = {"writing-a-plugin.md"}
 
 def test_the_reference_is_current(capsys):
     runpy.run_path(str(ROOT / "docs" / "make_reference.py"), run_name="__main__")
-    assert capsys.readouterr().out == (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert capsys.readouterr().out == (ROOT / "docs/reference/spec.md").read_text("utf-8")
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

@@ -14,6 +14,7 @@ from PIL import Image
 
 import glandwise
 from glandwise.evaluation.model_file import unpack_model
+from glandwise.plugin import Registry
 from glandwise_plugins.segmenters.learned import Learned
 from studies import QUIET, numbers
 
@@ -54,7 +55,7 @@ def test_a_stored_feature_table_opens():
 def test_a_stored_model_of_images_scores_and_names_what_has_changed_since(folder, here):
     """With the features that the release measured, its scores are the release's."""
     plugins, stored = list(folder.glob("*.py")), pd.read_csv(folder / "predictions.csv")
-    saved, model = unpack_model(folder / "model.glandwise", glandwise.Registry(plugins), here)
+    saved, model = unpack_model(folder / "model.glandwise", Registry(plugins), here)
     old = pd.read_csv(STORED / "features.csv").query(
         "normalizer == 'none' and segmenter == 'kmeans'"
     )

@@ -20,19 +20,19 @@ LEVEL_LETTERS = 60  # group names of more letters than this, together, are slant
 def chart(x_title: str, y_title: str, size: tuple[float, float] = (7, 4)) -> tuple[Figure, Axes]:
     """An empty figure for an `Exhibit`, and its axes. `size` is width and height in inches."""
     figure = Figure(size, layout="constrained")
-    return figure, styled(figure.add_subplot(), x_title, y_title)
+    return figure, style_axes(figure.add_subplot(), x_title, y_title)
 
 
-def styled(axes: Axes, x_title: str = "", y_title: str = "") -> Axes:
+def style_axes(axes: Axes, x_title: str = "", y_title: str = "") -> Axes:
     """Give any axes the report's colours, grid and titles."""
     axes.set_prop_cycle(color=COLOURS)
-    axes.set(xlabel=plain(x_title), ylabel=plain(y_title), axisbelow=True)
+    axes.set(xlabel=escape_dollars(x_title), ylabel=escape_dollars(y_title), axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8")
     return axes
 
 
-def plain(text: str) -> str:
+def escape_dollars(text: str) -> str:
     """A user's text for a figure, where matplotlib would otherwise read `$...$` as a formula."""
     return text.replace("$", r"\$")
 
@@ -56,12 +56,12 @@ def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None
         xs = xs + rng.uniform(-width / 4, width / 4, len(xs))
         many = len(xs) > MOST_VECTOR_DOTS
         axes.scatter(xs, np.concatenate(samples), 8, colour, alpha=0.5, lw=0, rasterized=many)
-    axes.set_xticks(range(len(groups)), [plain(group) for group in groups])
+    axes.set_xticks(range(len(groups)), [escape_dollars(group) for group in groups])
     axes.grid(False, axis="x")
     if len(groups) * max(map(len, groups), default=0) > LEVEL_LETTERS:
         for label in axes.get_xticklabels():
             label.set(rotation=35, ha="right", rotation_mode="anchor")
     if len(series) > 1:
         keys = [Patch(color=colour) for _, colour in zip(series, cycle(COLOURS))]
-        names = [plain(name) for name in series]
+        names = [escape_dollars(name) for name in series]
         axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

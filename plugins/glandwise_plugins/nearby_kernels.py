@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 
 
 class Cells(NamedTuple):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Ints, kernel
+from glandwise import Bools, Bytes, Ints
+from glandwise.compiled import kernel
 
 
 @kernel

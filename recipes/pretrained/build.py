@@ -23,7 +23,7 @@ from sources import (
 from spaces import add_spaces
 from teacher import Teacher
 
-from glandwise import Workers
+from glandwise.workers import Workers
 from glandwise_plugins.segmenters.unet.model_file import SHIPPED, pack_weights
 from glandwise_plugins.segmenters.unet.training import Trainer
 from glandwise_plugins.segmenters.unet.views import Variety

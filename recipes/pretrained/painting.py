@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 from layouts import SIDE, each_object, lay_out_glands, make_noise, measure_depth
 
-from glandwise import Glands, Grid
+from glandwise import Glands
 from glandwise.simulation.cohort import SITES
 from glandwise.simulation.layout import lay_out
 from glandwise.simulation.staining import paint_tissue
+from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.unet.sheets import (
     CORE,
     GLAND,

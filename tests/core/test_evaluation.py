@@ -2,18 +2,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from glandwise import (
-    Instability,
+from glandwise import Instability, StabilityMetric
+from glandwise.evaluation import (
     Samples,
-    StabilityMetric,
+    adjust_by_holm,
     auc,
-    bootstrap_weights,
     count_wins,
-    holm,
-    instability,
+    score_instability,
     stratified_folds,
-    weighted_auc,
 )
+from glandwise.evaluation.auc import weighted_auc
+from glandwise.evaluation.intervals import bootstrap_weights
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -55,7 +54,7 @@ def test_averaging_instability_skips_a_class_without_a_score_but_not_an_infinite
 
     matrix, names = np.array([[0.1, 0.1, 0.1], [0.3, np.nan, np.inf]]), np.array(["a", "b"])
     samples = Samples(matrix, names, names, names, names, np.ones(2))
-    assert instability(FirstRow(), samples, 0).values == pytest.approx([0.2, 0.1, np.inf])
+    assert score_instability(FirstRow(), samples, 0).values == pytest.approx([0.2, 0.1, np.inf])
 
 
 def test_one_class_has_no_auc():
@@ -97,7 +96,7 @@ def test_the_bootstrap_has_the_spread_of_delong_and_knows_patients():
 
 
 def test_holm():
-    adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6]))
+    adjusted = adjust_by_holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6]))
     np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.6])
 
 

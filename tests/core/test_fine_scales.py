@@ -3,7 +3,8 @@ import tracemalloc
 import numpy as np
 import shapely
 
-from glandwise import Glands, Pyramid, Slide, Tissue
+from glandwise import Glands, Tissue
+from glandwise.tissue import Pyramid, Slide
 from studies import picture
 
 

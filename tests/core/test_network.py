@@ -7,7 +7,8 @@ import shapely
 from scipy import ndimage
 from scipy.special import expit
 
-from glandwise import InputError, Network, Tissue
+from glandwise import InputError, Tissue
+from glandwise.tissue import Network
 
 onnx = pytest.importorskip("onnx")
 

@@ -5,8 +5,9 @@ import pytest
 import shapely
 from scipy import ndimage, stats
 
-from glandwise import Grid, Measure, Objects, Tissue
+from glandwise import Measure, Objects, Tissue
 from glandwise.extraction.packing import layer_arrays, layer_in, pack, unpack
+from glandwise.tissue import Grid
 from glandwise.tissue import tissue as tissue_module
 from studies import picture
 

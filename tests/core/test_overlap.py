@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import directed_hausdorff
 
-from glandwise import Overlap, icc, pooled_scores
+from glandwise.evaluation import Overlap, icc, pooled_scores
 
 
 def image(*boxes, shape=(40, 60)):

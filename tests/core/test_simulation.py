@@ -5,10 +5,10 @@ import pandas as pd
 import shapely
 from PIL import Image
 
-from glandwise import Workers
 from glandwise.simulation.cohort import write_cohort
 from glandwise.simulation.layout import lay_out
 from glandwise.simulation.nuclei import lay_out_nuclei
+from glandwise.workers import Workers
 
 
 def nuclei_at(severity):

@@ -10,8 +10,9 @@ import tifffile
 from PIL import Image, ImageCms
 
 import glandwise
-from glandwise import Grid, limits
+from glandwise import limits
 from glandwise.cohort.slides.opening import open_slide
+from glandwise.tissue import Grid
 from studies import (
     DATA,
     QUIET,

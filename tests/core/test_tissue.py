@@ -4,7 +4,8 @@ import pytest
 import shapely
 from skimage.measure import find_contours
 
-from glandwise import Glands, Grid, RegionError, Tissue, limits, mask_outline
+from glandwise import Glands, RegionError, Tissue, limits
+from glandwise.tissue import Grid, mask_outline
 from glandwise.tissue.outlines import level_rings, rasterise
 from glandwise.tissue.slide import ArrayPyramid, Slide
 from studies import picture

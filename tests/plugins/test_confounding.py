@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chi2_contingency, fisher_exact
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from glandwise import Samples
+from glandwise.evaluation import Samples
 from glandwise_plugins.analyses.confounding.sites import SitePrediction
 from glandwise_plugins.analyses.confounding.tie import (
     cramers_v,

@@ -7,7 +7,8 @@ from skimage.feature import graycomatrix, graycoprops
 
 import feature_oracles as plain
 from feature_scenes import assert_same, glands_at
-from glandwise import Tissue, mask_outline
+from glandwise import Tissue
+from glandwise.tissue import mask_outline
 from glandwise_plugins.features.haralick import Haralick
 
 

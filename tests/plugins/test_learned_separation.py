@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from glandwise import Grid, Pixels
+from glandwise import Pixels
+from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.unet.whole_glands import separate_glands
 
 GRID = Grid(2.0, 50, 20, 120, 100)

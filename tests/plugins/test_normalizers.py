@@ -187,7 +187,7 @@ def test_an_image_is_its_own_template(method, tmp_path):
 
 @both
 def test_a_template_is_fitted_once_and_again_when_it_changes(method, tmp_path, monkeypatch):
-    reads, read = [], glandwise.image_colours
+    reads, read = [], glandwise.cohort.image_colours
     monkeypatch.setattr(glandwise, "image_colours", lambda path: reads.append(path) or read(path))
     path, rgb = saved(tmp_path / "template.bmp", simulated(REDDISH)), simulated()
     for _ in range(2):

@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from scipy import ndimage
 from skimage.color import hed_from_rgb
 
-from glandwise import Glands, Slide, Tissue
+from glandwise import Glands, Tissue
 from glandwise.cohort.slides.opening import open_slide
+from glandwise.tissue import Slide
 from glandwise.tissue.slide import ArrayPyramid
 from glandwise_plugins.perturbations.blur import Blur
 from glandwise_plugins.perturbations.drop_glands import DropGlands

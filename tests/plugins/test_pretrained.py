@@ -9,7 +9,9 @@ import pytest
 import shapely
 
 from gland_scenes import MPP, example, painted, round_gland
-from glandwise import Grid, Overlap, Pixels, Tissue
+from glandwise import Pixels, Tissue
+from glandwise.evaluation import Overlap
+from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.pretrained import Pretrained
 from glandwise_plugins.segmenters.unet.layers import trace_layers
 from glandwise_plugins.segmenters.unet.model_file import (

@@ -13,7 +13,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from glandwise import InputError, SelectTop, stratified_folds
+from glandwise import InputError, SelectTop
+from glandwise.evaluation import stratified_folds
 from glandwise_plugins.classifiers.lda import Lda
 from glandwise_plugins.classifiers.qda import Qda
 from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda

@@ -6,7 +6,8 @@ import pytest
 
 import feature_oracles as plain
 from feature_scenes import assert_same, blob, ellipse, region, xy
-from glandwise import Glands, Grid
+from glandwise import Glands
+from glandwise.tissue import Grid
 from glandwise_plugins.features import shape as module
 
 

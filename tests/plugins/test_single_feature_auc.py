@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from glandwise import stratified_folds
+from glandwise.evaluation import stratified_folds
 from glandwise_plugins.analyses.discriminability.single_feature_auc import cross_validated_auc
 from statistics_oracles import lda_auc, simulated_table
 

@@ -6,7 +6,7 @@ from scipy import optimize, stats
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
-from glandwise_plugins.analyses.survival.cox import Cox, NoFit
+from glandwise_plugins.analyses.survival.cox import CoxFit, NoFit
 from glandwise_plugins.analyses.survival.statistics import (
     Concordance,
     FollowUp,
@@ -68,9 +68,9 @@ def test_cox_models_maximise_efrons_likelihood(seed):
     matrix = np.column_stack([risk, np.cos(np.arange(len(risk)))])
     one = optimize.minimize_scalar(lambda b: -efron(follow_up, b * risk))
     two = optimize.minimize(lambda b: -efron(follow_up, matrix @ b), [0, 0])
-    both = Cox.fit(follow_up, *matrix.T)
+    both = CoxFit.fit(follow_up, *matrix.T)
     assert both.hazard_ratio().value == pytest.approx(np.exp(two.x[1]), rel=1e-4)
-    statistic, _ = both.likelihood_ratio(Cox.fit(follow_up, risk))
+    statistic, _ = both.likelihood_ratio(CoxFit.fit(follow_up, risk))
     assert statistic == pytest.approx(2 * (one.fun - two.fun), abs=1e-6)
 
 
@@ -78,7 +78,7 @@ def test_cox_fits_a_rare_strong_effect():
     follow_up = one_site(range(200), np.ones(200))
     rare = np.isin(np.arange(200), [0, 1, 4]).astype(float)
     best = optimize.minimize_scalar(lambda b: -efron(follow_up, b * rare), bounds=(0, 20))
-    assert Cox.fit(follow_up, rare).coefficients == pytest.approx([best.x], abs=1e-3)
+    assert CoxFit.fit(follow_up, rare).coefficients == pytest.approx([best.x], abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_cox_fits_a_rare_strong_effect():
 )
 def test_cox_gives_no_number_where_there_is_none(events, covariates, why):
     with pytest.raises(NoFit, match=why):
-        Cox.fit(one_site(range(4), events), *np.array(covariates, float))
+        CoxFit.fit(one_site(range(4), events), *np.array(covariates, float))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -129,7 +129,7 @@ def test_the_test_of_proportional_hazards_rests_on_the_residuals_of_statsmodels(
     scaled = event.sum() * fit.bse[0] ** 2 * fit.schoenfeld_residuals[event, 0]
     ranks = stats.zscore(stats.rankdata(time[event]))
     statistic = (ranks @ scaled) ** 2 / (event.sum() * fit.bse[0]) ** 2
-    found = Cox.fit(FollowUp(time, event, site), risk).proportional_hazards_p()
+    found = CoxFit.fit(FollowUp(time, event, site), risk).proportional_hazards_p()
     assert found == pytest.approx(stats.chi2.sf(statistic, 1))
 
 

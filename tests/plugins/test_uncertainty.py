@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from glandwise import auc, stratified_folds
-from glandwise.evaluation import uncertainty
+from glandwise.evaluation import auc, stratified_folds, uncertainty
 from glandwise.evaluation.uncertainty import Measured, measure_auc
 
 

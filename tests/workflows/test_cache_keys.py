@@ -9,6 +9,7 @@ import pytest
 
 import glandwise
 from glandwise.extraction.cache import Cache
+from glandwise.plugin import Registry
 from glandwise.plugin.code import code_of
 from studies import QUIET, image_cohort, problems, write
 
@@ -145,9 +146,7 @@ def test_the_versions_of_a_library_and_of_what_it_requires_count(monkeypatch):
     for version in (1, 2):
         install("beneath", version)
         libraries._version.cache_clear(), libraries._providers.cache_clear()
-        [entry] = [
-            e for e in glandwise.Registry([Path("mine.py").absolute()]).entries() if e.listed
-        ]
+        [entry] = [e for e in Registry([Path("mine.py").absolute()]).entries() if e.listed]
         keys.add(code_of.__wrapped__(entry.plugin).digest)
     assert len(keys) == 2
 

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import glandwise
-from glandwise import Grid
+from glandwise.tissue import Grid
 from studies import QUIET, ROOT, image_cohort, picture, problems, save, save_geojson, scene, write
 
 IMPORTED = {"imported": {"column": "truth"}}

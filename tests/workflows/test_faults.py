@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 import glandwise
-from glandwise import GlandwiseError, Workers
+from glandwise import GlandwiseError
+from glandwise.workers import Workers
 from studies import QUIET, ROOT, image_cohort, problems, write
 
 pytestmark = [

@@ -9,7 +9,10 @@ import shapely
 
 import glandwise
 from gland_scenes import MPP, example, painted, round_gland
-from glandwise import Example, Overlap, Tissue, Workers
+from glandwise import Tissue
+from glandwise.evaluation import Overlap
+from glandwise.plugin import Example
+from glandwise.workers import Workers
 from glandwise_plugins.segmenters import learned as module
 from glandwise_plugins.segmenters.learned import Learned
 from glandwise_plugins.segmenters.unet import model_file

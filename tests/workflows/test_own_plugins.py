@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import glandwise
-from glandwise import PluginError, Registry
+from glandwise import PluginError
 from glandwise.extraction import steps
+from glandwise.plugin import Registry
 from studies import QUIET, ROOT, image_cohort, picture, problems, save, write
 
 pytestmark = pytest.mark.usefixtures("here")

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import glandwise
+from glandwise.evaluation import auc
 from glandwise.evaluation.pooling import Pooling
 from glandwise.paths import TEMPLATES
 from glandwise.simulation.cohort import write_cohort
@@ -123,9 +124,7 @@ def test_the_maps_of_the_demos_slides_find_the_foci(here, monkeypatch):
     x, y = (tiles[f"{a}_um"] + 150 - tiles[f"focus_{a}_um"].astype(float) for a in "xy")
     distances = np.hypot(x, y)
     clear = (distances < 250) | (distances > 550)
-    assert (
-        glandwise.auc((distances[clear] < 250).to_numpy(), tiles["score"][clear].to_numpy()) > 0.9
-    )
+    assert auc((distances[clear] < 250).to_numpy(), tiles["score"][clear].to_numpy()) > 0.9
 
     model = "out/classification/model.glandwise"
     scored = glandwise.predict(

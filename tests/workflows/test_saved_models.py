@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import glandwise
+from glandwise.evaluation import auc
 from studies import (
     QUIET,
     ROOT,
@@ -120,7 +121,7 @@ def test_each_classifier_is_saved_and_finds_its_shifted_features(here, classifie
     new.drop(columns="label").assign(noise2=new["noise2"] + 1).to_csv("new.csv", index=False)
     results = glandwise.predict(MODEL, "new.csv", "p.csv")
     scores = results["predictions"].set_index("region")["score"][new["id"]]
-    assert glandwise.auc(new["label"].eq("cancer").to_numpy(), scores.to_numpy()) > 0.8
+    assert auc(new["label"].eq("cancer").to_numpy(), scores.to_numpy()) > 0.8
     assert results["shift"].query("shifted")["feature"].tolist() == ["noise2"]
     assert "noise2" in results.warnings[-1]
 

@@ -11,8 +11,10 @@ from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 
 import glandwise
-from glandwise import Estimate, KeepStable, SelectTop, auc
-from glandwise.evaluation.ranking import weakened
+from glandwise import KeepStable, SelectTop
+from glandwise.evaluation import auc
+from glandwise.evaluation.intervals import Estimate
+from glandwise.evaluation.ranking import weaken_features
 from glandwise_plugins.analyses.classification.combat import ComBat
 from glandwise_plugins.stability.site_effect import SiteEffect
 from studies import QUIET, RISK, feature_table, problems, write
@@ -274,7 +276,7 @@ def test_a_weight_shrinks_the_signal_and_keeps_the_values():
     labels = np.arange(2000) % 2 == 0
     matrix = np.repeat((rng.normal(size=2000) + 2 * labels).round()[:, None], 4, axis=1)
     weights = np.array([1, 0.6, 0.3, 0])
-    weak = weakened(matrix, weights, rng)
+    weak = weaken_features(matrix, weights, rng)
     gains = [auc(np.resize(labels, len(weak)), column) - 0.5 for column in weak.T]
     np.testing.assert_allclose(gains, weights * (auc(labels, matrix[:, 0]) - 0.5), atol=0.02)
     assert set(weak.ravel()) == set(matrix.ravel())

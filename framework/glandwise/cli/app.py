@@ -23,7 +23,7 @@ from glandwise.cli.options import (
     Spec,
     pairs,
 )
-from glandwise.cli.output import BAD_INPUT, finish, grouped, say, show_table
+from glandwise.cli.output import BAD_INPUT, finish, group_failures, say, show_table
 from glandwise.errors import GlandwiseError, InputError
 
 app = typer.Typer(
@@ -245,7 +245,7 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        say("error", grouped(error.problems))
+        say("error", group_failures(error.problems))
         sys.exit(BAD_INPUT)
     except (GlandwiseError, OSError) as error:
         say("error", [str(error)])

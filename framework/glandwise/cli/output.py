@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from glandwise.errors import listing
+from glandwise.messages import listing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -31,14 +31,14 @@ def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) ->
     if results.folder and (results.folder / "report.html").exists() and len(notes) > MOST_NOTES + 1:
         notes = [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES} more notes are in the report."]
     say("note", notes)
-    say("failed", grouped(results.failures))
+    say("failed", group_failures(results.failures))
     say("warning", results.warnings)
     say("", [*results.findings, last] if last else results.findings)
     if results.failures:
         sys.exit(failure_code)
 
 
-def grouped(messages: Sequence[str]) -> list[str]:
+def group_failures(messages: Sequence[str]) -> list[str]:
     """One message for many files that have the same fault."""
     by_fault = defaultdict(list)
     for message in messages:

@@ -8,7 +8,8 @@ import pandas as pd
 import shapely
 
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, RegionError, blame, listing
+from glandwise.errors import InputError, RegionError, blame
+from glandwise.messages import listing
 from glandwise.plugin.imaging import AnnotationReader, Shape
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Annotations

@@ -6,7 +6,8 @@ from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.rows import set_aside_reserved
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, one_spelling
-from glandwise.errors import InputError, Problems, listing
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing
 
 
 def check_clinical(table: Table) -> None:

@@ -16,7 +16,8 @@ from glandwise.arrays import Bools, Ints
 from glandwise.cohort.numbers import is_missing
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, listing, suggestion
+from glandwise.errors import InputError
+from glandwise.messages import listing, suggestion
 from glandwise.paths import typed_path
 
 if TYPE_CHECKING:
@@ -139,6 +140,17 @@ class Cohort:
     def failures(self) -> list[str]:
         """Why inputs were excluded, where that was not the spec's choice."""
         return list(dict.fromkeys(each.reason for each in sorted(self.excluded) if each.failed))
+
+    def name_variant(self, variant: Variant) -> str:
+        """What sets it apart from the other variants, as in "the segmenter kmeans"."""
+        normalizers, segmenters = map(set, zip(*self.variants, strict=True))
+        parts = []
+        if len(normalizers) > 1:
+            method = "no" if variant.normalizer == "none" else variant.normalizer
+            parts.append(f"{method} colour normalisation")
+        if len(segmenters) > 1:
+            parts.append(f"the segmenter {variant.segmenter}")
+        return " and ".join(parts)
 
     @property
     def lacks_areas(self) -> bool:

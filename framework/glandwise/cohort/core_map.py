@@ -10,7 +10,8 @@ from glandwise.cohort.numbers import is_missing
 from glandwise.cohort.rows import check_identities, set_aside_reserved
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, one_spelling
-from glandwise.errors import InputError, Problems, listing
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing
 
 PLACE = ("row", "column")
 CORE_NAME = re.compile(r"[A-Z]+-[0-9]+")

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from glandwise.cohort.cohort import IDENTITY, SIZES, VARIANT
 from glandwise.cohort.suspects import why_no_feature
 from glandwise.cohort.table import Table
-from glandwise.cohort.text import key, matches
-from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.cohort.text import key, matches_pattern
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing, suggestion
 from glandwise.spec.model import ROLES, CohortSpec
 
 DOTTED = re.compile(r"[^\W\d][\w +-]*\.[^\s.].*")
@@ -70,7 +71,9 @@ def feature_columns(table: Table, spec: CohortSpec, uses: Uses) -> list[str]:
 
 
 def check_patterns(where: str, patterns: Iterable[str], headers: list[str], table: Table) -> None:
-    if idle := [pattern for pattern in patterns if not any(matches(h, pattern) for h in headers)]:
+    if idle := [
+        pattern for pattern in patterns if not any(matches_pattern(h, pattern) for h in headers)
+    ]:
         raise InputError(
             *(
                 f"cohort.{where}: '{pattern}' matches no column of {table.name}. "
@@ -104,4 +107,4 @@ def _candidates(table: Table, spec: CohortSpec, free: list[str], uses: Uses) -> 
 
 
 def _matches(header: str, patterns: Iterable[str]) -> bool:
-    return any(matches(header, pattern) for pattern in patterns)
+    return any(matches_pattern(header, pattern) for pattern in patterns)

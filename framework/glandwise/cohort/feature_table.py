@@ -10,8 +10,8 @@ from glandwise.cohort.cohort import SIZES, VARIANT, Cohort, Variant
 from glandwise.cohort.feature_columns import DOTTED, Uses, check_patterns, feature_columns
 from glandwise.cohort.rows import build_cohort, check_identities, set_aside_reserved
 from glandwise.cohort.table import Table
-from glandwise.cohort.text import key, matches
-from glandwise.errors import Problems, listing
+from glandwise.cohort.text import key, matches_pattern
+from glandwise.messages import Problems, listing
 from glandwise.spec.model import ROLES, CohortSpec
 
 
@@ -93,7 +93,7 @@ def _families(features: list[str], spec: CohortSpec, table: Table) -> list[str]:
             (
                 name
                 for name, patterns in spec.families.items()
-                if any(matches(feature, p) for p in patterns)
+                if any(matches_pattern(feature, p) for p in patterns)
             ),
             feature.partition(".")[0] if DOTTED.fullmatch(feature) else "other",
         )

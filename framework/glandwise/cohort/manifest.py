@@ -13,10 +13,11 @@ import shapely
 from glandwise.cohort.annotations import Annotator
 from glandwise.cohort.cohort import MPP_TOLERANCE, Cohort, Exclusion, Region
 from glandwise.cohort.rows import build_cohort, check_identities, set_aside_reserved
-from glandwise.cohort.slides.opening import open_slide, plausible
+from glandwise.cohort.slides.opening import is_plausible_mpp, open_slide
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, Problems, RegionError, listing
+from glandwise.errors import InputError, RegionError
+from glandwise.messages import Problems, listing
 from glandwise.paths import typed_path
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.outlines import polygonal
@@ -152,7 +153,7 @@ class Survey:
                     f"{name} has {max(mpp):.3g} um/px, too coarse for the segmenter "
                     f"'{segmenter}', which needs {coarsest:g} or finer.{hint}"
                 )
-        if stated and plausible(stated) and not np.allclose(mpp, stated, rtol=MPP_TOLERANCE):
+        if stated and is_plausible_mpp(stated) and not np.allclose(mpp, stated, rtol=MPP_TOLERANCE):
             self._remark("The given `mpp` is used, but differs from what the file states for", row)
         self._headers[image] = {
             "image": image,

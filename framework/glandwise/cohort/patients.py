@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from glandwise.cohort.suspects import may_name_patients, may_name_sites
 from glandwise.cohort.table import Table
-from glandwise.cohort.text import key, matches, one_spelling
-from glandwise.errors import InputError, Problems, listing
+from glandwise.cohort.text import key, matches_pattern, one_spelling
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing
 from glandwise.spec.model import ROLES, CohortSpec
 
 MOST_SHARED = 0.25  # of a site's patients: few people are treated at two hospitals
@@ -27,7 +28,9 @@ def require_clear_identities(
             with problems.gather():
                 _refuse_possible_patients(table, header, cells)
     for header, cells in others.items() if sites is None and seek_sites else ():
-        if may_name_sites(header, cells) and not any(matches(header, p) for p in spec.ignore):
+        if may_name_sites(header, cells) and not any(
+            matches_pattern(header, p) for p in spec.ignore
+        ):
             problems.add(
                 f"{table.name} has no `site` column, but '{header}' looks like one. Under "
                 f"`cohort`, write `columns: {{site: {header}}}`, or else `ignore: [{header}]`."

@@ -8,7 +8,8 @@ import pandas as pd
 from glandwise.cohort.cohort import IDENTITY, SIZES, VARIANT, Cohort
 from glandwise.cohort.table import Table
 from glandwise.cohort.text import key, one_spelling
-from glandwise.errors import InputError, Problems
+from glandwise.errors import InputError
+from glandwise.messages import Problems
 
 RESERVED = ("region", *SIZES, *VARIANT)
 

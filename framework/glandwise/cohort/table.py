@@ -20,7 +20,8 @@ from glandwise.cohort.numbers import (
     spreadsheet_advice,
 )
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, listing, suggestion
+from glandwise.errors import InputError
+from glandwise.messages import listing, suggestion
 
 MOST_PROBLEMS = 5  # of one sort in one table
 _SIMPLE = re.compile(r"[0-9.eE+\-]*")

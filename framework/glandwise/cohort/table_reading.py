@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 from glandwise.cohort import workbooks
 from glandwise.cohort.numbers import is_missing, is_number
 from glandwise.cohort.table import Table
-from glandwise.cohort.text import key, undefused
-from glandwise.errors import InputError, Problems, listing
+from glandwise.cohort.text import key, unescape_formula
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing
 from glandwise.spec.model import ROLES, TableFile
 
 SEPARATORS = "\t;,|"
@@ -92,7 +93,7 @@ def _text_rows(data: bytes, name: str) -> tuple[list[Row], str]:
     rows, line = [], 1
     try:
         for cells in reader:
-            rows.append(Row(line, [undefused(cell.strip()) for cell in cells]))
+            rows.append(Row(line, [unescape_formula(cell.strip()) for cell in cells]))
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

@@ -8,7 +8,8 @@ import pandas as pd
 from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.text import key, words_of
-from glandwise.errors import InputError, Problems, listing
+from glandwise.errors import InputError
+from glandwise.messages import Problems, listing
 from glandwise.plugin.analysis import Analysis, Event, Range
 
 CENSORED = "censored before the horizon"
@@ -35,11 +36,11 @@ def check_rows(cohort: Cohort, analysis: Analysis) -> None:
             else:
                 cohort.require(column, values)
     with problems.gather():
-        targets(cohort, analysis)
+        read_classes(cohort, analysis)
     if analysis.per_patient == "largest" and cohort.is_tiled:
         problems.add("of equal tiles none is the `largest`: use `per_patient: mean`, or `pool`")
     problems.raise_any()
-    if not included(cohort, analysis).any():
+    if not select_rows(cohort, analysis).any():
         raise InputError("no region meets all conditions of `where`")
 
 
@@ -47,7 +48,7 @@ def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> Non
     """Raise unless the rows that the analysis uses hold each of the classes."""
     if isinstance(analysis.target, str):
         cohort.require(analysis.target, classes)
-    present = set(targets(cohort, analysis)[included(cohort, analysis)])
+    present = set(read_classes(cohort, analysis)[select_rows(cohort, analysis)])
     if absent := [name for name in classes if key(name) not in present]:
         raise InputError(
             f"none of its regions has the class '{absent[0]}'. "
@@ -55,7 +56,7 @@ def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> Non
         )
 
 
-def included(cohort: Cohort, analysis: Analysis, ignoring: list[str] | None = None) -> Bools:
+def select_rows(cohort: Cohort, analysis: Analysis, ignoring: list[str] | None = None) -> Bools:
     """The rows that meet `where`. A range on what is yet to be measured leaves all rows."""
     chosen = np.ones(len(cohort.rows), bool)
     for column, values in analysis.where.items():
@@ -74,7 +75,7 @@ def reference_rows(cohort: Cohort, analysis: Analysis, reference: str) -> Bools:
     column = "label"
     if isinstance(analysis.target, str) and not cohort.matching(column, [reference]).any():
         column = analysis.target
-    return cohort.matching(column, [reference]) & included(
+    return cohort.matching(column, [reference]) & select_rows(
         cohort, analysis, ["label", *analysis.target_columns]
     )
 
@@ -86,12 +87,12 @@ def check_reference(cohort: Cohort, analysis: Analysis, reference: str | None) -
         raise InputError(f"`where` leaves no region with the reference label '{reference}'")
 
 
-def targets(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
+def read_classes(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
     """Each row's class, as a matching key."""
     if isinstance(analysis.target, str):
         return cohort.rows[cohort.column(analysis.target)].map(key)
     outcome = analysis.target
-    happened, time = follow_up(cohort, outcome.event, outcome.time)
+    happened, time = read_follow_up(cohort, outcome.event, outcome.time)
     cases = {
         "": happened.isna() | time.isna(),
         "1": (happened == 1) & (time <= outcome.horizon),
@@ -100,7 +101,7 @@ def targets(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
     return pd.Series(np.select(list(cases.values()), list(cases), CENSORED), time.index, dtype=str)
 
 
-def follow_up(
+def read_follow_up(
     cohort: Cohort, event: str | Event, time: str
 ) -> "tuple[pd.Series[float], pd.Series[float]]":
     """For each region: 1 if the event happened and 0 if not, and the time. Both may be NaN."""

@@ -19,7 +19,7 @@ def key(text: str) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
-def matches(name: str, pattern: str) -> bool:
+def matches_pattern(name: str, pattern: str) -> bool:
     """`*` and `?` are wildcards. A header such as `area [um]` also matches itself."""
     return key(name) == key(pattern) or fnmatchcase(key(name), key(pattern))
 
@@ -33,13 +33,13 @@ def one_spelling(texts: Iterable[str]) -> list[str]:
     return [spelling[key(text)] for text in texts]
 
 
-def defused(text: str) -> str:
+def escape_formula(text: str) -> str:
     """With an apostrophe before what a spreadsheet would run as a formula."""
     risky = text.startswith(FORMULA_STARTS) and not _NUMBER.fullmatch(text)
     return f"'{text}" if risky else text
 
 
-def undefused(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
 
 

@@ -16,8 +16,9 @@ from python_calamine import (
 )
 
 from glandwise.cohort.numbers import UNCOMPUTED
-from glandwise.cohort.text import undefused
-from glandwise.errors import InputError, suggestion
+from glandwise.cohort.text import unescape_formula
+from glandwise.errors import InputError
+from glandwise.messages import suggestion
 
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -83,4 +84,4 @@ def _text(value: object) -> str:
         return value.value
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
-    return undefused(str(value).strip())
+    return unescape_formula(str(value).strip())

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from glandwise.arrays import Floats, Ints
-from glandwise.errors import listing
 from glandwise.evaluation.learner import ModelName
 from glandwise.evaluation.measures import Measures
+from glandwise.messages import listing
 
 GOOD_AUC, LOPSIDED = 0.7, 0.4
 LEAST_TESTED, LEAST_OF_A_CLASS = 20, 5

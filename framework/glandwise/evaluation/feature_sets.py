@@ -1,10 +1,11 @@
 """From the patterns of feature sets to columns."""
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.text import matches
-from glandwise.errors import InputError, suggestion
+from glandwise.cohort.text import matches_pattern
+from glandwise.errors import InputError
 from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.modelling_parts import ChooseFrom
+from glandwise.messages import suggestion
 
 
 def resolve_sets(settings: Modelling, cohort: Cohort) -> dict[str, dict[str, list[str]]]:
@@ -27,7 +28,7 @@ def resolve_sets(settings: Modelling, cohort: Cohort) -> dict[str, dict[str, lis
 
 def _named(pattern: str, settings: Modelling, cohort: Cohort) -> list[str]:
     """The features that match; or else the one column of exactly this name."""
-    if features := [name for name in cohort.features.index if matches(name, pattern)]:
+    if features := [name for name in cohort.features.index if matches_pattern(name, pattern)]:
         return features
     try:
         column = cohort.column(pattern)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Variant
-from glandwise.errors import InputError, Problems, listing, suggestion
+from glandwise.errors import InputError
 from glandwise.evaluation.cut_offs import cut_off_cautions
 from glandwise.evaluation.intervals import with_intervals
 from glandwise.evaluation.learner import ModelName
@@ -15,6 +15,7 @@ from glandwise.evaluation.study import Study
 from glandwise.evaluation.trials import Trials
 from glandwise.evaluation.weak_labels import fit_with_pooling
 from glandwise.evaluation.wording import TITLES
+from glandwise.messages import Problems, listing, suggestion
 from glandwise.plugin.analysis import Result
 
 FILE = "model.glandwise"

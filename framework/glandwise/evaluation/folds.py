@@ -8,7 +8,7 @@ from glandwise.arrays import Bools, Ints, Texts
 
 
 @dataclass(frozen=True)
-class Split:
+class Fold:
     """The rows that are tested, and the sites and patients that nothing may learn from."""
 
     repeat: int
@@ -49,26 +49,26 @@ def class_mix(labels: Bools | Ints, groups: Ints) -> Ints:
     return lowest + highest
 
 
-def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> list[Split]:
+def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> list[Fold]:
     """One split for each site; or with `most`, that many splits over which sites are dealt."""
     names = np.unique(sites)
     count = min(most or len(names), len(names))
     splits = []
     for held in (names[first::count].tolist() for first in range(count)):
         test = np.isin(sites, held)
-        splits.append(Split(0, ", ".join(held), frozenset(held), frozenset(patients[test]), test))
+        splits.append(Fold(0, ", ".join(held), frozenset(held), frozenset(patients[test]), test))
     return splits
 
 
 def cross_validation(
     labels: Bools | Ints, patients: Texts, folds: int, repeats: int, seed: int
-) -> list[Split]:
+) -> list[Fold]:
     """Repeated and stratified, by patient. Repeats and folds are numbered from 0."""
     places = stratified_folds(
         labels, np.unique(patients, return_inverse=True)[1], folds, repeats, seed
     )
     return [
-        Split(repeat, str(fold), frozenset(), frozenset(patients[row == fold]), row == fold)
+        Fold(repeat, str(fold), frozenset(), frozenset(patients[row == fold]), row == fold)
         for repeat, row in enumerate(places)
         for fold in np.unique(row)
     ]

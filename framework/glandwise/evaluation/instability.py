@@ -8,7 +8,7 @@ from glandwise.evaluation.samples import Samples
 from glandwise.plugin.learning import Instability, StabilityMetric
 
 
-def instability(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
+def score_instability(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
     """Sites are compared within each class, and the classes' scores are averaged.
 
     Rows without a class may be any mix of classes, so they count only if no row has one.

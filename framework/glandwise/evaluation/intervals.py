@@ -46,7 +46,7 @@ class Estimate:
         return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
 
 
-def resampled(values: Floats, folds: int) -> Estimate:
+def estimate_over_folds(values: Floats, folds: int) -> Estimate:
     """The mean over the test folds of a cross-validation, which share their training rows.
 
     Nadeau and Bengio's correction adds the ratio of test to training rows to 1 / n.
@@ -69,7 +69,7 @@ def bootstrap_weights(labels: Bools, groups: Ints, rng: np.random.Generator) -> 
     return counts[:, groups]
 
 
-def holm(p: Floats) -> Floats:
+def adjust_by_holm(p: Floats) -> Floats:
     """Adjusted for the number of tests. A NaN is no test."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)

@@ -15,9 +15,9 @@ from glandwise.arrays import Bools, Floats, Ints, Texts
 from glandwise.errors import InputError
 from glandwise.evaluation.centring import centre_sites, varies_within_sites
 from glandwise.evaluation.fitting import Model, Prediction, fit_model
-from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
-from glandwise.evaluation.instability import instability
-from glandwise.evaluation.missing import informative
+from glandwise.evaluation.folds import Fold, cross_validation, hold_out_sites
+from glandwise.evaluation.instability import score_instability
+from glandwise.evaluation.missing import find_informative_columns
 from glandwise.evaluation.modelling import NONE as NONE
 from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.ranking import top_features
@@ -110,7 +110,7 @@ class Learner:
     odds_factor: float = 1
     """For the training rows that were censored before a horizon."""
 
-    def without(self, split: Split, inner: bool = False) -> Learner:
+    def without(self, split: Fold, inner: bool = False) -> Learner:
         def training(rows: Samples) -> Samples:
             return rows.take(split.training(rows.sites, rows.patients))
 
@@ -184,7 +184,7 @@ class Learner:
 
     @cached_property
     def usable(self) -> Bools:
-        usable = informative(self.train.matrix)
+        usable = find_informative_columns(self.train.matrix)
         if reason := self.design.target.why_unfit(self.train):
             self.notes.append(f"{reason}, so nothing is fitted.")
             usable[:] = False
@@ -205,7 +205,7 @@ class Learner:
                 return self.outer.instability
             self.notes.append("the stability filter needs reference rows from two training sites.")
             return np.full(len(design.names), np.nan)
-        found = instability(design.registry.build(stable.metric), reference, design.seed)
+        found = score_instability(design.registry.build(stable.metric), reference, design.seed)
         if found.notes:
             self.notes.append(f"{stable.source}: {' '.join(found.notes)}")
         return found.values
@@ -296,7 +296,7 @@ class Learner:
         rows = self.design.target.strata(self.train), self.train.patients
         return self._folds(cross_validation(*rows, INNER_PATIENT_FOLDS, 1, self.design.seed))
 
-    def _folds(self, splits: list[Split]) -> list[InnerFold]:
+    def _folds(self, splits: list[Fold]) -> list[InnerFold]:
         folds = []
         for split in splits:
             learner, test = self.without(split, inner=True), self.train.take(split.test)

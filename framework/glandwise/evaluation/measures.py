@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from glandwise.arrays import Bools, Floats, Texts
 from glandwise.evaluation import uncertainty
 from glandwise.evaluation.auc import weighted_auc
-from glandwise.evaluation.intervals import Estimate, resampled
+from glandwise.evaluation.intervals import Estimate, estimate_over_folds
 from glandwise.evaluation.learner import ModelName
 from glandwise.evaluation.modelling import NONE, Modelling
 from glandwise.evaluation.targets import Target
@@ -97,7 +97,7 @@ class Measures:
         """The usual test, its name, and whether it holds its error rate here."""
         values, rows = np.array([each.value for each in changes]), self.tested[fold].rows
         if repeated := self.settings.repeated:
-            return resampled(values, repeated.folds), "corrected resampled t-test", False
+            return estimate_over_folds(values, repeated.folds), "corrected resampled t-test", False
         if len(changes) > 1:
             return uncertainty.paired_t(values), "paired t-test over held-out sites", unfitted
         patients = self._patients[measure]

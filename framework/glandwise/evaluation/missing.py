@@ -7,7 +7,7 @@ from glandwise.arrays import Bools, Floats
 CONSTANT = 1e-12  # a relative range below this is rounding noise
 
 
-def informative(matrix: Floats) -> Bools:
+def find_informative_columns(matrix: Floats) -> Bools:
     """The columns that are neither constant nor missing in more than half of the rows."""
     present = ~np.isnan(matrix)
     low = np.min(matrix, axis=0, where=present, initial=np.inf)
@@ -24,6 +24,6 @@ def known_mean(values: Floats | list[Floats], axis: int | tuple[int, ...] = 0) -
     return mean
 
 
-def median_filled(matrix: Floats) -> Floats:
+def fill_with_medians(matrix: Floats) -> Floats:
     missing = np.isnan(matrix)
     return np.where(missing, np.nanmedian(matrix, axis=0), matrix) if missing.any() else matrix

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from pydantic import Field, model_validator
 
-from glandwise.errors import suggestion
 from glandwise.evaluation.modelling_parts import (
     AnyValidation,
     ChooseFrom,
@@ -21,6 +20,7 @@ from glandwise.evaluation.modelling_parts import (
     StabilityFilter,
     Validation,
 )
+from glandwise.messages import suggestion
 from glandwise.plugin.analysis import Analysis, Event, Namer
 from glandwise.plugin.learning import Classifier, RiskScore, Selector
 from glandwise.plugin.reference import References
@@ -148,6 +148,6 @@ class Modelling(Analysis):
         check_modelling(self, cohort)
 
     def methods(self, named: Namer) -> str:
-        from glandwise.evaluation.wording import sentences
+        from glandwise.evaluation.wording import describe_validation
 
-        return " ".join(sentences(self, named, "We", "measures"))
+        return " ".join(describe_validation(self, named, "We", "measures"))

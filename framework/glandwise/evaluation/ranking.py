@@ -4,7 +4,7 @@ import numpy as np
 
 from glandwise.arrays import Bools, Floats, Ints
 from glandwise.errors import PluginError, blame
-from glandwise.evaluation.missing import informative, median_filled
+from glandwise.evaluation.missing import fill_with_medians, find_informative_columns
 from glandwise.plugin.learning import Selector
 
 COPIES = 4  # shuffled in different ways, so that the luck of one shuffle matters little
@@ -23,14 +23,14 @@ def top_features(
 
     A feature with a weight under 1 looks that much weaker to the selector: see `weakened`.
     """
-    candidates = np.flatnonzero(informative(matrix))
+    candidates = np.flatnonzero(find_informative_columns(matrix))
     matrix, top = matrix[:, candidates], min(top, len(candidates))
     if not top:
         return candidates
     if not selector.handles_missing:
-        matrix = median_filled(matrix)
+        matrix = fill_with_medians(matrix)
     if weights is not None and np.any(weights[candidates] < 1):
-        matrix = weakened(matrix, weights[candidates], np.random.default_rng(seed))
+        matrix = weaken_features(matrix, weights[candidates], np.random.default_rng(seed))
         labels, groups = np.tile(labels, COPIES), np.tile(groups, COPIES)
     with blame(culprit := f"selector '{selector.name}'"):
         own = np.ascontiguousarray(matrix), labels.copy(), groups.copy()
@@ -40,7 +40,7 @@ def top_features(
     return candidates.take(np.array(ranked, int))
 
 
-def weakened(matrix: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+def weaken_features(matrix: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
     """Copies of the rows, where each feature keeps its own value in a share of them, its weight.
 
     Elsewhere it takes another row's. Its distribution stays, and its AUC's distance from 0.5

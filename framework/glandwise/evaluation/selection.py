@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glandwise.arrays import Bools, Floats
 from glandwise.cohort.text import key
-from glandwise.evaluation.instability import instability
+from glandwise.evaluation.instability import score_instability
 from glandwise.evaluation.ranking import top_features
 from glandwise.evaluation.samples import Samples
 from glandwise.plugin.learning import Selector, StabilityMetric
-from glandwise.plugin.reference import Choice, built
+from glandwise.plugin.reference import Choice, build_plugin
 
 
 class _Keeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -49,7 +49,7 @@ class SelectTop(_Keeper):
         classes = np.unique(target)
         if len(classes) != 2:
             raise ValueError(f"selection needs two classes, but y has {len(classes)} class(es)")
-        selector, labels = built(Selector.kind, self.selector), target == classes[1]
+        selector, labels = build_plugin(Selector.kind, self.selector), target == classes[1]
         self.ranked_ = top_features(selector, matrix, labels, patients, self.top, self.seed)
         return self
 
@@ -97,8 +97,8 @@ class KeepStable(_Keeper):
             samples = samples.take(samples.of_class(str(self.reference)))
         if len(set(samples.sites)) < 2:
             raise ValueError("KeepStable needs reference rows from two or more sites")
-        metric = built(StabilityMetric.kind, self.metric)
-        self.instability_ = instability(metric, samples.per_patient("mean"), self.seed).values
+        metric = build_plugin(StabilityMetric.kind, self.metric)
+        self.instability_ = score_instability(metric, samples.per_patient("mean"), self.seed).values
         return self
 
     def _get_support_mask(self) -> Bools:

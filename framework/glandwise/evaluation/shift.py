@@ -7,7 +7,7 @@ import pandas as pd
 
 from glandwise.arrays import Floats
 from glandwise.evaluation.auc import auc
-from glandwise.evaluation.intervals import Estimate, holm
+from glandwise.evaluation.intervals import Estimate, adjust_by_holm
 from glandwise.evaluation.model_file import SavedFeature
 
 LEAST_SHIFT = 0.15  # of the AUC from 0.5: about half a standard deviation
@@ -18,7 +18,7 @@ MORE_MISSING = 0.25
 def feature_shifts(features: list[SavedFeature], matrix: Floats) -> pd.DataFrame:
     """`auc` is the chance that a new value exceeds a training value, and `p` its rank-sum test."""
     table = pd.DataFrame(list(map(_compared, features, matrix.T)))
-    table["p"] = holm(table["p"].to_numpy(float))
+    table["p"] = adjust_by_holm(table["p"].to_numpy(float))
     moved = ((table["auc"] - 0.5).abs() >= LEAST_SHIFT) & (table["p"] < 0.05)
     lacking = table["missing"] - table["training_missing"] >= MORE_MISSING
     return table.assign(shifted=moved | lacking | (table["far_outside"] >= 0.5))

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Variant
-from glandwise.cohort.targets import included, reference_rows, targets
+from glandwise.cohort.targets import read_classes, reference_rows, select_rows
 from glandwise.cohort.text import key
-from glandwise.errors import PluginError, blame, listing
+from glandwise.errors import PluginError, blame
 from glandwise.evaluation.samples import Samples
 from glandwise.extraction.outputs import Outputs, Revisitor
 from glandwise.extraction.recipe import Recipe, Step
+from glandwise.messages import listing
 from glandwise.plugin.analysis import Analysis, Result
 from glandwise.plugin.learning import Risk, RiskScore
 from glandwise.plugin.reference import Reference
@@ -98,7 +99,9 @@ class Study:
 
         The matrix holds all features, then any other `columns` of the cohort.
         """
-        samples = self.all_samples(analysis, variant, columns).take(included(self.cohort, analysis))
+        samples = self.all_samples(analysis, variant, columns).take(
+            select_rows(self.cohort, analysis)
+        )
         if classes is not None:
             samples = samples.take(np.isin(samples.targets, [key(name) for name in classes]))
         return samples.per_patient(analysis.per_patient)
@@ -109,7 +112,7 @@ class Study:
         """The rows on which sites are compared, one a patient. Without a label, all classes."""
         samples = self.all_samples(analysis, variant, columns)
         if label is None:
-            samples = samples.take(included(self.cohort, analysis))
+            samples = samples.take(select_rows(self.cohort, analysis))
         else:
             samples = replace(samples, targets=np.full(len(samples), key(label)))
             samples = samples.take(reference_rows(self.cohort, analysis, label))
@@ -119,7 +122,7 @@ class Study:
 
     def left_out(self, analysis: Analysis, classes: Sequence[str]) -> list[str]:
         """A note that counts the rows which meet `where` but have neither class."""
-        found = targets(self.cohort, analysis)[included(self.cohort, analysis)]
+        found = read_classes(self.cohort, analysis)[select_rows(self.cohort, analysis)]
         counts = found[~found.isin([key(name) for name in classes])].value_counts().sort_index()
         others = listing(f"{count} {name or 'without a value'}" for name, count in counts.items())
         return [f"Regions of neither class are left out: {others}."] * bool(others)
@@ -140,7 +143,9 @@ class Study:
 
     def about(self, variant: Variant, text: str) -> str:
         """A title or sentence that names its variant, if there are several."""
-        return f"[{variant}] {text}" if len(self.variants) > 1 else text
+        if len(self.variants) == 1:
+            return text
+        return f"With {self.cohort.name_variant(variant)}: {text}"
 
     @property
     def recipe(self) -> Recipe | None:
@@ -156,6 +161,6 @@ class Study:
             rows["region"].to_numpy(str),
             rows["patient"].to_numpy(str),
             rows["site"].to_numpy(str),
-            targets(self.cohort, analysis).to_numpy(str),
+            read_classes(self.cohort, analysis).to_numpy(str),
             self.values(variant)["area_um2"].to_numpy(float),
         )

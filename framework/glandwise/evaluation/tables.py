@@ -8,7 +8,7 @@ import pandas as pd
 
 from glandwise.arrays import Floats, Texts
 from glandwise.evaluation.fitting import Prediction
-from glandwise.evaluation.intervals import holm
+from glandwise.evaluation.intervals import adjust_by_holm
 from glandwise.evaluation.learner import Choice, Design, ModelName, Option
 from glandwise.evaluation.measures import Measures, within_site_auc
 from glandwise.evaluation.modelling import NONE
@@ -104,14 +104,16 @@ def _comparisons(measures: Measures) -> pd.DataFrame:
         [(*a, *b, each.difference.value, each.difference.p()) for (a, b), each in found.items()],
         columns=[*MODEL, *(f"versus_{name}" for name in MODEL), difference, "p_unadjusted"],
     )
-    table["p"] = holm(table["p_unadjusted"].to_numpy(float))
+    table["p"] = adjust_by_holm(table["p_unadjusted"].to_numpy(float))
     table["test"] = [f"{each.test}, Holm-adjusted" for each in found.values()]
     table["p_published"] = [each.p_published for each in found.values()]
     table["published_test"] = [each.published_test for each in found.values()]
     for name in (name for name in measures.names if name in ("accuracy", "kappa")):
         others = [measures.compare(*pair, measures.names.index(name)) for pair in found]
         table[f"{name}_difference"] = [c.difference.value if c else np.nan for c in others]
-        table[f"{name}_p"] = holm(np.array([c.difference.p() if c else np.nan for c in others]))
+        table[f"{name}_p"] = adjust_by_holm(
+            np.array([c.difference.p() if c else np.nan for c in others])
+        )
         table[f"{name}_p_published"] = [c.p_published if c else np.nan for c in others]
     return table
 

@@ -12,11 +12,11 @@ import pandas as pd
 
 from glandwise.arrays import Bools, Floats
 from glandwise.cohort.cohort import Variant
-from glandwise.cohort.targets import CENSORED, included
-from glandwise.errors import InputError, listing
+from glandwise.cohort.targets import CENSORED, select_rows
+from glandwise.errors import InputError
 from glandwise.evaluation.feature_sets import resolve_sets
 from glandwise.evaluation.fitting import Prediction
-from glandwise.evaluation.folds import Split, cross_validation, hold_out_sites
+from glandwise.evaluation.folds import Fold, cross_validation, hold_out_sites
 from glandwise.evaluation.importance import importance_in
 from glandwise.evaluation.learner import Choice, Design, Learner, ModelName, Option
 from glandwise.evaluation.modelling import NONE, Modelling
@@ -25,6 +25,7 @@ from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.uncertainty import make_probes
 from glandwise.evaluation.weak_labels import bags_of, fit_with_pooling
+from glandwise.messages import listing
 
 BATCHES = 24  # of a variant's folds: each batch sends the matrix to a worker once
 
@@ -34,7 +35,7 @@ class TestedFold:
     """What each model, fitted without a fold's rows, says of them."""
 
     __test__ = False
-    split: Split
+    split: Fold
     rows: Samples
     """The test rows, without their features. Those that were censored early have no class."""
     chosen: dict[Choice, Option] = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Trials:
     censored: Samples
     risks: pd.DataFrame
     """The published scores, by region. They rise as the models' scores do."""
-    splits: list[Split]
+    splits: list[Fold]
     probes: Floats
     """Made-up rows. How far the folds disagree on them sets the width of intervals."""
 
@@ -72,7 +73,7 @@ class Trials:
         design = _design(settings, study, variant)
         extra = design.names[design.features :]
         everyone = study.all_samples(settings, variant, extra)
-        rows = design.target.assign(everyone.take(included(study.cohort, settings)))
+        rows = design.target.assign(everyone.take(select_rows(study.cohort, settings)))
         rows = rows.per_patient(settings.per_patient)
         known = ~rows.of_class(CENSORED)
         risks = _risks(settings, study, rows.take(known), notes)
@@ -103,7 +104,7 @@ class Trials:
         with config_context(assume_finite=True):
             return [self._fold(split) for split in self.splits]
 
-    def _fold(self, split: Split) -> TestedFold:
+    def _fold(self, split: Fold) -> TestedFold:
         learner, test = self.learner.without(split), self.learner.train.take(split.test)
         design, held = learner.design, ~split.training(self.censored.sites, self.censored.patients)
         if design.target.names and len(set(test.targets)) < 2:
@@ -161,7 +162,7 @@ def _pooled(fold: TestedFold, design: Design, poolings: Mapping[ModelName, Pooli
 
 def gather_notes(folds: list[TestedFold]) -> Iterator[str]:
     """Each note once, with the folds that it is about."""
-    splits: dict[str, list[Split]] = defaultdict(list)
+    splits: dict[str, list[Fold]] = defaultdict(list)
     for fold in folds:
         for note in dict.fromkeys(fold.notes):
             splits[note].append(fold.split)
@@ -207,7 +208,7 @@ def _risks(settings: Modelling, study: Study, samples: Samples, notes: list[str]
     return risks
 
 
-def _splits(learner: Learner, censored: Samples, study: Study, notes: list[str]) -> list[Split]:
+def _splits(learner: Learner, censored: Samples, study: Study, notes: list[str]) -> list[Fold]:
     settings, samples, cohort = learner.design.settings, learner.train, study.cohort
     if not len(samples):
         return []
@@ -219,7 +220,7 @@ def _splits(learner: Learner, censored: Samples, study: Study, notes: list[str])
         if not test.any():
             notes.append("The test cohort has no row of either class.")
             return []
-        return [Split(0, ", ".join(holdout.test), frozenset(), patients, test)]
+        return [Fold(0, ", ".join(holdout.test), frozenset(), patients, test)]
     if repeated := settings.repeated:
         sizes = repeated.folds, repeated.repeats
         splits = cross_validation(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.targets import check_reference, included, targets
-from glandwise.errors import InputError, Problems, listing
+from glandwise.cohort.targets import check_reference, read_classes, select_rows
+from glandwise.errors import InputError
 from glandwise.evaluation import tables
 from glandwise.evaluation.auc import auc
 from glandwise.evaluation.feature_sets import resolve_sets
@@ -21,6 +21,7 @@ from glandwise.evaluation.study import Study
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold, Trials, gather_notes
 from glandwise.evaluation.weak_labels import bags_of
+from glandwise.messages import Problems, listing
 from glandwise.plugin.analysis import Range, Result
 
 COPIES_IN_A_FOLD = 30  # of the feature matrix, at the peak of `sfs`
@@ -87,9 +88,9 @@ def count_sites(settings: Modelling, cohort: Cohort) -> int:
     names = (cohort.rows[role].to_numpy(str) for role in ("region", "patient", "site"))
     regions, patients, sites = names
     try:
-        classes, nothing = targets(cohort, settings).to_numpy(str), np.zeros(len(sites))
+        classes, nothing = read_classes(cohort, settings).to_numpy(str), np.zeros(len(sites))
         rows = Samples(nothing, regions, patients, sites, classes, nothing)
-        rows = rows.take(included(cohort, settings, ranges))
+        rows = rows.take(select_rows(cohort, settings, ranges))
         return len(set(settings.model_target(cohort).assign(rows).sites))
     except InputError:  # `check` reports it
         return len(set(sites))
@@ -129,7 +130,9 @@ def _check_pool(settings: Modelling, pool: Pool, kind: str, cohort: Cohort) -> N
     if pool.how == "top" and kind == "several_classes":
         raise InputError("`pool`: several classes have no highest tiles, so write `how: mean`")
     if pool.how == "mean" and kind != "time_to_event":
-        rows = cohort.rows.assign(label=targets(cohort, settings))[included(cohort, settings)]
+        rows = cohort.rows.assign(label=read_classes(cohort, settings))[
+            select_rows(cohort, settings)
+        ]
         classes = rows.groupby([rows[pool.by], rows["patient"]])["label"].nunique()
         if len(mixed := classes[classes > 1]):
             names = listing(mixed.index.get_level_values(0), 5)

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from glandwise.errors import in_words
 from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.modelling_parts import ChooseFrom, Pool, StabilityFilter
+from glandwise.messages import in_words
 from glandwise.plugin.analysis import Namer, Outcome
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
 
 
-def sentences(settings: Modelling, named: Namer, opening: str, measures: str) -> Iterator[str]:
+def describe_validation(
+    settings: Modelling, named: Namer, opening: str, measures: str
+) -> Iterator[str]:
     """`opening` leads up to "trained", as in "To tell a from b, we". `measures` is like "AUCs"."""
     features = "the features" if settings.feature_sets else "all features"
     if settings.selectors:

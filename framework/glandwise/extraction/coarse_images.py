@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.errors import Problems, listing
 from glandwise.extraction.harvest import Harvest
 from glandwise.extraction.recipe import Recipe, Step
+from glandwise.messages import Problems, listing
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import Segmenter

@@ -12,7 +12,7 @@ import pandas as pd
 
 from glandwise.cohort.cohort import QUALITY, SIZES, Cohort, Region
 from glandwise.cohort.text import key
-from glandwise.errors import RegionError, listing
+from glandwise.errors import RegionError
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.coarse_images import missing_feature_notes, refuse_mixed_enlarging
 from glandwise.extraction.exports import geojson_files
@@ -20,7 +20,8 @@ from glandwise.extraction.harvest import Answers, Harvest, Order
 from glandwise.extraction.outputs import Revisitor, on_regions
 from glandwise.extraction.recipe import Recipe
 from glandwise.extraction.specimen import Specimen
-from glandwise.extraction.splitting import Sheet, measure_parts
+from glandwise.extraction.splitting import MapBackground, measure_parts
+from glandwise.messages import listing
 from glandwise.plugin.tasks import RegionTask
 from glandwise.usable.copies import find_copies
 from glandwise.usable.flags import quality_table, without_blurred
@@ -42,7 +43,7 @@ class Extraction:
     digests: dict[Path, str] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
-    sheets: dict[str, Sheet] = field(default_factory=dict)
+    sheets: dict[str, MapBackground] = field(default_factory=dict)
     """Of the slides that were split, by the name of the whole."""
 
     def notes_on_copies(self) -> list[str]:

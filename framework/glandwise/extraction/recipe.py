@@ -17,7 +17,8 @@ from glandwise.arrays import Floats
 from glandwise.cohort.cohort import Variant
 from glandwise.cohort.text import key
 from glandwise.digests import digest
-from glandwise.errors import InputError, PluginError, blame, in_words, listing
+from glandwise.errors import InputError, PluginError, blame
+from glandwise.messages import in_words, listing
 from glandwise.paths import typed_path
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import Code, code_of

@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Region, Variant
-from glandwise.errors import InputError, RegionError, listing
+from glandwise.errors import InputError, RegionError
 from glandwise.extraction.exports import geojson_files, write_outlines
 from glandwise.extraction.harvest import Answers, Harvest, Order
 from glandwise.extraction.outputs import on_regions
 from glandwise.extraction.packing import Arrays
 from glandwise.extraction.part import Part, Whole
 from glandwise.extraction.specimen import Specimen
+from glandwise.messages import listing
 from glandwise.tissue.outlines import area_of
 from glandwise.usable.copies import Signature
 from glandwise.workers import Workers
@@ -27,7 +28,7 @@ SHEET_SIDE = 1200
 LARGE_MM2, SHARE_MM2 = 40.0, 25.0  # a smaller slide is done before more workers have started
 
 
-class Sheet(NamedTuple):
+class MapBackground(NamedTuple):
     """What a slide's map is drawn on."""
 
     canvas: Arrays
@@ -42,7 +43,7 @@ class Crop(NamedTuple):
     """From all or some of one slide's parts."""
 
     parts: list[tuple[Region, Harvest | RegionError]]
-    sheet: Sheet
+    sheet: MapBackground
     signature: Signature
 
 
@@ -77,7 +78,7 @@ def measure_parts(
     order: Order,
     workers: Workers,
     geojson: Path | None,
-) -> tuple[Answers, dict[str, Sheet]]:
+) -> tuple[Answers, dict[str, MapBackground]]:
     """The cohort of the parts with what each gave, and each slide's picture."""
     wholes = _wholes(specimens)
     counts, order = _prepare_large(wholes, workers), replace(order, canvas=False)
@@ -164,13 +165,13 @@ def _deal_out(whole: Whole) -> None:
         whole.part(region).deal_out()
 
 
-def _sheet(whole: Whole) -> Sheet:
+def _sheet(whole: Whole) -> MapBackground:
     def offset() -> Arrays:
         return {"offset": np.array(whole.slide.info.bounds_offset)}
 
     left, top = whole.store.fetch("offset", [], offset)["offset"].tolist()
     canvas = whole.canvas_arrays(whole.variants[0], SHEET_SIDE)
-    return Sheet(canvas, whole.usable.outline, whole.region.mpp, (left, top))
+    return MapBackground(canvas, whole.usable.outline, whole.region.mpp, (left, top))
 
 
 def _cohort_of_parts(

@@ -9,8 +9,9 @@ import numpy as np
 
 from glandwise import limits
 from glandwise.arrays import Bytes
-from glandwise.errors import PluginError, RegionError, blame, listing
+from glandwise.errors import PluginError, RegionError, blame
 from glandwise.extraction.recipe import Step, declared_layers_of
+from glandwise.messages import listing
 from glandwise.plugin import measuring
 from glandwise.plugin.features import Feature, FeatureFamily, Measure
 from glandwise.plugin.imaging import GLANDS, NUCLEI, Normalizer, Segmenter

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -98,31 +98,42 @@ Classes = Annotated[
 
 @dataclass(frozen=True)
 class Picture:
+    """A picture for an `Exhibit`. `Overlays` makes those of a region with its outlines."""
+
     caption: str
+    """It should name the region."""
     jpeg: bytes
+    mpp: float | None = None
+    """The picture's pixel size in um. With it, the report draws a scale bar."""
+    outlines: Mapping[str, str] = field(default_factory=dict)
+    """SVG path data in half pixels, by layer. The reader can switch each layer on and off."""
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    """For the report: a DataFrame, a matplotlib `Figure`, or a list of rows of `Picture`s."""
+    """A table, a figure or pictures for the report."""
 
     title: str
     caption: str
     content: Any
+    """A DataFrame, a matplotlib `Figure`, or a list of rows of `Picture`s."""
+    shows_answer: bool = False
+    """Whether this figure shows the result's `answer`, and so may open the report."""
 
 
 @dataclass
 class Result:
-    """What an analysis gives. Each table is written as `NAME.csv` in the analysis's folder."""
+    """What an analysis gives. All parts are optional."""
 
     tables: dict[str, DataFrame] = field(default_factory=dict)
+    """Each is written as `NAME.csv` in the analysis's folder."""
     findings: list[str] = field(default_factory=list)
-    """Sentences that open the report."""
+    """Sentences that open the analysis's part of the report."""
     notes: list[str] = field(default_factory=list)
     """What was left out or could not be computed, and why."""
     exhibits: list[Exhibit] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """Reasons to distrust the study. They stand out at the top of the report."""
+    """Reasons to distrust the study. They follow the answers at the top of the report."""
     failures: list[str] = field(default_factory=list)
     """Inputs that could not be read. The command then ends with exit code 3."""
     files: dict[str, bytes] = field(default_factory=dict)
@@ -132,6 +143,11 @@ class Result:
     instability: Callable[[Variant, Texts], Floats] | None = None
     """Lets the analysis serve as a stability filter: one value a feature (higher is worse), from
     the given regions and no others."""
+    answer: str = ""
+    """What was found, in one to three plain sentences for someone who has not seen the spec. It
+    opens the report, and the terminal prints it. Without it, the `findings` take its place."""
+    terms: dict[str, str] = field(default_factory=dict)
+    """A sentence that explains each technical term. It follows the term's first use."""
 
 
 class Analysis(Plugin):

@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from glandwise.errors import suggestion
+from glandwise.messages import suggestion
 from glandwise.paths import typed_path
 
 

@@ -8,11 +8,12 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from glandwise.digests import digest
-from glandwise.errors import CORE, InputError, listing
+from glandwise.errors import CORE, InputError
+from glandwise.messages import listing
 from glandwise.plugin.base import Settings
 from glandwise.plugin.imports import Imports
 from glandwise.plugin.libraries import library_versions
-from glandwise.plugin.loaded_files import edited, first_digest
+from glandwise.plugin.loaded_files import find_edited, first_digest
 
 
 @dataclass
@@ -39,14 +40,14 @@ class Code:
 
     def require_unedited(self) -> None:
         """A module that is imported late would otherwise run new code under the old digest."""
-        _refuse(edited({*self.own, *self.borrowed} - self.pinned))
+        _refuse(find_edited({*self.own, *self.borrowed} - self.pinned))
 
     def kept_reads(self, files: set[Path]) -> Mapping[Path, str]:
         """Given what a call has opened: what only the first call did, and may have kept."""
         if self._first_reads is None:
             self._first_reads = {file: first_digest(file) for file in files}
         kept = {file: old for file, old in self._first_reads.items() if file not in files}
-        _refuse(edited(kept))
+        _refuse(find_edited(kept))
         return kept
 
 

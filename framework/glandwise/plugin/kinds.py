@@ -2,7 +2,8 @@
 
 import re
 
-from glandwise.errors import InputError, suggestion
+from glandwise.errors import InputError
+from glandwise.messages import suggestion
 from glandwise.plugin.analysis import Analysis
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import (

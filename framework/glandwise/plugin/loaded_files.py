@@ -26,7 +26,7 @@ def first_digest(file: Path) -> str:
     return _met[file][1]
 
 
-def edited(files: Iterable[Path]) -> list[Path]:
+def find_edited(files: Iterable[Path]) -> list[Path]:
     """Those whose content is no longer what this process first met."""
     touched = (file for file in files if file in _met and _stamp(file) != _met[file][0])
     return [file for file in touched if _digest(file) != _met[file][1]]
@@ -62,7 +62,7 @@ def run_file(file: Path, source: bytes) -> ModuleType:
 
 def forget_edited() -> None:
     """If a helper or a data file of a plugin file has changed, they are all imported afresh."""
-    if edited(local := set(_met) - installed_files()):
+    if find_edited(local := set(_met) - installed_files()):
         forget(local)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from glandwise.arrays import Floats
-from glandwise.errors import PluginError, blame, listing
+from glandwise.errors import PluginError, blame
+from glandwise.messages import listing
 from glandwise.plugin.features import Feature, FeatureFamily, Measure
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.tissue import Tissue

@@ -60,7 +60,7 @@ def reference_to(kind: str, written: Any, registry: Registry) -> Reference[Any]:
     return _checked(kind, written, {"registry": registry})
 
 
-def built(kind: str, choice: Plugin | Choice) -> Any:
+def build_plugin(kind: str, choice: Plugin | Choice) -> Any:
     """The plugin itself, or the installed one that a name or `{name: parameters}` stands for."""
     if isinstance(choice, Plugin):
         return choice
@@ -98,9 +98,9 @@ def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin
         raise ValueError(str(error)) from None
     alias = given.pop("as", name)
     # Validated under its name, an error's location is the path to it in the spec.
-    built = _under_name(plugin).validate_python({name: given}, context=context)[name]
+    build_plugin = _under_name(plugin).validate_python({name: given}, context=context)[name]
     alias = _under_name(Alias).validate_python({name: {"as": alias}})[name]["as"]
-    return Reference(built, alias, given, context["folder"])
+    return Reference(build_plugin, alias, given, context["folder"])
 
 
 def name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:

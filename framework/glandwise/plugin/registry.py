@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import pluggy
 
 from glandwise.digests import digest
-from glandwise.errors import GlandwiseError, InputError, listing, suggestion
+from glandwise.errors import GlandwiseError, InputError
+from glandwise.messages import listing, suggestion
 from glandwise.plugin import hooks, loaded_files
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of, imports_of
@@ -62,7 +63,7 @@ class Registry:
             origin = f"{name} {point.dist.version}" if point.dist else name
             if self._add(origin, point.load, f"{origin} (entry point '{point.name}')"):
                 source = loaded_files.package_files(point.module)
-                self._edited |= {origin} if loaded_files.edited(source) else set()
+                self._edited |= {origin} if loaded_files.find_edited(source) else set()
                 loaded = digest([*map(loaded_files.first_digest, source)])
                 self._packages[name] = f"{origin}, source {loaded[:12]}"
         with loaded_files.LOADING:

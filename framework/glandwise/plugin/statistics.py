@@ -14,7 +14,7 @@ TOLERANCE = 1e-9
 """Numbers that differ by less than this share of their size are equal but for rounding."""
 
 
-def denoised(values: ArrayLike, scale: ArrayLike) -> Floats:
+def remove_rounding_noise(values: ArrayLike, scale: ArrayLike) -> Floats:
     """Exactly 0 for rounding noise, which a stability test would take for a signal."""
     return np.where(np.abs(values) <= TOLERANCE * np.abs(scale), 0.0, values)
 
@@ -34,7 +34,7 @@ class Sample:
     def sd(self) -> float:
         if len(self.values) < 2:
             return math.nan
-        return float(denoised(self.values.std(ddof=1), self.mean))
+        return float(remove_rounding_noise(self.values.std(ddof=1), self.mean))
 
     @cached_property
     def ordered(self) -> Floats:
@@ -47,7 +47,7 @@ class Sample:
         return float(low + (high - low) * (place % 1))
 
     def between(self, low: float, high: float) -> float:
-        return float(denoised(self.percentile(high) - self.percentile(low), self.mean))
+        return float(remove_rounding_noise(self.percentile(high) - self.percentile(low), self.mean))
 
     def min_max(self) -> float:
         sizes = np.abs(self.values)
@@ -58,7 +58,7 @@ class Sample:
         if not self.sd > 0:
             return math.nan
         scores = (self.values - self.mean) / self.values.std()
-        return float(denoised(np.mean(scores**2 * scores ** (order - 2)), 1))
+        return float(remove_rounding_noise(np.mean(scores**2 * scores ** (order - 2)), 1))
 
 
 class Statistic(NamedTuple):

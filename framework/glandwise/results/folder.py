@@ -11,7 +11,8 @@ from pathlib import Path
 import filelock
 
 from glandwise.digests import sha256
-from glandwise.errors import InputError, listing
+from glandwise.errors import InputError
+from glandwise.messages import listing
 
 STATE = ".glandwise"
 LAST = "run.json"  # goes first and comes last, so it marks a whole set of results

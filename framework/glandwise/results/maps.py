@@ -19,9 +19,9 @@ from PIL import Image
 
 from glandwise.cohort.cohort import Cohort, Region
 from glandwise.extraction.exports import file_stems, geojson_features, in_qupath, write_features
-from glandwise.extraction.splitting import Sheet
+from glandwise.extraction.splitting import MapBackground
 from glandwise.plugin.analysis import Exhibit, Picture, Result
-from glandwise.report import plain
+from glandwise.report import escape_dollars
 from glandwise.tissue.drawing import Canvas
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import rasterise
@@ -76,7 +76,10 @@ def held_out_shading(result: Result) -> Shading | None:
 
 
 def write_maps(
-    folder: Path, cohort: Cohort, sheets: Mapping[str, Sheet], shadings: Mapping[str, Shading]
+    folder: Path,
+    cohort: Cohort,
+    sheets: Mapping[str, MapBackground],
+    shadings: Mapping[str, Shading],
 ) -> list[Exhibit]:
     """For each slide a GeoJSON, and a PNG for each shading. Gives some of them for the report."""
     parts = defaultdict(list)
@@ -104,7 +107,9 @@ def write_maps(
     ]
 
 
-def draw_map(title: str, regions: list[Region], sheet: Sheet, shading: Shading) -> Image.Image:
+def draw_map(
+    title: str, regions: list[Region], sheet: MapBackground, shading: Shading
+) -> Image.Image:
     """The tissue, and beside or below it the same tissue coloured by the values."""
     canvas = Canvas.from_arrays(sheet.canvas)
     values = shading.values.reindex([region.id for region in regions]).to_numpy(float)
@@ -125,14 +130,16 @@ def draw_map(title: str, regions: list[Region], sheet: Sheet, shading: Shading) 
     for axes, rgb in zip(panels, (canvas.rgb, shaded), strict=True):
         axes.imshow(rgb, extent=(left, right, bottom, top), interpolation_stage="data")
     panels[1].set_xlabel("mm")
-    figure.colorbar(shading.colours, ax=list(panels), shrink=0.6, label=plain(shading.title))
-    figure.suptitle(plain(title[-60:]))
+    figure.colorbar(
+        shading.colours, ax=list(panels), shrink=0.6, label=escape_dollars(shading.title)
+    )
+    figure.suptitle(escape_dollars(title[-60:]))
     (drawing := FigureCanvasAgg(figure)).draw()  # type: ignore[no-untyped-call]
     return Image.fromarray(np.asarray(drawing.buffer_rgba())[..., :3])  # type: ignore[no-untyped-call]
 
 
 def _write_geojson(
-    path: Path, regions: list[Region], sheet: Sheet, shadings: Mapping[str, Shading]
+    path: Path, regions: list[Region], sheet: MapBackground, shadings: Mapping[str, Shading]
 ) -> None:
     """Each part has all values as measurements, and the colour of the first."""
     ids, first = [region.id for region in regions], next(iter(shadings.values()))

@@ -5,7 +5,8 @@ from importlib.metadata import version
 from typing import Any
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.errors import blame, in_words
+from glandwise.errors import blame
+from glandwise.messages import in_words
 from glandwise.plugin.analysis import Analysis, Outcome, Range
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import NUCLEI

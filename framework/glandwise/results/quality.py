@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.errors import in_words, listing
+from glandwise.messages import in_words, listing
 from glandwise.usable.flags import flaws_of
 
 LEAST_GROUP = 5

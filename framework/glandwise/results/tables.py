@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort, Exclusion
-from glandwise.cohort.text import defused
+from glandwise.cohort.text import escape_formula
 from glandwise.digests import sha256
 from glandwise.results.folder import replacing
 
@@ -80,13 +80,15 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         elif not pd.api.types.is_numeric_dtype(dtype):
             cells = table[column].astype(object)
             changed = {
-                c: defused(c) for c in cells.unique() if isinstance(c, str) and defused(c) != c
+                c: escape_formula(c)
+                for c in cells.unique()
+                if isinstance(c, str) and escape_formula(c) != c
             }
             safe[column] = cells.replace(changed) if changed else cells
     path.parent.mkdir(parents=True, exist_ok=True)
     safe.to_csv(
         path,
         index=False,
-        header=[defused(str(name)) for name in table.columns],
+        header=[escape_formula(str(name)) for name in table.columns],
         lineterminator="\n",
     )

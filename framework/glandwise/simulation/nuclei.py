@@ -24,7 +24,7 @@ STROMAL_RADIUS_UM, STROMAL_PER_UM2 = 2.4, 6e-4
 
 
 @dataclass(frozen=True)
-class Nuclei:
+class SimulatedNuclei:
     outlines: Glands
     darkness: Floats
     """The amount of haematoxylin in each."""
@@ -32,7 +32,7 @@ class Nuclei:
 
 def lay_out_nuclei(
     glands: list[Gland], severity: float, side_um: float, rng: np.random.Generator
-) -> Nuclei:
+) -> SimulatedNuclei:
     """A row of nuclei in each gland's wall, and spindles in the stroma. No two overlap.
 
     With severity, those of the glands get larger, paler, more varied and less orderly.
@@ -57,7 +57,7 @@ def lay_out_nuclei(
     kept &= radii > SMALLEST_UM
     flat = points[kept].view(float).reshape(-1, 2)
     outlines = Glands(flat, len(ANGLES) * np.arange(kept.sum() + 1))
-    return Nuclei(outlines, darkness * rng.lognormal(0, 0.08, len(outlines)))
+    return SimulatedNuclei(outlines, darkness * rng.lognormal(0, 0.08, len(outlines)))
 
 
 def _row(gland: Gland, spacing_um: float) -> Floats:

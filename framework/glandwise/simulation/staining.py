@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from glandwise.arrays import Bytes, Floats
 from glandwise.simulation.layout import Gland
-from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
+from glandwise.simulation.nuclei import SimulatedNuclei, lay_out_nuclei
 from glandwise.tissue.grid import Grid
 from glandwise.tissue.objects import Glands
 
@@ -35,7 +35,7 @@ def paint_tissue(
     mpp: float,
     laboratory: Laboratory,
     rng: np.random.Generator,
-    nuclei: Nuclei | None = None,
+    nuclei: SimulatedNuclei | None = None,
 ) -> Bytes:
     """A square RGB picture, `side` pixels wide. Unless nuclei are given, it gets grade 3's."""
 
@@ -61,7 +61,7 @@ def paint_tissue(
     return np.asarray(np.clip(noisy + 0.5, 0, 255), np.uint8)
 
 
-def _paint_nuclei(nuclei: Nuclei, side: int, mpp: float) -> NDArray[Any]:
+def _paint_nuclei(nuclei: SimulatedNuclei, side: int, mpp: float) -> NDArray[Any]:
     """Their haematoxylin, drawn on finer pixels so that edges are smooth."""
     finer = math.ceil(mpp / FINE_MPP)
     labels = nuclei.outlines.labels(Grid(mpp / finer, 0, 0, side * finer, side * finer))

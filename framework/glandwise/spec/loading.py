@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from glandwise.errors import InputError, suggestion
+from glandwise.errors import InputError
+from glandwise.messages import suggestion
 from glandwise.paths import typed_path
 from glandwise.plugin.registry import Registry
 from glandwise.spec.document import Document, data_document, read_document

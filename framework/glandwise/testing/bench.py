@@ -26,7 +26,7 @@ from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.simulation.cohort import MPP, write_cohort
 from glandwise.simulation.layout import Gland, lay_out
-from glandwise.simulation.nuclei import Nuclei, lay_out_nuclei
+from glandwise.simulation.nuclei import SimulatedNuclei, lay_out_nuclei
 from glandwise.simulation.staining import Laboratory, paint_tissue
 from glandwise.testing.verdicts import require
 from glandwise.tissue.objects import Glands, Objects
@@ -41,18 +41,18 @@ SIDE_UM, MARGIN_UM = 720, 48  # multiples of every usual pixel size
 PATIENTS = 6
 SEED = 7
 SIGNAL, SHIFTED = 3, 5
-"""The columns of a `Table` that differ by class, and by site."""
+"""The columns of a `TrainingTable` that differ by class, and by site."""
 
 
 @dataclass(frozen=True)
-class Table:
+class TrainingTable:
     matrix: Floats
     labels: Bools
     patients: Ints
     sites: Texts
 
     @classmethod
-    def simulated(cls, gaps: bool = False) -> "Table":
+    def simulated(cls, gaps: bool = False) -> "TrainingTable":
         rng, rows = np.random.default_rng(SEED), np.arange(120)
         matrix, labels = rng.normal(size=(len(rows), 8)), rows % 2 == 1
         matrix[:, SIGNAL] += 3 * labels
@@ -98,7 +98,7 @@ class Bench:
 
 
 @cache
-def _laid_out() -> tuple[list[Gland], Nuclei]:
+def _laid_out() -> tuple[list[Gland], SimulatedNuclei]:
     rng = np.random.default_rng(SEED)
     laid_out = lay_out(0.7, SIDE_UM, rng)
     return laid_out, lay_out_nuclei(laid_out, 0.7, SIDE_UM, rng)

@@ -10,7 +10,8 @@ import pandas as pd
 from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
-from glandwise.errors import GlandwiseError, InputError, blame, listing
+from glandwise.errors import GlandwiseError, InputError, blame
+from glandwise.messages import listing
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.reference import name_and_parameters
 from glandwise.plugin.registry import Entry, Registry

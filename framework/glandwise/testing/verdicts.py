@@ -7,7 +7,7 @@ from unittest import SkipTest
 import numpy as np
 import pandas as pd
 
-from glandwise.errors import listing
+from glandwise.messages import listing
 
 Outputs = Mapping[str, Any]
 """What a plugin gave, by name: numbers, arrays and tables."""

@@ -6,7 +6,8 @@ import shapely
 
 from glandwise.arrays import Bools
 from glandwise.cohort.slides.faults import NOT_COLOUR
-from glandwise.errors import RegionError, in_words
+from glandwise.errors import RegionError
+from glandwise.messages import in_words
 from glandwise.tissue.grid import WORKING_MPP, Bounds, Grid, Pixels
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import areal, mask_outline, polygonal, rasterise

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel
 
-from glandwise.errors import InputError, blame, suggestion
+from glandwise.errors import InputError, blame
+from glandwise.messages import suggestion
 from glandwise.plugin.features import FeatureFamily, features_of
 from glandwise.plugin.kinds import KINDS, kind_named
 from glandwise.plugin.registry import Entry, Registry

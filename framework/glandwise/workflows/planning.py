@@ -18,10 +18,11 @@ from glandwise.cohort.table import Table
 from glandwise.cohort.table_reading import read_table
 from glandwise.cohort.targets import check_rows
 from glandwise.cohort.text import key
-from glandwise.errors import InputError, PluginError, Problems, blame, listing, suggestion
+from glandwise.errors import InputError, PluginError, blame
 from glandwise.extraction.extractor import files_read, regions_with_rows, without_missing_files
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.extraction.specimen import TRUTH
+from glandwise.messages import Problems, listing, suggestion
 from glandwise.plugin.analysis import Analysis, Range
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.learning import RiskScore
@@ -29,7 +30,7 @@ from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec, Split, TableFile
-from glandwise.workflows.editing import write_editor_schema
+from glandwise.workflows.spec_schema import write_editor_schema
 
 
 @dataclass(frozen=True)

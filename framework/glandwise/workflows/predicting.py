@@ -12,7 +12,7 @@ import pandas as pd
 from glandwise.arrays import Bools
 from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.table import Table
-from glandwise.errors import InputError, Problems, listing
+from glandwise.errors import InputError
 from glandwise.evaluation.model_file import (
     TISSUE_REVISION,
     SavedModel,
@@ -24,6 +24,7 @@ from glandwise.evaluation.scoring import score_rows
 from glandwise.evaluation.shift import can_tell_shifts, feature_shifts
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
+from glandwise.messages import Problems, listing
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.registry import Registry
 from glandwise.results.quality import flag_notes, flag_warnings

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
-from glandwise.cohort.targets import included
+from glandwise.cohort.targets import select_rows
 from glandwise.errors import InputError, blame
 from glandwise.evaluation.study import Study, result_of
 from glandwise.extraction.cache import Cache
@@ -208,7 +208,7 @@ class _Run:
             extraction.cohort, plan.registry, plan.spec.seed, self.workers, extraction.revisitor
         )
         for step in plan.analyses:
-            if not (self.sample or included(extraction.cohort, step.plugin).any()):
+            if not (self.sample or select_rows(extraction.cohort, step.plugin).any()):
                 raise InputError(
                     f"{step.alias}: no measured region meets all conditions of `where`"
                 )

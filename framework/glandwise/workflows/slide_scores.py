@@ -8,12 +8,12 @@ import pandas as pd
 
 from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.core_map import CORE_NAME
-from glandwise.errors import listing
 from glandwise.evaluation.fitting import Prediction
 from glandwise.evaluation.model_file import SavedModel
 from glandwise.evaluation.pooling import Pooling
 from glandwise.evaluation.targets import prediction_columns
 from glandwise.extraction.extractor import Extraction
+from glandwise.messages import listing
 from glandwise.results.folder import publishing
 from glandwise.results.tables import csv_output
 

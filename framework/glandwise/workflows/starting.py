@@ -9,15 +9,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from glandwise.cohort.slides.opening import open_pyramid, plausible
-from glandwise.errors import InputError, RegionError, listing
+from glandwise.cohort.slides.opening import is_plausible_mpp, open_pyramid
+from glandwise.errors import InputError, RegionError
+from glandwise.messages import listing
 from glandwise.paths import TEMPLATES
 from glandwise.plugin.registry import Registry
 from glandwise.results.folder import STATE
 from glandwise.results.results import Results
 from glandwise.results.tables import write_csv
 from glandwise.tissue.slide import Pyramid
-from glandwise.workflows.editing import write_editor_schema
+from glandwise.workflows.spec_schema import write_editor_schema
 
 MANIFEST, SPEC = "regions.csv", "study.yaml"
 PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"}
@@ -133,7 +134,7 @@ def _read_headers(folder: Path, images: list[Path], notes: list[str]) -> tuple[l
     for image in images:
         try:
             with closing(open_pyramid(folder / image)) as pyramid:
-                if not (pyramid.stated_mpp and plausible(pyramid.stated_mpp)):
+                if not (pyramid.stated_mpp and is_plausible_mpp(pyramid.stated_mpp)):
                     unsized.append(image)
                 slides += _is_a_slide(pyramid)
         except RegionError as error:
@@ -147,6 +148,6 @@ def _read_headers(folder: Path, images: list[Path], notes: list[str]) -> tuple[l
 
 
 def _is_a_slide(pyramid: Pyramid) -> bool:
-    if pyramid.stated_mpp and plausible(pyramid.stated_mpp):
+    if pyramid.stated_mpp and is_plausible_mpp(pyramid.stated_mpp):
         return math.prod((*pyramid.sizes[0], *pyramid.stated_mpp)) > LARGEST_PATCH_UM2
     return len(pyramid.sizes) > 1

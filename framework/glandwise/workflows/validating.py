@@ -1,6 +1,6 @@
 """Check a spec and its cohort without computing anything."""
 
-from glandwise.errors import listing
+from glandwise.messages import listing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
 from glandwise.spec.loading import SpecSource

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from glandwise import Exhibit, Modelling, listing
-from glandwise.evaluation import MODEL, NONE, TITLES, WITHIN
+from glandwise import Exhibit
+from glandwise.evaluation import MODEL, NONE, TITLES, WITHIN, Modelling
+from glandwise.messages import listing
 from glandwise.report import with_intervals
 
 MEASURES = ("auc", "c_index", "kappa", "accuracy", "sensitivity", "specificity")

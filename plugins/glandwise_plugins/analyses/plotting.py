@@ -11,21 +11,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from glandwise import Floats
-from glandwise.report import COLOURS, add_boxes, chart, plain
+from glandwise.report import COLOURS, add_boxes, chart, escape_dollars
 
 LETTERS_AN_INCH, LINE_INCHES = 12, 0.21  # of a legend's text
 MARKERS = "os^Dv<>PXph"  # with the colours, these tell 88 series apart
 
 
-def wrapped(text: object, width: int) -> str:
+def wrap_label(text: object, width: int) -> str:
     """A user's text in up to three lines, so that it cannot squeeze the plot away."""
-    return plain(textwrap.fill(str(text), width, max_lines=3, placeholder=" …"))
+    return escape_dollars(textwrap.fill(str(text), width, max_lines=3, placeholder=" …"))
 
 
-def shortened(text: object, width: int) -> str:
+def shorten_label(text: object, width: int) -> str:
     """A user's text in one line. A long one loses its middle, as names often differ at the end."""
     whole, half = " ".join(str(text).split()), width // 2
-    return plain(whole if len(whole) <= width else f"{whole[: half - 1]}…{whole[-half:]}")
+    return escape_dollars(whole if len(whole) <= width else f"{whole[: half - 1]}…{whole[-half:]}")
 
 
 def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str])
     if not labels:
         return
     room = int(LETTERS_AN_INCH * figure.get_figwidth())
-    texts = [wrapped(label, room - 6) for label in labels]
+    texts = [wrap_label(label, room - 6) for label in labels]
     columns = max(room // (max(map(len, labels)) + 8), 1)
     lines = sum(text.count("\n") + 1 for text in texts)
     figure.legend(handles, texts, loc="outside lower center", ncols=columns, frameon=False)
@@ -46,7 +46,7 @@ def series_style(number: int) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "markersize": 4}
 
 
-def grouped(values: "pd.Series[float]", groups: "pd.Series[str]") -> dict[str, Floats]:
+def group_values(values: "pd.Series[float]", groups: "pd.Series[str]") -> dict[str, Floats]:
     """One series for `box_chart`, with its groups in the order in which they first appear."""
     return {str(name): np.asarray(part, float) for name, part in values.groupby(groups, sort=False)}
 
@@ -61,8 +61,8 @@ def box_chart(
         for line in axes.lines:  # a crowd of dots would hide a box of its own colour
             line.set(color="black", linewidth=0.7)
     groups = dict.fromkeys(group for boxes in series.values() for group in boxes)
-    axes.set_xticks(range(len(groups)), [shortened(group, 28) for group in groups])
-    axes.set_title(wrapped(title, 60), fontsize="medium")
+    axes.set_xticks(range(len(groups)), [shorten_label(group, 28) for group in groups])
+    axes.set_title(wrap_label(title, 60), fontsize="medium")
     if legend := axes.get_legend():
         legend.remove()
         add_legend(figure, [key for key in legend.legend_handles if key], list(series))

@@ -10,7 +10,8 @@ import shapely
 from pydantic import Field, PrivateAttr
 from shapely.affinity import affine_transform
 
-from glandwise import AnnotationReader, Bools, RegionError, Shape, SlideInfo, mask_outline
+from glandwise import AnnotationReader, Bools, RegionError, Shape, SlideInfo
+from glandwise.tissue import mask_outline
 from glandwise_plugins.annotations.mask_files import (
     MAYBE_INVERTED,
     SIGNATURES,

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import glandwise
-from glandwise import Bools, RegionError, matches
+from glandwise import Bools, RegionError
+from glandwise.cohort import matches_pattern, read_raster
 from glandwise_plugins.annotations.drawing import hex_colour
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x89PNG", b"\xff\xd8\xff", b"BM")
@@ -47,11 +47,15 @@ class MaskImage:
         def spellings(value: int) -> list[str]:
             return [text for text in (self.number(value), self.colour(value)) if text]
 
-        return [v for v in values if any(matches(s, name) for name in names for s in spellings(v))]
+        return [
+            v
+            for v in values
+            if any(matches_pattern(s, name) for name in names for s in spellings(v))
+        ]
 
 
 def read_mask(path: Path) -> MaskImage:
-    raster = glandwise.read_raster(path, LEVEL_PIXELS)
+    raster = read_raster(path, LEVEL_PIXELS)
     if raster.palette is None:
         image = _from_samples(_whole_numbers(raster.samples))
     else:

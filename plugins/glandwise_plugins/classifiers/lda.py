@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from glandwise import Bools, Classifier, Floats, Ints, TrainingFold
+from glandwise import Bools, Classifier, Floats, Ints
+from glandwise.plugin import TrainingFold
 from glandwise_plugins.classifiers.covariance import (
     LIGHT,
     TRUSTED,

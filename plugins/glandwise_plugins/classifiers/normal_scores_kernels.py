@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Floats, kernel
+from glandwise import Floats
+from glandwise.compiled import kernel
 
 TAIL = 2.0
 

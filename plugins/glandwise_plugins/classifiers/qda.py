@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from glandwise import Bools, Classifier, Floats, InputError, Ints, TrainingFold
+from glandwise import Bools, Classifier, Floats, InputError, Ints
+from glandwise.plugin import TrainingFold
 from glandwise_plugins.classifiers.covariance import (
     LIGHT,
     TRUSTED,

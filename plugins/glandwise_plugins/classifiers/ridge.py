@@ -4,7 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from glandwise import Bools, Classifier, Floats, Ints, TrainingFold
+from glandwise import Bools, Classifier, Floats, Ints
+from glandwise.plugin import TrainingFold
 
 
 class Ridge(Classifier):

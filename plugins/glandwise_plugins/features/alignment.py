@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
-from glandwise.measuring import denoised, ratio
+from glandwise.measuring import ratio, remove_rounding_noise
 from glandwise_plugins.features.links import LinkDistance
 from glandwise_plugins.features.summaries import geometric
 
@@ -51,7 +51,7 @@ class Alignment(FeatureFamily):
         from glandwise_plugins.features.stretch_kernels import stretches
 
         axes = stretches(glands.points, glands.offsets, glands.centroids)
-        oriented = np.flatnonzero(~glands.cut & (denoised(np.abs(axes), 1) > 0))
+        oriented = np.flatnonzero(~glands.cut & (remove_rounding_noise(np.abs(axes), 1) > 0))
         axes, links = axes[oriented], glands.neighbours(self.link_um)[oriented][:, oriented]
         links.data = np.ones(links.nnz)
         first, second = triu(links).nonzero()

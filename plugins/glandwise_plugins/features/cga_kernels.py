@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 from glandwise_plugins.features.cooccurrence_kernels import statistics
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from glandwise import kernel
+from glandwise.compiled import kernel
 
 ENTROPY_NOISE = 1e-13  # what is left when logarithms cancel
 

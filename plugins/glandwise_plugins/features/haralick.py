@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Pixels, Tissue
-from glandwise.measuring import denoised, features_of
+from glandwise.measuring import features_of, remove_rounding_noise
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
 
 MEASURES = cooccurrence_measures("level", "adjacent grey levels in a 3 x 3 window", "mean", "sd")
@@ -29,7 +29,7 @@ class Haralick(FeatureFamily):
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
         means, sds = over_windows(grey_levels(tissue.pixels(self.mpp), self.levels))
-        values = np.column_stack([means, denoised(sds, means)]).ravel().tolist()
+        values = np.column_stack([means, remove_rounding_noise(sds, means)]).ravel().tolist()
         return {each.name: value for each, value in zip(self.features(), values, strict=True)}
 
 

@@ -11,7 +11,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Floats, kernel
+from glandwise import Floats
+from glandwise.compiled import kernel
 from glandwise_plugins.features.cooccurrence_kernels import statistics
 
 Shorts = NDArray[np.int16]

@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field, field_validator
 
-from glandwise import Feature, FeatureFamily, Floats, Objects, Tile, Tissue
+from glandwise import Feature, FeatureFamily, Floats, Objects, Tissue
+from glandwise.tissue import Tile
 from glandwise_plugins.stains import Stains
 
 STAINS = ("haematoxylin", "eosin")

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Bytes, Ints, kernel
+from glandwise import Bools, Bytes, Ints
+from glandwise.compiled import kernel
 
 SIDE = 2**0.5 - 1  # a diagonal point's bilinear weight on each side pixel, if the corner's is 1
 

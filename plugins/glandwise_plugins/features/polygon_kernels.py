@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 from glandwise.measuring import TOLERANCE
 from glandwise_plugins.features.tie_kernels import outranks
 

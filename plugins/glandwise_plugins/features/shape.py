@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from glandwise import FeatureFamily, Floats, Glands, Measure, Tissue
-from glandwise.measuring import denoised
+from glandwise.measuring import remove_rounding_noise
 from glandwise_plugins.features.summaries import geometric
 
 Points = NDArray[np.complex128]
@@ -66,7 +66,7 @@ class GlandShape(FeatureFamily):
         distance = np.abs(z)
         reach = distance.max(axis=1)
         relative = distance / reach[:, None]
-        spread = denoised(relative.std(axis=1, ddof=1), 1)
+        spread = remove_rounding_noise(relative.std(axis=1, ddof=1), 1)
         lengths = {step: polygon_length(z[:, ::step]) for step in STEPS}
         return [
             area / (np.pi * reach**2),
@@ -75,7 +75,7 @@ class GlandShape(FeatureFamily):
             spread**2,
             lengths[4] / perimeter,
             perimeter**2 / area,
-            denoised(smoothness(distance), perimeter),
+            remove_rounding_noise(smoothness(distance), perimeter),
             *hu_moments(z / self.moment_unit_um, perimeter / self.moment_unit_um),
             fractal_dimension(lengths),
             *fourier_descriptors(z),
@@ -99,7 +99,7 @@ def hu_moments(z: Points, mass: Floats) -> list[Floats]:
     conjugate, square = z.conj(), z * z
     size = np.vecdot(z, z).real / z.shape[1]
     c20, c21, c30 = (
-        np.where(denoised(np.abs(moment), size ** (order / 2)) > 0, moment, 0)
+        np.where(remove_rounding_noise(np.abs(moment), size ** (order / 2)) > 0, moment, 0)
         for order, moment in [
             (2, square.mean(axis=1)),
             (3, np.vecdot(z, square) / z.shape[1]),
@@ -112,9 +112,9 @@ def hu_moments(z: Points, mass: Floats) -> list[Floats]:
         np.abs(c20) ** 2,
         np.abs(c30) ** 2,
         np.abs(c21) ** 2,
-        denoised(skew.real, np.abs(skew)),
-        denoised(lean.real, np.abs(lean)),
-        denoised(skew.imag, np.abs(skew)),
+        remove_rounding_noise(skew.real, np.abs(skew)),
+        remove_rounding_noise(lean.real, np.abs(lean)),
+        remove_rounding_noise(skew.imag, np.abs(skew)),
     ]
 
 
@@ -128,4 +128,4 @@ def fractal_dimension(lengths: dict[int, Floats]) -> Floats:
 
 def fourier_descriptors(z: Points) -> Floats:
     first, *others = np.abs(np.fft.fft(z).T[[1, *FREQUENCIES]])
-    return denoised(others / first, 1)
+    return remove_rounding_noise(others / first, 1)

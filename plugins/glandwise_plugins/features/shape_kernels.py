@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 from glandwise.measuring import TOLERANCE
 from glandwise_plugins.features.tie_kernels import outranks
 

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 
 Stretches = NDArray[np.complex128]
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Bytes, Floats, Ints, kernel
+from glandwise import Bytes, Floats, Ints
+from glandwise.compiled import kernel
 
 UNSEEN, AHEAD, QUEUED, PASSED = range(4)
 

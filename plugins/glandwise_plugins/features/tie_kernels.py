@@ -1,6 +1,7 @@
 """Choosing between equal candidates by geometry, never by their order in memory."""
 
-from glandwise import Floats, kernel
+from glandwise import Floats
+from glandwise.compiled import kernel
 
 
 @kernel

@@ -15,7 +15,7 @@ FAINTEST = 0.02  # one stain over the other: under this, only noise would be sca
 
 
 @dataclass(frozen=True)
-class Stains:
+class StainVectors:
     glass: Floats
     vectors: Floats
     """The optical density of haematoxylin and of eosin, as unit columns: shape (3, 2)."""
@@ -24,14 +24,14 @@ class Stains:
 
 
 # The reference of Mitko Veta's implementation, which torchstain also uses.
-REFERENCE = Stains(
+REFERENCE = StainVectors(
     WHITE,
     np.array([[0.5626, 0.2159], [0.7201, 0.8012], [0.4062, 0.5581]]),
     np.array([1.9705, 1.0308]),
 )
 
 
-class Macenko(TemplateNormalizer[Stains]):
+class Macenko(TemplateNormalizer[StainVectors]):
     """Separates haematoxylin from eosin, and gives each the template's colour and strength."""
 
     name = "macenko"
@@ -50,10 +50,10 @@ class Macenko(TemplateNormalizer[Stains]):
         99, ge=50, le=100, description="This percentile of each stain is matched to the template."
     )
 
-    def reference(self) -> Stains:
+    def reference(self) -> StainVectors:
         return REFERENCE
 
-    def measure(self, colours: Colours) -> Stains:
+    def measure(self, colours: Colours) -> StainVectors:
         densities = colours.densities
         red, green, blue = self.min_density <= densities.T
         dense = densities[red & green & blue]
@@ -63,9 +63,9 @@ class Macenko(TemplateNormalizer[Stains]):
         strengths = np.percentile(concentrations, self.concentration_percentile, axis=1)
         if strengths.min() < FAINTEST * strengths.max():
             raise RegionError(SINGLE_STAIN)
-        return Stains(colours.glass, vectors, strengths)
+        return StainVectors(colours.glass, vectors, strengths)
 
-    def transfer(self, source: Stains, target: Stains) -> PixelFunction:
+    def transfer(self, source: StainVectors, target: StainVectors) -> PixelFunction:
         from glandwise_plugins.normalizers.recolouring_kernels import restain
 
         gains = target.strengths / source.strengths

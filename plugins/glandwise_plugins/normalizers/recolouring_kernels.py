@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Bytes, kernel
+from glandwise import Bytes
+from glandwise.compiled import kernel
 from glandwise_plugins.normalizers.recolouring import Table
 
 

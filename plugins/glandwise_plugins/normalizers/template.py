@@ -58,7 +58,7 @@ def _version(path: Path) -> Hashable:
 @lru_cache(maxsize=16)
 def _measure_template(method: TemplateNormalizer[Look], path: Path, version: Hashable) -> Look:
     """`version` is only a part of the cache's key."""
-    from glandwise import image_colours  # loads OpenSlide
+    from glandwise.cohort import image_colours
 
     rgb = image_colours(path)
     drawn = np.random.default_rng(0).choice(len(rgb), min(SAMPLE, len(rgb)), replace=False)

@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Bytes, Floats, Ints, OneOrMore, Perturbation, Slide, Tissue
+from glandwise import Bools, Bytes, Floats, Ints, OneOrMore, Perturbation, Tissue
+from glandwise.tissue import Slide
 from glandwise_plugins.perturbations.derived import Filtered
 
 

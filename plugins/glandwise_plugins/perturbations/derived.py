@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Floats, Ints, Pyramid, Slide, Tissue
+from glandwise import Bools, Bytes, Floats, Ints, Tissue
+from glandwise.tissue import Pyramid, Slide
 
 Block = tuple[Bytes, Bools | None]
 """RGB, and which pixels were scanned (None if all were)."""

@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Bytes, Ints, OneOrMore, Perturbation, Slide, Tissue
+from glandwise import Bools, Bytes, Ints, OneOrMore, Perturbation, Tissue
+from glandwise.tissue import Slide
 from glandwise_plugins.perturbations.derived import Filtered
 
 UNIT = 16  # pixels a side that JPEG codes together, with colour at half the resolution

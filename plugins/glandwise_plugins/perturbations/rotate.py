@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Floats, Ints, OneOrMore, Slide, Tissue
+from glandwise import Floats, Ints, OneOrMore, Tissue
+from glandwise.tissue import Slide
 from glandwise_plugins.perturbations.derived import Block, Derived
 from glandwise_plugins.perturbations.movement import Movement
 

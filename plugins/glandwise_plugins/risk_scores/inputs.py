@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Floats, Problems, Risk, listing
+from glandwise import Bools, Floats, Risk
+from glandwise.messages import Problems, listing
 
 if TYPE_CHECKING:
     from glandwise import Cohort

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from glandwise import Bytes, Objects, Segmenter, Tile, Tissue
+from glandwise import Bytes, Objects, Segmenter, Tissue
+from glandwise.tissue import Tile
 from glandwise_plugins.stains import Stains
 
 MPP = 1.0

@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from glandwise import Bools, Glands, Grid, RegionError, SlideInfo, areal, listing, matches
+from glandwise import Bools, Glands, RegionError, SlideInfo, areal
+from glandwise.cohort import matches_pattern
+from glandwise.messages import listing
+from glandwise.tissue import Grid
 from glandwise_plugins.annotations.mask import Mask, fitted_mask
 from glandwise_plugins.annotations.mask_files import MAYBE_INVERTED, distinct
 from glandwise_plugins.annotations.mask_noise import specks
@@ -99,7 +102,7 @@ def _nuclei(shapes: list[QuPathObject], classes: list[str]) -> list[QuPathObject
 
 def _of_classes(shapes: list[QuPathObject], classes: list[str]) -> list[QuPathObject]:
     names = {name for shape in shapes for name in (*shape.classes, shape.colour) if name}
-    names = {name for name in names if any(matches(name, wanted) for wanted in classes)}
+    names = {name for name in names if any(matches_pattern(name, wanted) for wanted in classes)}
     return [shape for shape in shapes if not names.isdisjoint((*shape.classes, shape.colour))]
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Floats, kernel
+from glandwise import Bools, Bytes, Floats
+from glandwise.compiled import kernel
 
 MOST_STEPS = 300
 

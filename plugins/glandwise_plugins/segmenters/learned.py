@@ -6,7 +6,9 @@ from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from glandwise import Example, Glands, InputError, Tissue, TrainableSegmenter, Workers
+from glandwise import Glands, InputError, Tissue
+from glandwise.plugin import Example, TrainableSegmenter
+from glandwise.workers import Workers
 from glandwise_plugins.segmenters.unet.model_file import pack_weights, read_weights
 
 STEPS = 3000

@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bytes, Glands, Grid, Segmenter, Tissue
+from glandwise import Bytes, Glands, Segmenter, Tissue
+from glandwise.tissue import Grid
 
 MOST_ENCLOSED = 0.5  # of the region's tissue: more lies only in the white of a washed-out core
 

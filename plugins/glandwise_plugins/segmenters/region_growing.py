@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Bytes, Glands, Grid, Ints, OneOrMore, Tissue
+from glandwise import Bools, Bytes, Glands, Ints, OneOrMore, Tissue
+from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.fading import read_restored
 from glandwise_plugins.segmenters.lumens import LumenSegmenter, MaxDensity, MinArea, outermost
 from glandwise_plugins.segmenters.stain_levels import GREEN, SAMPLES, StainLevels

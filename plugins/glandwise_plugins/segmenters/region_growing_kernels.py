@@ -5,7 +5,8 @@ Images have a margin of one pixel that is outside the mask, and pixels are flat 
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Ints, kernel
+from glandwise import Bools, Bytes, Ints
+from glandwise.compiled import kernel
 
 OUTSIDE, FREE, BORDER, GROWN = 0, 1, 2, 3
 LEVELS = 256

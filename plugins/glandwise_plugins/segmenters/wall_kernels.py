@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Floats, Ints, kernel
+from glandwise import Bools, Bytes, Floats, Ints
+from glandwise.compiled import kernel
 
 TANGENT_POINTS = 4  # either side of a point
 OWN_EDGE = 2  # pixels of a ray that may still be clear

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from glandwise import Floats, Ints, kernel
+from glandwise import Floats, Ints
+from glandwise.compiled import kernel
 
 
 @kernel

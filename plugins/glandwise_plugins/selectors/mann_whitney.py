@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glandwise import Bools, Floats, count_wins
+from glandwise import Bools, Floats
+from glandwise.evaluation import count_wins
 
 
 class MannWhitney(NamedTuple):

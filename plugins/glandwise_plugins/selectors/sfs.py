@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Floats, InputError, Ints, Selector, stratified_folds
+from glandwise import Bools, Floats, InputError, Ints, Selector
+from glandwise.evaluation import stratified_folds
 from glandwise_plugins.classifiers.covariance import LIGHT, Regularization
 from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda
 from glandwise_plugins.selectors.ranking import best_column

@@ -6,7 +6,7 @@ from pydantic import Field
 from glandwise import Floats, Instability, StabilityMetric, Texts
 from glandwise_plugins.stability.rank_sum import (
     Alpha,
-    Sample,
+    SiteDraws,
     can_reject,
     left_out_notes,
     rejection_rates,
@@ -36,11 +36,11 @@ class LatentInstability(StabilityMetric):
         rates, unscored = rejection_rates(matrix, halves, pairs, self.alpha)
         return Instability(rates.mean(axis=1), notes=notes + unscored)
 
-    def samples(self, sites: Texts, seed: int) -> list[Sample]:
+    def samples(self, sites: Texts, seed: int) -> list[SiteDraws]:
         """Both halves, one after the other, of each site whose halves could be told apart."""
-        halves: list[Sample] = []
+        halves: list[SiteDraws] = []
         for site, size in site_sizes(sites).items():
             if can_reject(size // 2, size - size // 2, self.alpha):
-                half = Sample.draw(sites, site, size // 2, self.draws, seed)
+                half = SiteDraws.draw(sites, site, size // 2, self.draws, seed)
                 halves += [half, half.rest()]
         return halves

@@ -10,7 +10,7 @@ from glandwise import Floats, Instability, StabilityMetric, Texts
 from glandwise_plugins.stability.pairs import Aggregate, all_pairs, over_pairs, too_few_sites
 from glandwise_plugins.stability.rank_sum import (
     Alpha,
-    Sample,
+    SiteDraws,
     can_reject,
     left_out_notes,
     power,
@@ -42,9 +42,9 @@ class PreparationInstability(StabilityMetric):
         names = [sample.site for sample in samples]
         return over_pairs(rates, names, self.aggregate, notes + unscored)
 
-    def samples(self, sites: Texts, seed: int) -> list[Sample]:
+    def samples(self, sites: Texts, seed: int) -> list[SiteDraws]:
         return [
-            Sample.draw(sites, site, size, self.draws, seed)
+            SiteDraws.draw(sites, site, size, self.draws, seed)
             for site, size in self._draw_sizes(sites).items()
         ]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from glandwise import Samples
+    from glandwise.evaluation import Samples
     from glandwise_plugins.stability.pi import PreparationInstability
 
 SMALL_SHIFT, MEDIUM_SHIFT = 0.2, 0.5  # in sd, by Cohen's convention

@@ -8,7 +8,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from glandwise import Bools, Floats, Ints, Texts, informative
+from glandwise import Bools, Floats, Ints, Texts
+from glandwise.evaluation import find_informative_columns
 from glandwise_plugins.stability.unscored import unscored_features
 
 Alpha = Annotated[float, Field(ge=1e-6, le=0.5, description="A test rejects if p is below this.")]
@@ -17,7 +18,7 @@ DRAWS_AT_ONCE = 256  # their counts stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Sample:
+class SiteDraws:
     """The rows of one site, and which of them each draw takes, of shape (rows, draws)."""
 
     site: str
@@ -62,7 +63,7 @@ def power(m: int, n: int, shift: float, alpha: float) -> float:
     return cdf((excess - limit) / sd) + cdf((-excess - limit) / sd)
 
 
-def left_out_notes(sizes: dict[str, int], samples: Sequence[Sample]) -> list[str]:
+def left_out_notes(sizes: dict[str, int], samples: Sequence[SiteDraws]) -> list[str]:
     used = {sample.site for sample in samples}
     return [
         f"Site {site} is left out: with {size} patient{'s' * (size != 1)}, its draws are too "
@@ -73,14 +74,14 @@ def left_out_notes(sizes: dict[str, int], samples: Sequence[Sample]) -> list[str
 
 
 def rejection_rates(
-    matrix: Floats, samples: Sequence[Sample], pairs: Ints, alpha: float
+    matrix: Floats, samples: Sequence[SiteDraws], pairs: Ints, alpha: float
 ) -> tuple[Floats, list[str]]:
     """The share of draws that reject for each pair of samples, of shape (features, pairs).
 
     A draw that missing values leave too small to reject is no evidence of stability, and does not
     count. A feature that cannot be tested at every site is NaN throughout, and the notes say so.
     """
-    usable = informative(matrix[np.concatenate([sample.rows for sample in samples])])
+    usable = find_informative_columns(matrix[np.concatenate([sample.rows for sample in samples])])
     rejected, tested = _count_rejections(matrix[:, usable], samples, pairs, alpha)
     rates = np.full((matrix.shape[1], len(pairs)), np.nan)
     rates[usable] = rejected / np.where(2 * tested < samples[0].drawn.shape[1], np.nan, tested)
@@ -90,7 +91,9 @@ def rejection_rates(
     return rates, notes
 
 
-def _count_rejections(matrix: Floats, samples: Sequence[Sample], pairs: Ints, alpha: float) -> Ints:
+def _count_rejections(
+    matrix: Floats, samples: Sequence[SiteDraws], pairs: Ints, alpha: float
+) -> Ints:
     from glandwise_plugins.stability.rank_sum_kernels import EXACT_UP_TO, UNKNOWN, count_rejections
 
     starts = np.cumsum([0, *(len(sample.rows) for sample in samples)])

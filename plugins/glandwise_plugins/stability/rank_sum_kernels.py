@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Floats, Ints, kernel
+from glandwise import Bools, Floats, Ints
+from glandwise.compiled import kernel
 
 Counts = NDArray[np.int32]
 

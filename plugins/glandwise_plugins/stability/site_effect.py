@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from glandwise import Floats, Instability, Ints, StabilityMetric, Texts, informative
+from glandwise import Floats, Instability, Ints, StabilityMetric, Texts
+from glandwise.evaluation import find_informative_columns
 from glandwise_plugins.stability.pairs import Aggregate, all_pairs, over_pairs, too_few_sites
 from glandwise_plugins.stability.rank_sum import site_sizes
 from glandwise_plugins.stability.unscored import unscored_features
@@ -32,7 +33,7 @@ class SiteEffect(StabilityMetric):
         if len(rows) < 2:
             return too_few_sites("The site effect", len(rows), matrix.shape[1], notes)
 
-        usable = informative(matrix[np.concatenate(list(rows.values()))])
+        usable = find_informative_columns(matrix[np.concatenate(list(rows.values()))])
         counts = np.array([np.sum(~np.isnan(matrix[own]), axis=0) for own in rows.values()])
         unscored, why = unscored_features(matrix, rows, usable, counts.min(axis=0) < FEWEST_VALUES)
         squares = squared_effects(matrix, list(rows.values()))

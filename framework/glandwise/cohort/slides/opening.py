@@ -51,7 +51,7 @@ def open_slide(
         if size is None:
             raise RegionError(f"{path.name} does not state its pixel size. {GIVE_MPP}")
         finest = limits.FINEST_MPP if mpp else limits.FINEST_STATED_MPP
-        if not plausible(size, finest):
+        if not is_plausible_mpp(size, finest):
             source = "is given" if mpp else "claims"
             printed = "" if mpp else f" ({25_400 / max(*size, 1e-9):.0f} dpi)"
             raise RegionError(
@@ -61,7 +61,7 @@ def open_slide(
         yield Slide(pyramid, size, threads)
 
 
-def plausible(mpp: tuple[float, float], finest: float = limits.FINEST_STATED_MPP) -> bool:
+def is_plausible_mpp(mpp: tuple[float, float], finest: float = limits.FINEST_STATED_MPP) -> bool:
     return all(finest <= size <= limits.COARSEST_MPP for size in mpp)
 
 
@@ -73,7 +73,9 @@ def image_colours(path: Path) -> Bytes:
     try:
         with closing(open_pyramid(path)) as pyramid:
             stated = pyramid.stated_mpp
-            slide = Slide(pyramid, stated if stated and plausible(stated) else (WORKING_MPP,) * 2)
+            slide = Slide(
+                pyramid, stated if stated and is_plausible_mpp(stated) else (WORKING_MPP,) * 2
+            )
             mpp = max(WORKING_MPP, max(slide.bounds) / TEMPLATE_SIDE)
             pixels = slide.read(Grid.covering(slide.bounds, mpp))
     except RegionError as error:

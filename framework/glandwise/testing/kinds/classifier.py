@@ -2,22 +2,28 @@
 
 import numpy as np
 
-from glandwise.errors import listing
 from glandwise.evaluation.auc import auc
 from glandwise.evaluation.fitting import Model, fit_model
+from glandwise.messages import listing
 from glandwise.plugin.learning import Classifier, TrainingFold
-from glandwise.testing.bench import SEED, Bench, Table
+from glandwise.testing.bench import SEED, Bench, TrainingTable
 from glandwise.testing.verdicts import Outputs, require, skip
 
 TRAINING = 80
 
 
 def outputs(classifier: Classifier, bench: Bench) -> Outputs:
-    return {"the scores": _fitted(classifier).predict(Table.simulated().matrix[TRAINING:]).scores}
+    return {
+        "the scores": _fitted(classifier)
+        .predict(TrainingTable.simulated().matrix[TRAINING:])
+        .scores
+    }
 
 
 def check_learns_a_clear_signal(classifier: Classifier, bench: Bench) -> None:
-    area = auc(Table.simulated().labels[TRAINING:], outputs(classifier, bench)["the scores"])
+    area = auc(
+        TrainingTable.simulated().labels[TRAINING:], outputs(classifier, bench)["the scores"]
+    )
     require(
         area > 0.7,
         f"Its AUC on an easy task is {area:.2f}. The estimator needs `decision_function` or "
@@ -37,7 +43,7 @@ def check_can_be_saved_in_a_model_file(classifier: Classifier, bench: Bench) -> 
 
 
 def _fitted(classifier: Classifier) -> Model:
-    table = Table.simulated()
+    table = TrainingTable.simulated()
     labels, classes = table.labels[:TRAINING], 2
     if "two_classes" not in classifier.targets:
         if "time_to_event" not in classifier.targets:

@@ -7,22 +7,14 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-import glandwise
-from glandwise import (
-    Event,
-    Modelling,
-    Namer,
-    OneOrMore,
-    Outcome,
-    Problems,
-    Result,
-    in_words,
-    suggestion,
-)
+from glandwise import OneOrMore, Result
+from glandwise.evaluation import Modelling
+from glandwise.messages import Problems, in_words, suggestion
+from glandwise.plugin import Event, Namer, Outcome
 
 if TYPE_CHECKING:
-    from glandwise import Cohort, Floats, Samples, Study, Texts
-    from glandwise.evaluation import Target
+    from glandwise import Cohort, Floats, Study, Texts
+    from glandwise.evaluation import Samples, Target
     from glandwise_plugins.analyses.classification.direction import Direction
 
 
@@ -91,7 +83,7 @@ class Classification(Modelling):
         return ComBat.fit(matrix, sites).transform if self.harmonize else None
 
     def methods(self, named: Namer) -> str:
-        from glandwise.evaluation import sentences
+        from glandwise.evaluation import describe_validation
 
         first, *_, last = names = [" or ".join(group) for group in self.classes]
         aim, measures = f"To tell {last} from {first}", "AUCs"
@@ -103,7 +95,7 @@ class Classification(Modelling):
             )
         elif isinstance(self.target, Outcome):
             aim = f"To predict the event by {self.target.horizon:g} ({self.target.time})"
-        said = list(sentences(self, named, f"{aim}, we", measures))
+        said = list(describe_validation(self, named, f"{aim}, we", measures))
         if self.harmonize:
             said.append(
                 "Sites were aligned by ComBat, on a held-out site's features without labels."
@@ -111,9 +103,11 @@ class Classification(Modelling):
         return " ".join(said)
 
     def check(self, cohort: Cohort) -> None:
+        from glandwise.cohort import check_classes
+
         problems = Problems()
         with problems.gather():
-            glandwise.check_classes(cohort, self, self._labels)
+            check_classes(cohort, self, self._labels)
         with problems.gather():
             super().check(cohort)
         problems.raise_any()

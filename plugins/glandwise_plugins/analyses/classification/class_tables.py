@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from glandwise import Bools, Floats, auc
+from glandwise import Bools, Floats
 from glandwise.evaluation import (
     MODEL,
     Measures,
@@ -13,6 +13,7 @@ from glandwise.evaluation import (
     TestedFold,
     TwoClasses,
     Validated,
+    auc,
     positive_share,
 )
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glandwise import Bools, Event, Floats, InputError, Outcome
+from glandwise import Bools, Floats, InputError
+from glandwise.plugin import Event, Outcome
 
 EVENT, NO_EVENT = {"1", "yes", "true"}, {"0", "no", "false"}
 GOOD_NEWS = re.compile(r"free|alive|surviv|cured|remission|^(no|non|not|without)[\W_]")

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Modelling, listing
-from glandwise.evaluation import MODEL, NONE
+from glandwise import Exhibit
+from glandwise.evaluation import MODEL, NONE, Modelling
+from glandwise.messages import listing
 from glandwise.report import COLOURS, MOST_VECTOR_DOTS, chart, with_intervals
 from glandwise_plugins.analyses.model_tables import (
     ARMS,
@@ -19,7 +20,13 @@ from glandwise_plugins.analyses.model_tables import (
     performance_table,
     typical_model,
 )
-from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart, grouped, shortened
+from glandwise_plugins.analyses.plotting import (
+    add_legend,
+    add_level,
+    box_chart,
+    group_values,
+    shorten_label,
+)
 
 MOST_CURVES = 8
 TWINS = [part for part in MODEL if part != "stable"]  # one model, with and without the filter
@@ -191,7 +198,7 @@ def _by_site(performance: pd.DataFrame) -> Figure:
         for arm, part in arms.items()
         if part["auc"].notna().any()
     )
-    series = {arm: grouped(part["auc"], part["fold"]) for arm, part in arms.items()}
+    series = {arm: group_values(part["auc"], part["fold"]) for arm, part in arms.items()}
     title = f"Mean AUC of all dots: {', '.join(means)}"
     figure, axes = box_chart(series, "held-out site", "AUC", title)
     add_level(axes, 0.5)
@@ -202,7 +209,7 @@ def _by_repeat(performance: pd.DataFrame, summary: pd.DataFrame) -> Figure:
     """A row for each model, as their names are long."""
     means = performance.groupby([*MODEL, "repeat"], sort=False)["auc"].mean().reset_index()
     means = means.dropna(subset="auc")
-    aucs = grouped(means["auc"], pd.Series(model_names(means, summary), means.index))
+    aucs = group_values(means["auc"], pd.Series(model_names(means, summary), means.index))
     figure, axes = chart("AUC", "", size=(6, 1 + 0.5 * len(aucs)))
     for row, values in enumerate(aucs.values()):
         rows = row + np.linspace(-0.2, 0.2, len(values))
@@ -224,7 +231,7 @@ def _by_repeat(performance: pd.DataFrame, summary: pd.DataFrame) -> Figure:
         medianprops={"color": "black"},
     )
     overall = dict(zip(model_names(summary, summary), summary["auc"], strict=True))
-    labels = [f"{shortened(name, 36)}\nAUC {overall[name]:.2f}" for name in aucs]
+    labels = [f"{shorten_label(name, 36)}\nAUC {overall[name]:.2f}" for name in aucs]
     axes.set_yticks(range(len(aucs)), labels)
     axes.invert_yaxis()
     axes.axvline(0.5, color="black", linestyle=":", linewidth=1)

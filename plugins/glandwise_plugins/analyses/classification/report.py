@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glandwise import Modelling, Result, Study, in_words, listing
-from glandwise.evaluation import MODEL, NONE, WITHIN, ModelName, cut_off_cautions
+from glandwise import Result, Study
+from glandwise.evaluation import MODEL, NONE, WITHIN, Modelling, ModelName, cut_off_cautions
+from glandwise.messages import in_words, listing
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.classification.figures import exhibits
 from glandwise_plugins.analyses.model_tables import (

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-import glandwise
-from glandwise import Analysis, InputError, Namer, RegionTask, Result
+from glandwise import Analysis, InputError, Result
+from glandwise.messages import listing
+from glandwise.plugin import Namer, RegionTask
 from glandwise_plugins.analyses.compare_segmenters.overlaps import Overlaps
 
 if TYPE_CHECKING:
@@ -44,12 +45,13 @@ class CompareSegmenters(Analysis):
         if absent := sorted(
             {file for file in cohort.paths(self.truth).values() if not file.is_file()}
         ):
-            raise InputError(f"these `truth` files do not exist: {glandwise.listing(absent, 5)}")
+            raise InputError(f"these `truth` files do not exist: {listing(absent, 5)}")
 
     def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
         return [(self._overlaps, self._regions(cohort))]
 
     def run(self, study: Study) -> Result:
+        from glandwise.extraction import Overlays
         from glandwise_plugins.analyses.compare_segmenters.report import describe, shown_regions
         from glandwise_plugins.analyses.compare_segmenters.tables import tabulate
 
@@ -60,7 +62,7 @@ class CompareSegmenters(Analysis):
             return result
         result.tables = tabulate(study, visits.found, self.truth_outlines)
         shown = shown_regions(study, result.tables, list(visits.found), self.overlays)
-        views = glandwise.Overlays(layer=self.truth_outlines, truth=self.truth)
+        views = Overlays(layer=self.truth_outlines, truth=self.truth)
         describe(result, study, shown, study.outputs(views, shown).found)
         return result
 
@@ -69,4 +71,6 @@ class CompareSegmenters(Analysis):
         return Overlaps(layer=self.truth_outlines, truth=self.truth)
 
     def _regions(self, cohort: Cohort) -> list[str]:
-        return list(cohort.rows.index[glandwise.included(cohort, self)])
+        from glandwise.cohort import select_rows
+
+        return list(cohort.rows.index[select_rows(cohort, self)])

@@ -6,12 +6,12 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import glandwise
-from glandwise import RegionTask
+from glandwise.plugin import RegionTask
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from glandwise import Specimen
+    from glandwise.extraction import Specimen
 
 
 class Overlaps(RegionTask):
@@ -24,8 +24,8 @@ class Overlaps(RegionTask):
         return [self.truth]
 
     def run(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        overlap = glandwise.Overlap.of_labels
-        grid = glandwise.Overlap.grid(specimen.field, fine=self.layer == "nuclei")
+        overlap = glandwise.evaluation.Overlap.of_labels
+        grid = glandwise.evaluation.Overlap.grid(specimen.field, fine=self.layer == "nuclei")
         layers = {v: specimen.layer_or_outlines(v, self.layer) for v in specimen.variants}
         found = [specimen.layer(*each).labels(grid) for each in layers.items()]
         measured: dict[str, ArrayLike] = {

@@ -3,10 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Picture, Result, Study
+from glandwise import Exhibit, Result, Study
+from glandwise.plugin import Picture
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.compare_segmenters.tables import Found
-from glandwise_plugins.analyses.plotting import box_chart, grouped
+from glandwise_plugins.analyses.plotting import box_chart, group_values
 
 TITLES = {
     "precision": "precision",
@@ -135,7 +136,7 @@ def _feature_agreement(agreement: pd.DataFrame, study: Study) -> list[Exhibit]:
 
 def _iccs(iccs: pd.DataFrame, baseline: str) -> Figure:
     variants = iccs.groupby("variant", sort=False)
-    series = {str(name): grouped(part["icc"], part["family"]) for name, part in variants}
+    series = {str(name): group_values(part["icc"], part["family"]) for name, part in variants}
     subject = "Each variant" if len(series) > 1 else next(iter(series))
     return box_chart(series, "family", "ICC", f"{subject} against {baseline}")[0]
 

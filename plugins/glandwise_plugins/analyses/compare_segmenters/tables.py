@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from glandwise import Overlap, Study, Variant, icc, pooled_scores
+from glandwise import Study, Variant
+from glandwise.evaluation import Overlap, icc, pooled_scores
 
 Found = Mapping[str, Mapping[str, NDArray[Any]]]
 """What `Overlaps` gave, by region."""

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-import glandwise
-from glandwise import Analysis, Namer, Result
+from glandwise import Analysis, Result
+from glandwise.plugin import Namer
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Study
@@ -36,8 +36,10 @@ class Confounding(Analysis):
         )
 
     def check(self, cohort: Cohort) -> None:
+        from glandwise.cohort import check_classes
+
         if self.classes:
-            glandwise.check_classes(cohort, self, self.classes)
+            check_classes(cohort, self, self.classes)
 
     def run(self, study: Study) -> Result:
         from glandwise_plugins.analyses.confounding.report import describe_sites, describe_tie

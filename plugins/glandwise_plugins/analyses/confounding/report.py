@@ -7,9 +7,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from glandwise import Exhibit, Result, Study, listing
+from glandwise import Exhibit, Result, Study
+from glandwise.messages import listing
 from glandwise.report import COLOURS, chart
-from glandwise_plugins.analyses.plotting import add_legend, add_level, box_chart, grouped, shortened
+from glandwise_plugins.analyses.plotting import (
+    add_legend,
+    add_level,
+    box_chart,
+    group_values,
+    shorten_label,
+)
 
 ALPHA = 0.05
 TELLING = 10
@@ -105,7 +112,7 @@ def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
         look: dict[str, Any] = {"color": COLOURS[colour], "hatch": HATCHES[turn % len(HATCHES)]}
         bars = axes.barh(rows, table[name], left=starts[name], **look)
         keys.append(bars[0])
-    axes.set_yticks(rows, [shortened(site, 28) for site in table.index])
+    axes.set_yticks(rows, [shorten_label(site, 28) for site in table.index])
     if len(table.columns) <= MOST_COUNTED:
         sums = [" + ".join(map(str, row)) for row in table.to_numpy(int)]
         axes.bar_label(bars, sums, padding=4)
@@ -120,7 +127,7 @@ def _mix(counts: pd.DataFrame, tie: "pd.Series[float]") -> Figure:
 
 def _boxes(study: Study, features: pd.DataFrame) -> Figure:
     parts = {str(variant): study.rows_of(variant, features) for variant in study.variants}
-    series = {name: grouped(part["auc"], part["family"]) for name, part in parts.items()}
+    series = {name: group_values(part["auc"], part["family"]) for name, part in parts.items()}
     aucs, title = features["auc"].dropna(), ""
     if len(aucs):
         title = f"AUC of all dots: median {aucs.median():.2f}, highest {aucs.max():.2f}"

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from glandwise import Floats, Ints, Samples, count_wins, informative, known_mean
+from glandwise import Floats, Ints
+from glandwise.evaluation import Samples, count_wins, find_informative_columns, known_mean
 from glandwise_plugins.analyses.discriminability.single_feature_auc import ROUNDING, training_means
 
 CLIP = 3  # sd: one wild value must not decide a linear model
@@ -51,7 +52,7 @@ class SitePrediction:
         """Each feature's own mean AUC over pairs of sites."""
         ends = range(FEATURES_AT_ONCE, self.matrix.shape[1], FEATURES_AT_ONCE)
         aucs = np.concatenate([self._single_aucs(part) for part in np.hsplit(self.matrix, ends)])
-        return np.where(informative(self.matrix), aucs, np.nan)
+        return np.where(find_informative_columns(self.matrix), aucs, np.nan)
 
     def _single_aucs(self, matrix: Floats) -> Floats:
         """As in `cross_validated_auc`, the training rows' means give a feature its direction."""
@@ -67,7 +68,7 @@ class SitePrediction:
 
 def site_scores(train: Floats, sites: Ints, test: Floats, count: int) -> Floats | None:
     """LDA's score of each test row for each site, with equal priors. None if nothing varies."""
-    usable = informative(train)
+    usable = find_informative_columns(train)
     if not usable.any():
         return None
     train, test = standardised(train[:, usable], test[:, usable])

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glandwise import Samples, Study, Variant, known_mean, listing
-from glandwise.evaluation import NONE
+from glandwise import Study, Variant
+from glandwise.evaluation import NONE, Samples, known_mean
+from glandwise.messages import listing
 from glandwise_plugins.analyses.confounding.analysis import Confounding
 from glandwise_plugins.analyses.confounding.sites import SitePrediction
 from glandwise_plugins.analyses.confounding.tie import (

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Floats, Ints, Samples, auc, stratified_folds
+from glandwise import Floats, Ints
+from glandwise.evaluation import Samples, auc, stratified_folds
 
 PERMUTATIONS = 9_999
 REPEATS = 20

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-import glandwise
-from glandwise import Analysis, Classes, Namer, Result
+from glandwise import Analysis, Result
+from glandwise.plugin import Classes, Namer
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,7 +32,9 @@ class Discriminability(Analysis):
         )
 
     def check(self, cohort: Cohort) -> None:
-        glandwise.check_classes(cohort, self, self.classes)
+        from glandwise.cohort import check_classes
+
+        check_classes(cohort, self, self.classes)
 
     def run(self, study: Study) -> Result:
         from glandwise_plugins.analyses.discriminability.report import describe
@@ -46,6 +48,7 @@ class Discriminability(Analysis):
     def _scores(self, study: Study, variant: Variant, notes: list[str]) -> DataFrame:
         import pandas as pd
 
+        from glandwise.evaluation import stratified_folds
         from glandwise_plugins.analyses.discriminability.single_feature_auc import (
             cross_validated_auc,
         )
@@ -58,9 +61,7 @@ class Discriminability(Analysis):
             if min(len(set(rows.patients[side])) for side in (labels, ~labels)) < self.folds:
                 notes.append(f"Site '{site}' is left out: a class has under {self.folds} patients.")
                 continue
-            folds = glandwise.stratified_folds(
-                labels, rows.groups, self.folds, self.repeats, study.seed
-            )
+            folds = stratified_folds(labels, rows.groups, self.folds, self.repeats, study.seed)
             by_site[site] = cross_validated_auc(rows.matrix, labels, folds)
         columns = {
             "family": features["family"],

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from glandwise import listing
+from glandwise.messages import listing
 
 NAMED = 12
 

@@ -12,7 +12,7 @@ from glandwise_plugins.analyses.plotting import (
     add_legend,
     add_level,
     series_style,
-    shortened,
+    shorten_label,
 )
 from glandwise_plugins.analyses.stability.analysis import Stability
 
@@ -85,7 +85,7 @@ def _scatter(scores: pd.DataFrame, best: pd.DataFrame, metric: str, below: float
     add_level(axes, 0.5)
     axes.axvline(below, color="black", linestyle="--", linewidth=1)
     _number_dots(axes, best[np.isfinite(best["instability"])])
-    title = f"Highest AUC: {best['auc'].iloc[0]:.2f}, {shortened(best['feature'].iloc[0], 40)}"
+    title = f"Highest AUC: {best['auc'].iloc[0]:.2f}, {shorten_label(best['feature'].iloc[0], 40)}"
     axes.set_title(title, fontsize="medium", pad=26)
     return figure
 

@@ -6,7 +6,8 @@ mean to the positives'. So its AUC is the feature's own, or one minus that, and 
 
 import numpy as np
 
-from glandwise import Bools, Floats, Ints, count_wins, informative, known_mean
+from glandwise import Bools, Floats, Ints
+from glandwise.evaluation import count_wins, find_informative_columns, known_mean
 
 ROUNDING = 1e-14  # means that differ by less than this share of the values' size are equal
 
@@ -21,7 +22,7 @@ def cross_validated_auc(matrix: Floats, labels: Bools, folds: Ints) -> Floats:
     means = np.full(matrix.shape[1], np.nan)
     if labels.all() or not labels.any():
         return means
-    varies = informative(np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)]))
+    varies = find_informative_columns(np.array([np.fmin.reduce(matrix), np.fmax.reduce(matrix)]))
     columns = np.array(matrix.T[varies], np.float64, order="C")
     tested = np.array(np.hstack([fold == folds.T for fold in np.unique(folds)]), order="C")
     own = count_wins(columns.T, labels, tested.T).aucs[:, 0]

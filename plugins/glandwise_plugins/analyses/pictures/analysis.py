@@ -8,23 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-import glandwise
-from glandwise import (
-    Analysis,
-    Exhibit,
-    InputError,
-    Namer,
-    OneOrMore,
-    Picture,
-    RegionTask,
-    Result,
-)
+from glandwise import Analysis, Exhibit, InputError, OneOrMore, Result
+from glandwise.plugin import Namer, Picture, RegionTask
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from glandwise import Cohort, Specimen, Study
+    from glandwise import Cohort, Study
+    from glandwise.extraction import Specimen
 
 MOST_IN_REPORT = 6  # regions; with several variants, fewer
 
@@ -67,14 +59,18 @@ class Pictures(Analysis):
         return f"Gland angles and graphs were drawn on {which} regions."
 
     def check(self, cohort: Cohort) -> None:
+        from glandwise.cohort import select_rows
+
         require_images(cohort, self)
         cohort.require("region", self.regions)
-        outside = cohort.matching("region", self.regions) & ~glandwise.included(cohort, self)
+        outside = cohort.matching("region", self.regions) & ~select_rows(cohort, self)
         if outside.any():
             raise InputError(f"the region '{cohort.rows.index[outside][0]}' does not meet `where`")
 
     def region_tasks(self, cohort: Cohort, seed: int) -> list[tuple[RegionTask, list[str]]]:
-        cohort = cohort.only(cohort.rows.index[glandwise.included(cohort, self)])
+        from glandwise.cohort import select_rows
+
+        cohort = cohort.only(cohort.rows.index[select_rows(cohort, self)])
         return [(Drawings(side=self.side), self._chosen(cohort, seed))]
 
     def run(self, study: Study) -> Result:

@@ -7,7 +7,8 @@ import numpy as np
 import shapely
 from PIL.Image import Image
 
-from glandwise import Canvas, FeatureFamily, Floats, Glands, Tissue
+from glandwise import FeatureFamily, Floats, Glands, Tissue
+from glandwise.tissue import Canvas
 from glandwise_plugins.analyses.pictures.layout import (
     NO_ANGLE,
     angle_colour,

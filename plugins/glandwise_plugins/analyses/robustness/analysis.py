@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import Field
 
-from glandwise import Analysis, InputError, Namer, Perturbation, References, Result, in_words
+from glandwise import Analysis, InputError, Perturbation, Result
+from glandwise.messages import in_words
+from glandwise.plugin import Namer, References
 from glandwise_plugins.analyses.revisiting import eligible, require_images
 
 if TYPE_CHECKING:
-    from glandwise import Cohort, Reference, Study
+    from glandwise import Cohort, Study
+    from glandwise.plugin import Reference
     from glandwise_plugins.analyses.robustness.scores import Experiment
 
 FEWEST_REGIONS = 3  # an ICC needs as many

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from glandwise.report import chart, styled
-from glandwise_plugins.analyses.plotting import add_legend, series_style, wrapped
+from glandwise.report import chart, style_axes
+from glandwise_plugins.analyses.plotting import add_legend, series_style, wrap_label
 
 PANELS = {"icc": "ICC", "change_sd": "change, sd"}
 EXTREMES = 3
@@ -22,8 +22,8 @@ def family_curves(changes: pd.DataFrame, units: Mapping[str, str]) -> Figure:
         own = changes[changes["perturbation"] == name]
         medians = own.groupby(["family", "strength"])[list(PANELS)].median()
         for axes, (score, title) in zip(row, PANELS.items(), strict=True):
-            styled(axes, y_title=title).set_xlabel(wrapped(unit, 32))
-            axes.set_title(wrapped(name, 28), fontsize="medium", fontweight="bold")
+            style_axes(axes, y_title=title).set_xlabel(wrap_label(unit, 32))
+            axes.set_title(wrap_label(name, 28), fontsize="medium", fontweight="bold")
             axes.ticklabel_format(useOffset=False)
             for family, curve in medians[score].round(4).groupby("family"):
                 style = series_style(families.index(family))

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from glandwise import Exhibit, Result, Study, Variant, listing
+from glandwise import Exhibit, Result, Study, Variant
+from glandwise.messages import listing
 from glandwise_plugins.analyses.robustness.figures import family_curves, leo_figure
 from glandwise_plugins.analyses.robustness.scores import Experiment
 from glandwise_plugins.perturbations.drop_glands import DropGlands

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Floats, Perturbation, Texts, Variant, icc, known_mean
+from glandwise import Bools, Floats, Perturbation, Texts, Variant
+from glandwise.evaluation import icc, known_mean
 from glandwise_plugins.analyses.robustness.trials import strengths_of
 
 

@@ -16,13 +16,12 @@ from glandwise import (
     InputError,
     Perturbation,
     PluginError,
-    Reference,
     RegionError,
-    RegionTask,
-    Specimen,
     Tissue,
     Variant,
 )
+from glandwise.extraction import Specimen
+from glandwise.plugin import Reference, RegionTask
 from glandwise_plugins.perturbations.movement import Movement
 
 Trial = tuple[int, int]
@@ -43,10 +42,10 @@ class Disturbance(RegionTask):
     perturbation: Reference[Perturbation]
 
     def run(self, specimen: Specimen) -> dict[str, ArrayLike]:
-        return Trials(specimen, specimen.registry.build(self.perturbation)).run()
+        return Draws(specimen, specimen.registry.build(self.perturbation)).run()
 
 
-class Trials:
+class Draws:
     """A draw has the same random numbers at each strength, so that curves show strength alone."""
 
     def __init__(self, specimen: Specimen, perturbation: Perturbation) -> None:

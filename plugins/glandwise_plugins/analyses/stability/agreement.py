@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-import glandwise
 from glandwise import Bools, Cohort, Exhibit, InputError, Instability, Result, Study
+from glandwise.evaluation import icc
 
 METRIC = "1-icc"
 FEWEST_SHARED = 3
@@ -55,7 +55,7 @@ def measure_disagreement(pairing: Pairing, features: pd.DataFrame) -> Instabilit
     rows = pairing.rows
     means = features.loc[rows.index].groupby([rows["site"], rows["tissue"]]).mean()
     pairs = {
-        pair: 1 - glandwise.icc(*(means.loc[site].loc[tissues].to_numpy(float) for site in pair))
+        pair: 1 - icc(*(means.loc[site].loc[tissues].to_numpy(float) for site in pair))
         for pair, tissues in pairing.shared.items()
     }
     table = pd.DataFrame(list(pairs.values()))

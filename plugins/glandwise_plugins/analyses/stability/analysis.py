@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import Field
 
-import glandwise
-from glandwise import Analysis, Namer, References, Result, StabilityMetric, in_words
+from glandwise import Analysis, Result, StabilityMetric
+from glandwise.messages import in_words, listing
+from glandwise.plugin import Namer, References
 from glandwise_plugins.stability.li import LatentInstability
 from glandwise_plugins.stability.pi import PreparationInstability
 from glandwise_plugins.stability.pi_limits import size_warnings
@@ -53,7 +54,9 @@ class Stability(Analysis):
         )
 
     def check(self, cohort: Cohort) -> None:
-        glandwise.check_reference(cohort, self, self.reference)
+        from glandwise.cohort import check_reference
+
+        check_reference(cohort, self, self.reference)
         if self.same:
             self._pair(cohort, self.same)
 
@@ -76,9 +79,10 @@ class Stability(Analysis):
         return result
 
     def _pair(self, cohort: Cohort, column: str) -> Pairing:
+        from glandwise.cohort import select_rows
         from glandwise_plugins.analyses.stability.agreement import pair_regions
 
-        chosen = glandwise.included(cohort, self)
+        chosen = select_rows(cohort, self)
         if self.reference:
             chosen &= cohort.matching("label", [self.reference])
         return pair_regions(cohort, column, chosen)
@@ -94,11 +98,12 @@ class Stability(Analysis):
         describe_pairs(result, study, self.below)
 
     def _measure(self, study: Study, variant: Variant, notes: list[str]) -> dict[str, Instability]:
+        from glandwise.evaluation import score_instability
         from glandwise_plugins.analyses.stability.report import mostly_one_value
 
         samples = study.reference(self, variant, self.reference)
         found = {
-            metric.alias: glandwise.instability(study.registry.build(metric), samples, study.seed)
+            metric.alias: score_instability(study.registry.build(metric), samples, study.seed)
             for metric in self.metrics
         }
         notes += [
@@ -108,7 +113,7 @@ class Stability(Analysis):
         ]
         tied = mostly_one_value(samples.matrix) & (found[self.metrics[0].alias].values < self.below)
         if tied.any():
-            names = glandwise.listing(study.cohort.features.index[tied], 3)
+            names = listing(study.cohort.features.index[tied], 3)
             text = f"{tied.sum()} features are stable largely because most rows share one value"
             notes.append(study.about(variant, f"{text}: {names}."))
         return found

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from glandwise import Exhibit, Instability, Result, Study
 from glandwise.report import chart
-from glandwise_plugins.analyses.plotting import shortened
+from glandwise_plugins.analyses.plotting import shorten_label
 
 COLUMNS = ["metric", "site_a", "site_b", "scored", "unstable", "mean", "median"]
 MOST_NUMBERED = 10  # with more sites, numbers do not fit into the heat map's cells
@@ -59,12 +59,12 @@ def _extremes(pairs: pd.DataFrame, metric: str) -> str:
 def _heat_map(pairs: pd.DataFrame, metric: str, highest: float) -> Figure:
     both = pd.concat([pairs, pairs.rename(columns={"site_a": "site_b", "site_b": "site_a"})])
     table = both.pivot(index="site_a", columns="site_b", values="mean")
-    sites = [shortened(site, 28) for site in table.index]
+    sites = [shorten_label(site, 28) for site in table.index]
     side, names = np.clip(0.45 * len(sites), 2.5, 7), 0.08 * max(map(len, sites))  # inches
     figure, axes = chart("", "", size=(side + names + 1.3, side + 0.7 * names + 0.4))
     means = np.minimum(table.to_numpy(float), highest)  # an infinite mean gets the darkest colour
     cells = axes.imshow(means, "Oranges", vmin=0, vmax=highest, interpolation="none", aspect="auto")
-    figure.colorbar(cells, label=f"mean {shortened(metric, 30)}")
+    figure.colorbar(cells, label=f"mean {shorten_label(metric, 30)}")
     axes.set_xticks(range(len(sites)), sites, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(sites)), sites)
     axes.grid(False)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise import Bools, Exhibit, Floats, Instability, Result, Study, Variant
-from glandwise_plugins.analyses.plotting import add_level, box_chart, grouped
+from glandwise_plugins.analyses.plotting import add_level, box_chart, group_values
 
 MOVERS = 10
 
@@ -98,7 +98,7 @@ def _boxes(
     variants: list[Variant], scores: list[pd.DataFrame], metric: str, below: float
 ) -> Figure:
     parts = dict(zip(map(str, variants), scores, strict=True))
-    series = {name: grouped(part["value"], part["family"]) for name, part in parts.items()}
+    series = {name: group_values(part["value"], part["family"]) for name, part in parts.items()}
     values, title = scores[0]["value"], ""
     if len(scores) == 1:
         title = (

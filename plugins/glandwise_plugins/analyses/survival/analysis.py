@@ -6,17 +6,9 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-from glandwise import (
-    Analysis,
-    EventColumn,
-    Namer,
-    OneOrMore,
-    References,
-    Result,
-    RiskScore,
-    in_words,
-    suggestion,
-)
+from glandwise import Analysis, OneOrMore, Result, RiskScore
+from glandwise.messages import in_words, suggestion
+from glandwise.plugin import EventColumn, Namer, References
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Study
@@ -104,7 +96,7 @@ class Survival(Analysis):
         from glandwise_plugins.analyses.survival.patients import follow_up_by_patient, shared
         from glandwise_plugins.analyses.survival.report import describe
         from glandwise_plugins.analyses.survival.sources import Sources
-        from glandwise_plugins.analyses.survival.tables import Comparison
+        from glandwise_plugins.analyses.survival.tables import PredictorComparison
 
         result = Result()
         if self.target != "label" or self.per_patient != "all":
@@ -120,7 +112,9 @@ class Survival(Analysis):
         patients = follow_up_by_patient(study.cohort, self, self.event, self.time)
         patients = shared(patients, everyone, result)
         strata = patients.groupby("site").ngroup() if self.by_site else 0
-        comparisons = [Comparison(patients.assign(stratum=strata), scores, own) for own in models]
+        comparisons = [
+            PredictorComparison(patients.assign(stratum=strata), scores, own) for own in models
+        ]
         tables = [comparison.tables() for comparison in comparisons]
         result.tables = {name: study.tidy([each[name] for each in tables]) for name in tables[0]}
         result.tables["patients"] = patients.reset_index()

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from statsmodels.duration.hazard_regression import PHReg
 
 from glandwise import Floats
-from glandwise_plugins.analyses.survival.statistics import Estimate, FollowUp
+from glandwise_plugins.analyses.survival.statistics import FollowUp, Interval
 
 
 class NoFit(Exception):
@@ -17,7 +17,7 @@ class NoFit(Exception):
 
 
 @dataclass(frozen=True)
-class Cox:
+class CoxFit:
     coefficients: Floats
     errors: Floats
     log_likelihood: float
@@ -46,11 +46,11 @@ class Cox:
                     return cls(found.params, found.bse, float(found.llf), risk, follow_up, matrix)
         raise NoFit("the Cox model did not converge")
 
-    def hazard_ratio(self) -> Estimate:
+    def hazard_ratio(self) -> Interval:
         """For one unit of the last covariate, with Wald's interval."""
         margin = stats.norm.ppf(0.975) * self.errors[-1]
         with np.errstate(over="ignore"):
-            return Estimate(*np.exp(self.coefficients[-1] + np.array([0, -margin, margin])))
+            return Interval(*np.exp(self.coefficients[-1] + np.array([0, -margin, margin])))
 
     def likelihood_ratio(self, smaller: Self) -> tuple[float, float]:
         """Chi-square and p against the model without the last covariate."""

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from glandwise import Floats
 from glandwise.report import COLOURS, chart
-from glandwise_plugins.analyses.plotting import shortened, wrapped
+from glandwise_plugins.analyses.plotting import shorten_label, wrap_label
 
 WIDTH, PLOT_HEIGHT = 5.5, 3.6  # inches
 AXIS, ROW = 40, 13  # points below the plot
@@ -32,7 +32,7 @@ def curves_figure(
     ticks = np.array(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, last))
     ticks = ticks[ticks <= last]
     axes.set(xticks=ticks, xlim=(-0.04 * last, 1.03 * last), ylim=(0, 1.03))
-    axes.set_title(wrapped(title, 60), fontsize="medium")
+    axes.set_title(wrap_label(title, 60), fontsize="medium")
     blue, red, *others = COLOURS
     colours = [blue, *np.resize(others, max(len(groups) - 2, 0)), red]
     if len(groups) == 1:  # blue would say that its risk is low
@@ -41,11 +41,11 @@ def curves_figure(
     lines = []
     for number, ((name, curve), colour) in enumerate(zip(groups.items(), colours, strict=False)):
         lines.append(_add_curve(axes, curve, colour))
-        _write_below(axes, 2 * number + 1, shortened(name, 50), colour)
+        _write_below(axes, 2 * number + 1, shorten_label(name, 50), colour)
         for tick, count in zip(ticks, _count_at_risk(curve, ticks), strict=True):
             _write_below(axes, 2 * number + 2, str(count), time=tick)
     if lines:
-        axes.legend(lines, [wrapped(name, 30) for name in groups], loc="best", frameon=False)
+        axes.legend(lines, [wrap_label(name, 30) for name in groups], loc="best", frameon=False)
     return figure
 
 

@@ -2,7 +2,10 @@
 
 import pandas as pd
 
-from glandwise import Analysis, Cohort, Event, InputError, Result, follow_up, included, listing
+from glandwise import Analysis, Cohort, InputError, Result
+from glandwise.cohort import read_follow_up, select_rows
+from glandwise.messages import listing
+from glandwise.plugin import Event
 from glandwise_plugins.analyses.survival.predictors import Predictor
 
 FEW_EVENTS = 10
@@ -11,7 +14,7 @@ LARGE_LOSS = 0.2
 
 def by_patient(cohort: Cohort, analysis: Analysis, values: pd.DataFrame) -> pd.DataFrame:
     """From one row a region to one a patient, within `where`. Empty cells conflict with nothing."""
-    chosen = included(cohort, analysis)
+    chosen = select_rows(cohort, analysis)
     grouped = values[chosen].groupby(cohort.rows["patient"][chosen])
     conflicts = grouped.nunique() > 1
     if problems := [
@@ -27,14 +30,14 @@ def follow_up_by_patient(
     cohort: Cohort, analysis: Analysis, event: str | Event, time: str
 ) -> pd.DataFrame:
     """`time` and `event`, either of which may be NaN, and `site`."""
-    happened, times = follow_up(cohort, event, time)
+    happened, times = read_follow_up(cohort, event, time)
     names = [f"'{name}'" for name in (time, event if isinstance(event, str) else event.column)]
     if names[0].casefold() == names[1].casefold():
         raise InputError(f"`time` and `event` are both {names[0]}")
     table = by_patient(cohort, analysis, pd.concat([times, happened], axis=1, keys=names))
     if table.dropna().empty:
         raise InputError(f"no patient has both {names[0]} and {names[1]}")
-    rows = cohort.rows[included(cohort, analysis)]
+    rows = cohort.rows[select_rows(cohort, analysis)]
     sites = rows["site"].groupby(rows["patient"]).agg(lambda own: " + ".join(sorted(set(own))))
     return table.set_axis(["time", "event"], axis=1).assign(site=sites)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from glandwise import Exhibit, Result, Study
 from glandwise_plugins.analyses.survival.figure import curves_figure
 from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor
-from glandwise_plugins.analyses.survival.tables import Comparison
+from glandwise_plugins.analyses.survival.tables import PredictorComparison
 
 MOST_MODELS_DRAWN = 8
 DESCRIPTIVE = (
@@ -32,7 +32,7 @@ COMPARISONS = "A paired jackknife over patients. The p is Holm-adjusted."
 
 
 def describe(
-    result: Result, study: Study, comparisons: list[Comparison], time: str, by_site: bool
+    result: Result, study: Study, comparisons: list[PredictorComparison], time: str, by_site: bool
 ) -> None:
     if len(set(comparisons[0].sites)) > 1:
         (result.notes if by_site else result.warnings).append(BY_SITE if by_site else POOLED)
@@ -64,7 +64,7 @@ def describe(
     result.warnings = list(dict.fromkeys(result.warnings))
 
 
-def _findings(comparison: Comparison, tables: dict[str, pd.DataFrame]) -> list[str]:
+def _findings(comparison: PredictorComparison, tables: dict[str, pd.DataFrame]) -> list[str]:
     patients, events = comparison.size["n"], comparison.size["events"]
     if not comparison.predictors:
         return ["No predictor could be measured on shared patients: see the notes."]

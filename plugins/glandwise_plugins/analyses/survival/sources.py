@@ -6,21 +6,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from glandwise import (
-    Analysis,
-    Cohort,
-    Event,
-    InputError,
-    Modelling,
-    Reference,
-    Result,
-    RiskScore,
-    Study,
-    Variant,
-    included,
-    suggestion,
-)
-from glandwise.evaluation import MODEL, NONE, Validated
+from glandwise import Analysis, Cohort, InputError, Result, RiskScore, Study, Variant
+from glandwise.cohort import select_rows
+from glandwise.evaluation import MODEL, NONE, Modelling, Validated
+from glandwise.messages import suggestion
+from glandwise.plugin import Event, Reference
 from glandwise_plugins.analyses.survival.patients import by_patient
 from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor, normal_scores
 
@@ -60,7 +50,7 @@ class Sources:
     def columns(self, names: Sequence[str], variant: Variant) -> list[Predictor]:
         """A patient has the mean of their regions."""
         cohort, predictors = self.study.cohort, []
-        patients = cohort.rows["patient"][included(cohort, self.analysis)]
+        patients = cohort.rows["patient"][select_rows(cohort, self.analysis)]
         for name in names:
             measured = cohort.values[variant]
             values = measured[name] if name in measured else cohort.numbers(name)
@@ -73,7 +63,7 @@ class Sources:
         self, aliases: Sequence[str], variant: Variant, event: str | Event, by_class: bool
     ) -> list[Predictor]:
         study, predictors = self.study, []
-        regions = study.cohort.rows.index[included(study.cohort, self.analysis)]
+        regions = study.cohort.rows.index[select_rows(study.cohort, self.analysis)]
         for alias in aliases:
             source = study.finished[alias][0]
             if not isinstance(source, Modelling):

@@ -30,7 +30,7 @@ class FollowUp(NamedTuple):
         return [self.strata == stratum for stratum in np.unique(self.strata[self.event])]
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """With its 95% interval."""
 
     value: float = np.nan
@@ -107,21 +107,21 @@ class Concordance:
             without_each = (all_right - right) / (all_pairs - pairs)
             return cls(float(all_right / all_pairs), without_each, int(follow_up.event.sum()))
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> Interval:
         """The interval is made on the logit scale, which keeps it between 0 and 1."""
         margin = self._margin(self._error(self.without_each))
         if np.isnan(margin):
-            return Estimate(self.value)
+            return Interval(self.value)
         margin /= self.value * (1 - self.value)
         low, high = special.expit(special.logit(self.value) + np.array([-margin, margin]))
-        return Estimate(self.value, low, high)
+        return Interval(self.value, low, high)
 
-    def minus(self, other: Self) -> tuple[Estimate, float]:
+    def minus(self, other: Self) -> tuple[Interval, float]:
         """The difference from another predictor of the same patients, and its p."""
         change = self.value - other.value
         error = self._error(self.without_each - other.without_each)
         margin, p = self._margin(error), 2 * stats.t.sf(abs(change) / error, self.events - 1)
-        return Estimate(change, change - margin, change + margin), float(p)
+        return Interval(change, change - margin, change + margin), float(p)
 
     def _error(self, without_each: Floats) -> float:
         """NaN where there is no spread: an interval of no width would claim certainty."""

@@ -5,14 +5,15 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from glandwise import Floats, Texts, holm
-from glandwise_plugins.analyses.survival.cox import Cox, NoFit, standardised
+from glandwise import Floats, Texts
+from glandwise.evaluation import adjust_by_holm
+from glandwise_plugins.analyses.survival.cox import CoxFit, NoFit, standardised
 from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.statistics import (
     CURVE,
     Concordance,
-    Estimate,
     FollowUp,
+    Interval,
     balance_groups,
     kaplan_meier,
     log_rank,
@@ -51,7 +52,7 @@ INFERENCE = r"_low$|_high$|^logrank_p$|^chi_square$|^p_unadjusted$"
 Row = dict[str, object]
 
 
-class Comparison:
+class PredictorComparison:
     """Published scores and one variant's models, on the patients who are `used`.
 
     `patients` has their `time`, `event`, `site` and `stratum`.
@@ -107,11 +108,11 @@ class Comparison:
             row
             | self.size
             | self._between_groups(predictor)
-            | _named("hazard_ratio_per_sd", cox.hazard_ratio() if cox else Estimate())
+            | _named("hazard_ratio_per_sd", cox.hazard_ratio() if cox else Interval())
             | _named("c_index", self.concordance[predictor.name].estimate())
         )
 
-    def _check_proportion(self, predictor: Predictor, cox: Cox) -> float:
+    def _check_proportion(self, predictor: Predictor, cox: CoxFit) -> float:
         """Where hazards are not proportional, one ratio is only an average: give two."""
         if (p := cox.proportional_hazards_p()) < NOT_PROPORTIONAL:
             time, event, _ = self.follow_up
@@ -143,13 +144,13 @@ class Comparison:
         row["contrast"] = f"{present[-1]} against {present[0]}"
         ends = np.isin(groups, [present[0], present[-1]])
         try:
-            cox = Cox.fit(self.follow_up.take(ends), (groups[ends] == present[-1]).astype(float))
+            cox = CoxFit.fit(self.follow_up.take(ends), (groups[ends] == present[-1]).astype(float))
         except NoFit as why:
             self._note(predictor, f"no hazard ratio between groups, as {why}")
             return row
         return row | _named("hazard_ratio", cox.hazard_ratio())
 
-    def _added_value(self, model: Predictor, score: Predictor, base: Cox | None) -> Row:
+    def _added_value(self, model: Predictor, score: Predictor, base: CoxFit | None) -> Row:
         row: Row = {"predictor": model.name, "added_to": score.name}
         row |= self.size | {"descriptive": model.descriptive}
         both = self._cox(model, f"Cox model with {score.name}", score, model) if base else None
@@ -193,9 +194,9 @@ class Comparison:
                 curves.append(curve.assign(predictor=name, group=group)[columns])
         return pd.concat(curves, ignore_index=True) if curves else pd.DataFrame(columns=columns)
 
-    def _cox(self, about: Predictor, what: str, *predictors: Predictor) -> Cox | None:
+    def _cox(self, about: Predictor, what: str, *predictors: Predictor) -> CoxFit | None:
         try:
-            return Cox.fit(self.follow_up, *(standardised(p.covariate) for p in predictors))
+            return CoxFit.fit(self.follow_up, *(standardised(p.covariate) for p in predictors))
         except NoFit as why:
             self._note(about, f"no {what}, as {why}")
             return None
@@ -212,7 +213,7 @@ def _follow_up(patients: pd.DataFrame) -> FollowUp:
 
 def _ratio_text(follow_up: FollowUp, covariate: Floats) -> str:
     try:
-        return f"{Cox.fit(follow_up, covariate).hazard_ratio().value:.2f}"
+        return f"{CoxFit.fit(follow_up, covariate).hazard_ratio().value:.2f}"
     except NoFit:
         return "not estimable"
 
@@ -223,7 +224,7 @@ def _groups(predictor: Predictor) -> tuple[Texts, list[str]]:
     return groups, [name for name in predictor.order if name in groups]
 
 
-def _named(name: str, estimate: Estimate) -> Row:
+def _named(name: str, estimate: Interval) -> Row:
     return dict(zip(_interval(name), estimate, strict=True))
 
 
@@ -236,4 +237,4 @@ def _tabulate(rows: list[Row], columns: list[str]) -> pd.DataFrame:
 
 def _adjusted(rows: list[Row], columns: list[str]) -> pd.DataFrame:
     table = _tabulate(rows, columns)
-    return table.assign(p=holm(table["p_unadjusted"].to_numpy(float)))
+    return table.assign(p=adjust_by_holm(table["p_unadjusted"].to_numpy(float)))

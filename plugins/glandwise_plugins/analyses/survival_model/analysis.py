@@ -6,17 +6,10 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from pydantic import Field, model_validator
 
-import glandwise
-from glandwise import (
-    Classifier,
-    EventColumn,
-    InputError,
-    Modelling,
-    Namer,
-    References,
-    Result,
-    TrainingFold,
-)
+from glandwise import Classifier, InputError, Result
+from glandwise.evaluation import Modelling
+from glandwise.messages import listing
+from glandwise.plugin import EventColumn, Namer, References, TrainingFold
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Floats, Study
@@ -75,32 +68,32 @@ class SurvivalModel(Modelling):
         return [self.event if isinstance(self.event, str) else self.event.column, self.time]
 
     def model_target(self, cohort: Cohort) -> Target:
+        from glandwise.cohort import read_follow_up, select_rows
         from glandwise.evaluation import TimeToEvent
 
-        events, times = glandwise.follow_up(cohort, self.event, self.time)
-        known = events.notna() & times.notna() & glandwise.included(cohort, self)
+        events, times = read_follow_up(cohort, self.event, self.time)
+        known = events.notna() & times.notna() & select_rows(cohort, self)
         if not events[known].any():
             raise InputError(f"no region has both an event and a value of '{self.time}'")
         pairs = events[known].astype(str) + " " + times[known].astype(str)
         counts = pairs.groupby(cohort.rows["patient"]).nunique()
         if len(torn := counts.index[counts > 1]):
-            raise InputError(
-                f"the follow-up differs between the regions of {glandwise.listing(torn)}"
-            )
+            raise InputError(f"the follow-up differs between the regions of {listing(torn)}")
         return TimeToEvent(events, times)
 
     def methods(self, named: Namer) -> str:
-        from glandwise.evaluation import sentences
+        from glandwise.evaluation import describe_validation
 
         opening = f"To predict the time to the event ({self.time}), we"
-        return " ".join(sentences(self, named, opening, "C-indices within site"))
+        return " ".join(describe_validation(self, named, opening, "C-indices within site"))
 
     def run(self, study: Study) -> Result:
+        from glandwise.cohort import read_follow_up, select_rows
         from glandwise.evaluation import validate_models
         from glandwise_plugins.analyses.survival_model.report import describe
 
-        events, times = glandwise.follow_up(study.cohort, self.event, self.time)
-        lacking = (events + times)[glandwise.included(study.cohort, self)].isna().sum()
+        events, times = read_follow_up(study.cohort, self.event, self.time)
+        lacking = (events + times)[select_rows(study.cohort, self)].isna().sum()
         notes = [f"Regions without a time or an event are left out: {lacking}."] if lacking else []
         result = validate_models(self, study, Result(notes=notes))
         describe(result, study, self)

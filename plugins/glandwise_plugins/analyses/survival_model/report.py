@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from glandwise import Exhibit, Modelling, Result, Study
+from glandwise import Exhibit, Result, Study
+from glandwise.evaluation import Modelling
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.model_tables import (
     comparison_table,

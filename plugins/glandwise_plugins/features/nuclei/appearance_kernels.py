@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Floats, Ints, kernel
+from glandwise import Bools, Bytes, Floats, Ints
+from glandwise.compiled import kernel
 
 FEWEST_PIXELS = 4
 

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Floats, Grid, Ints, Objects, Pixels, Tissue
+from glandwise import Bools, Floats, Ints, Objects, Pixels, Tissue
+from glandwise.tissue import Grid
 from glandwise_plugins.features.nuclei.arrangement_kernels import read_slopes, read_values, spread
 from glandwise_plugins.features.nuclei.measures import (
     ARRANGEMENT,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Floats, kernel
+from glandwise import Floats
+from glandwise.compiled import kernel
 
 Map = NDArray[np.float32]
 Four = tuple[float, float, float, float]

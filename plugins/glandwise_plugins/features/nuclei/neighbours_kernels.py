@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, Floats, kernel
+from glandwise import Bools, Floats
+from glandwise.compiled import kernel
 from glandwise_plugins.nearby_kernels import Cells, list_nearby
 
 

@@ -34,7 +34,7 @@ class Block(Convolution):
         return (super().forward(images) + images).relu_()
 
 
-class Level(nn.Module):
+class UNetLevel(nn.Module):
     """Adds what this level, and the coarser ones, see to the level above."""
 
     def __init__(self, level: int) -> None:
@@ -44,7 +44,7 @@ class Level(nn.Module):
             Convolution(above, width, 3, stride=2),
             nn.ReLU(inplace=True),
             Block(width),
-            Level(level + 1) if level + 1 < len(WIDTHS) else Block(width),
+            UNetLevel(level + 1) if level + 1 < len(WIDTHS) else Block(width),
             Block(width),
             Convolution(width, above, 1),
         )
@@ -58,7 +58,7 @@ def build_network() -> nn.Module:
     return nn.Sequential(
         Convolution(3, WIDTHS[0], 4, stride=2),
         nn.ReLU(inplace=True),
-        Level(1),
+        UNetLevel(1),
         Block(WIDTHS[0]),
         Convolution(WIDTHS[0], 3, 1),
     )

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from glandwise import Example, Glands
+from glandwise import Glands
+from glandwise.plugin import Example
 from glandwise_plugins.segmenters.unet.sheets import SHEET_MPP, Sheet
 
 SIDE = 640

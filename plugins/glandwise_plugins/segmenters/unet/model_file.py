@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from glandwise import Network
+    from glandwise.tissue import Network
     from glandwise_plugins.segmenters.unet.signal import Singles
 
 
@@ -75,7 +75,7 @@ def open_network(path: Path) -> Network:
 
 @lru_cache(maxsize=2)  # starting one takes longer than segmenting a small region
 def _start_network(version: int, numbers: bytes) -> Network:
-    from glandwise import Network
+    from glandwise.tissue import Network
     from glandwise_plugins.segmenters.unet.signal import centre_colours, make_signal
 
     return Network(

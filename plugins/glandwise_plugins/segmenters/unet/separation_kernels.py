@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise import Bools, kernel
+from glandwise import Bools
+from glandwise.compiled import kernel
 
 
 @kernel

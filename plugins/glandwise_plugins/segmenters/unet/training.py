@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from glandwise import Floats, Workers
+from glandwise import Floats
+from glandwise.workers import Workers
 from glandwise_plugins.segmenters.unet.architecture import build_network
 from glandwise_plugins.segmenters.unet.model_file import SHIPPED, read_weights
 from glandwise_plugins.segmenters.unet.sheets import USUAL_WEIGHT, Sheet

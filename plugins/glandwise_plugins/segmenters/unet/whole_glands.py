@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import shapely
 
-from glandwise import Bools, Glands, Grid, Pixels
+from glandwise import Bools, Glands, Pixels
+from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.unet.model_file import FORMATS, open_network, read_weights
 from glandwise_plugins.segmenters.unet.separation_kernels import spread
 

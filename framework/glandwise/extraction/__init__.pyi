@@ -1,0 +1,2 @@
+from .overlays import Overlays as Overlays
+from .specimen import Specimen as Specimen

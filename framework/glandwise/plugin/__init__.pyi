@@ -1,0 +1,14 @@
+from .analysis import Classes as Classes
+from .analysis import Event as Event
+from .analysis import EventColumn as EventColumn
+from .analysis import Namer as Namer
+from .analysis import Outcome as Outcome
+from .analysis import Picture as Picture
+from .base import Settings as Settings
+from .imaging import Example as Example
+from .imaging import TrainableSegmenter as TrainableSegmenter
+from .learning import TrainingFold as TrainingFold
+from .reference import Reference as Reference
+from .reference import References as References
+from .registry import Registry as Registry
+from .tasks import RegionTask as RegionTask
