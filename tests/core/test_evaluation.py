@@ -11,8 +11,8 @@ from glandwise.evaluation import (
     score_instability,
     stratified_folds,
 )
-from glandwise.evaluation.auc import weighted_auc
 from glandwise.evaluation.intervals import bootstrap_weights
+from glandwise.evaluation.roc_area import weighted_auc
 
 
 @pytest.mark.parametrize("seed", range(10))

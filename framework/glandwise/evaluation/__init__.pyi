@@ -1,6 +1,4 @@
 from .agreement import icc as icc
-from .auc import auc as auc
-from .auc import count_wins as count_wins
 from .censoring import positive_share as positive_share
 from .cut_offs import cut_off_cautions as cut_off_cautions
 from .fitting import Model as Model
@@ -19,6 +17,8 @@ from .missing import known_mean as known_mean
 from .modelling import Modelling as Modelling
 from .overlap import Overlap as Overlap
 from .overlap import pooled_scores as pooled_scores
+from .roc_area import auc as auc
+from .roc_area import count_wins as count_wins
 from .samples import Samples as Samples
 from .tables import MODEL as MODEL
 from .tables import WITHIN as WITHIN

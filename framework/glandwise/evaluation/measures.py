@@ -8,10 +8,10 @@ from scipy.stats import rankdata
 
 from glandwise.arrays import Bools, Floats, Texts
 from glandwise.evaluation import uncertainty
-from glandwise.evaluation.auc import weighted_auc
 from glandwise.evaluation.intervals import Estimate, estimate_over_folds
 from glandwise.evaluation.learner import ModelName
 from glandwise.evaluation.modelling import NONE, Modelling
+from glandwise.evaluation.roc_area import weighted_auc
 from glandwise.evaluation.targets import Target
 from glandwise.evaluation.trials import TestedFold
 from glandwise.evaluation.uncertainty import Measured

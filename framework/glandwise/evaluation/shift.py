@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from glandwise.arrays import Floats
-from glandwise.evaluation.auc import auc
 from glandwise.evaluation.intervals import Estimate, adjust_by_holm
 from glandwise.evaluation.model_file import SavedFeature
+from glandwise.evaluation.roc_area import auc
 
 LEAST_SHIFT = 0.15  # of the AUC from 0.5: about half a standard deviation
 LARGE_SHIFT = 0.25  # about one

@@ -10,12 +10,12 @@ from glandwise.cohort.cohort import Cohort
 from glandwise.cohort.targets import check_reference, read_classes, select_rows
 from glandwise.errors import InputError
 from glandwise.evaluation import tables
-from glandwise.evaluation.auc import auc
 from glandwise.evaluation.feature_sets import resolve_sets
 from glandwise.evaluation.final import final_choice, save_final
 from glandwise.evaluation.measures import Measures
 from glandwise.evaluation.modelling import Modelling
 from glandwise.evaluation.modelling_parts import Pool
+from glandwise.evaluation.roc_area import auc
 from glandwise.evaluation.samples import Samples
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.targets import Target

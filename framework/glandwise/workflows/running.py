@@ -116,7 +116,8 @@ class _Run:
     def _warnings(self) -> list[str]:
         trial = "This trial only shows that the spec runs: draw no conclusion from its numbers."
         return [trial] * bool(self.sample and self.analyses) + [
-            f"[{variant}] {empty.sum()} of {len(empty)} regions have no glands. See the overlays."
+            f"The segmenter {variant.segmenter} found no glands in {empty.sum()} of {len(empty)} "
+            "regions. See the pictures of the tissue."
             for variant, values in self.extraction.cohort.values.items()
             if (empty := values["glands"] == 0).mean() > 0.5
         ]

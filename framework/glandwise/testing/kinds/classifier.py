@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glandwise.evaluation.auc import auc
 from glandwise.evaluation.fitting import Model, fit_model
+from glandwise.evaluation.roc_area import auc
 from glandwise.messages import listing
 from glandwise.plugin.learning import Classifier, TrainingFold
 from glandwise.testing.bench import SEED, Bench, TrainingTable

@@ -31,7 +31,7 @@ def count_wins(
     Groups are numbered from 0 to `count` - 1. A tie counts half, and a missing value is left out.
     `weights` has the shape (draws, rows), such as one draw for each test fold.
     """
-    from glandwise.evaluation.auc_kernels import walk_columns
+    from glandwise.evaluation.roc_area_kernels import walk_columns
 
     columns, numbers = np.array(matrix.T, np.float64, order="C"), np.array(groups, np.int64)
     by_row = np.ones((len(matrix), 1)) if weights is None else np.array(weights.T, float, order="C")
