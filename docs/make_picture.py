@@ -19,4 +19,4 @@ with TemporaryDirectory() as name:
     for place, region in enumerate(REGIONS):
         with Image.open(next((folder / "out").glob(f"{region}_overlay.*"))) as overlay:
             strip.paste(ImageOps.fit(overlay, (SIDE, SIDE)), (place * (SIDE + 6), 0))
-    strip.save(Path(__file__).with_name("demo.jpg"), quality=85)
+    strip.save(Path(__file__).parent / "pictures" / "demo.jpg", quality=85)
