@@ -3,10 +3,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.sparse import diags_array
 from scipy.sparse.csgraph import dijkstra
 
 import feature_oracles as plain
 from feature_scenes import assert_same, glands_at, lattice, region, xy
+from glandwise import RegionError
+from glandwise_plugins.features.cga import Cga
 from glandwise_plugins.features.links import components
 from glandwise_plugins.features.paths import shortest_paths
 from glandwise_plugins.features.subgraph import Subgraph
@@ -92,3 +95,23 @@ def test_memory_is_far_below_one_number_a_pair():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(glands) ** 2
+
+
+def test_crowded_objects_are_refused_unless_they_are_few_or_linked_closely():
+    nuclei = lattice(50, 50, 18)
+    with pytest.raises(RegionError, match=r"2,500 objects have about 3\d\d links each.*of 150"):
+        subgraph(nuclei)
+    assert subgraph(nuclei, link_um=20)["edges"] == 2 * 50 * 49
+    assert subgraph(np.zeros((200, 2)))["degree_mean"] == 199
+
+
+def test_links_that_would_not_fit_in_memory_are_refused():
+    with pytest.raises(RegionError, match=r"about 7,999 links each .* limit of 5,000"):
+        Cga().extract(region(), glands_at(lattice(100, 80, 1)))
+
+
+def test_a_component_whose_paths_would_take_too_long_is_refused():
+    count, offsets = 600_000, [-3, -2, -1, 1, 2, 3]
+    chain = diags_array([1.0] * 6, offsets=offsets, shape=(count, count), format="csr")
+    with pytest.raises(RegionError, match=r"600,000 of its objects are connected.*1\.1e\+12"):
+        shortest_paths(chain, np.zeros(count, np.int64), np.zeros((count, 2)), 90)

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glandwise import Floats, Ints
+from glandwise import Floats, Ints, RegionError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 BATCH = 96  # sources, whose distances near the front stay in the processor's cache
 STRIDE = 0.25  # of the mean link. It affects only the speed
+MOST_STEPS = 1e12  # each object's paths run over all links of its component
 
 
 class Paths(NamedTuple):
@@ -27,6 +28,7 @@ class Paths(NamedTuple):
 def shortest_paths(links: csr_array, component: Ints, positions: Floats, percentile: int) -> Paths:
     from glandwise_plugins.features.subgraph_kernels import column_maxima_and_sums, path_lengths
 
+    _refuse_large_components(links, component)
     paths = Paths(*np.zeros((3, len(component))))
     groups = _linked_components(component, positions)
     if not groups:
@@ -47,6 +49,16 @@ def shortest_paths(links: csr_array, component: Ints, positions: Floats, percent
             paths.trimmed[batch] = _ranked(lengths, rank, nearest, spread)
         first += len(members)
     return paths
+
+
+def _refuse_large_components(links: csr_array, component: Ints) -> None:
+    sizes = np.bincount(component)
+    if (steps := sizes @ np.bincount(component, np.diff(links.indptr)) / 2) > MOST_STEPS:
+        raise RegionError(
+            f"{sizes.max():,} of its objects are connected, so the paths of `subgraph` would take "
+            f"{steps:.1e} steps, over the limit of {MOST_STEPS:.0e}. Lower `link_um`, or split "
+            "the region into tiles."
+        )
 
 
 def _linked_components(component: Ints, positions: Floats) -> list[Ints]:

@@ -5,9 +5,12 @@ from pydantic import Field
 
 from glandwise import Bools, Feature, FeatureFamily, Floats, Glands, Ints, Measure, Tissue
 from glandwise.measuring import TOLERANCE, ratio
-from glandwise_plugins.features.links import LinkDistance, components
+from glandwise_plugins.features.links import LinkDistance, components, refuse_crowding
 from glandwise_plugins.features.paths import Paths, shortest_paths
 from glandwise_plugins.features.summaries import apart, geometric, largest, mean, smallest
+
+# Nuclei, if linked as far as glands, have hundreds of links each. Their paths would take minutes.
+FEW_OBJECTS, MOST_LINKS_EACH = 2000, 150
 
 EDGE_LENGTH = Measure(
     "edge_length", "um", "the length of a link", ("mean", "sd", "skewness", "kurtosis")
@@ -48,7 +51,9 @@ class Subgraph(FeatureFamily):
         return geometric(features, fixed_length="^(?!nodes)")
 
     def extract(self, tissue: Tissue, glands: Glands) -> dict[str, float]:
-        links, component = glands.neighbours(self.link_um).copy(), components(glands, self.link_um)
+        if len(glands) > FEW_OBJECTS:
+            refuse_crowding(glands, self.link_um, MOST_LINKS_EACH)
+        component, links = components(glands, self.link_um), glands.neighbours(self.link_um).copy()
         links.data = apart(links.data)
         starts, targets = links.indptr.astype(np.int64), links.indices.astype(np.int64)
         degrees, sizes = np.diff(starts), np.bincount(component)
