@@ -306,7 +306,6 @@ def test_risk_scores_are_compared_on_the_same_patients(here):
     assert summary["auc"]["psa_alone"] == pytest.approx(
         roc_auc_score(tested["label"], tested["psa"])
     )
-    assert np.isnan(summary["accuracy"]["psa_alone"])
     assert found["performance"]["regions"].tolist() == [26, 26] and len(found["comparisons"]) == 1
     assert "no column 'psa'" in problems(classify, table.drop(columns="psa"), spec, **options)
 

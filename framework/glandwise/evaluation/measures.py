@@ -59,7 +59,7 @@ class Measures:
         if not (folds := self.folds(model, measure)):
             return math.nan, math.nan
         measured = [self._measured[model][fold][measure] for fold in folds]
-        estimate = self._estimate(measured, measure, self._noise(folds, model))
+        estimate = self._estimate(measured, measure, self._noise(folds, measure, model))
         if self.names[measure] != "kappa":
             return estimate.interval(self._patients[measure])
         as_share = replace(estimate, value=(estimate.value + 1) / 2, error=estimate.error / 2)
@@ -73,15 +73,14 @@ class Measures:
             return None
         own, other = ([self._measured[m][n][measure] for n in folds] for m in (model, versus))
         changes = [a - b for a, b in zip(own, other, strict=True)]
-        noise = self._noise(folds, model, versus)
-        if (model.classifier == NONE) != (versus.classifier == NONE):
+        noise = self._noise(folds, measure, model, versus)
+        fitted = [side for m, side in ((model, own), (versus, other)) if _is_fitted(m, measure)]
+        if len(fitted) == 1:
             # A risk score cannot score the probes, but all the noise is the model's.
-            fitted = other if model.classifier == NONE else own
-            whole, part = (np.nansum([m.variance for m in each]) for each in (changes, fitted))
+            whole, part = (np.nansum([m.variance for m in each]) for each in (changes, fitted[0]))
             noise = min(noise * part / whole, 1) if whole else noise
         difference = self._estimate(changes, measure, noise)
-        unfitted = model.classifier == versus.classifier == NONE
-        published, name, holds = self._published(changes, measure, folds[0], unfitted)
+        published, name, holds = self._published(changes, measure, folds[0], not fitted)
         repeats = [self.tested[fold].split.repeat for fold in folds]
         return Comparison(
             published if holds else difference,
@@ -112,8 +111,10 @@ class Measures:
             return "adjusted test over patients within folds"
         return "adjusted test over " + ("held-out sites" if folds > 1 else "held-out patients")
 
-    def _noise(self, folds: list[int], *models: ModelName) -> float:
+    def _noise(self, folds: list[int], measure: int, *models: ModelName) -> float:
         """Of one model, or of the difference between two."""
+        if any(model.classifier == NONE and _is_fitted(model, measure) for model in models):
+            return 1  # the probes have no risk score, so the most is assumed
         ranks = [
             rankdata([self.tested[fold].probed[model] for fold in folds], axis=1)
             for model in models
@@ -129,6 +130,11 @@ class Measures:
                 return Estimate(float(np.mean([each.value for each in measured])), math.nan)
             return uncertainty.of_cross_validation(measured, repeated.folds, patients, noise)
         return uncertainty.of_held_out_sites(measured, patients, noise)
+
+
+def _is_fitted(model: ModelName, measure: int) -> bool:
+    """A risk score's first measure is its own. The others rest on classes that were learnt."""
+    return model.classifier != NONE or measure > 0
 
 
 def within_site_auc(labels: Bools, scores: Floats, sites: Texts) -> float:

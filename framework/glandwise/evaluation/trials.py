@@ -22,6 +22,7 @@ from glandwise.evaluation.learner import Choice, Design, Learner, ModelName, Opt
 from glandwise.evaluation.modelling import NONE, Modelling
 from glandwise.evaluation.pooling import Pooling
 from glandwise.evaluation.samples import Samples
+from glandwise.evaluation.score_classes import classify_by_score
 from glandwise.evaluation.study import Study
 from glandwise.evaluation.uncertainty import make_probes
 from glandwise.evaluation.weak_labels import bags_of, fit_with_pooling
@@ -77,6 +78,11 @@ class Trials:
         rows = rows.per_patient(settings.per_patient)
         known = ~rows.of_class(CENSORED)
         risks = _risks(settings, study, rows.take(known), notes)
+        if len(risks.columns) and design.target.kind == "two_classes":
+            notes.append(
+                "A risk score's AUC is its own. Its accuracy, sensitivity and specificity are "
+                f"those of the {settings.classifiers[0]}, trained in each fold on that score alone."
+            )
         scored = risks.reindex(rows.regions).notna().all(axis=1).to_numpy(bool)
         if not scored[known].all():
             notes.append(
@@ -137,11 +143,18 @@ class Trials:
                 if model and found and split.repeat == 0:
                     fold.importance[name] = importance_in(model, test, design.target.outcomes(test))
         for score in self.risks.columns:
-            risk: Floats = self.risks[score].reindex(scored.regions).to_numpy(float)
-            fold.predictions[ModelName(score, False, False, NONE, NONE)] = Prediction.of_scores(
-                risk
-            )
+            name = ModelName(score, False, False, NONE, NONE)
+            fold.predictions[name] = self._predict_by_risk(score, learner, scored)
         return fold if design.bags is None else _pooled(fold, design, poolings)
+
+    def _predict_by_risk(self, score: str, learner: Learner, rows: Samples) -> Prediction:
+        """The score as published, with classes that are learnt from the training rows."""
+        trained, tested = (
+            self.risks[score].reindex(each.regions).to_numpy(float)
+            for each in (learner.train, rows)
+        )
+        classes = classify_by_score(learner, trained, tested)
+        return Prediction.of_scores(tested)._replace(classes=classes)
 
 
 def _pooled(fold: TestedFold, design: Design, poolings: Mapping[ModelName, Pooling]) -> TestedFold:
