@@ -6,10 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+"""A numpy array of 64-bit floats. A value that is not defined is NaN."""
 Ints = NDArray[np.int64]
+"""A numpy array of 64-bit integers."""
 Bools = NDArray[np.bool_]
+"""A numpy array of booleans."""
 Bytes = NDArray[np.uint8]
+"""A numpy array of 8-bit values from 0 to 255, such as an RGB image."""
 Texts = NDArray[np.str_]
+"""A numpy array of strings."""
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -13,7 +13,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba on first call and keep the code on disk. 0 / 0 is NaN, as in numpy."""
+    """Compile `function` with numba on its first call, and keep the code on disk.
+
+    Use it as a decorator. The compiled code releases the GIL, and 0 / 0 is NaN, as in numpy.
+    """
     # numba notices edits to a kernel's own file only. The name is part of its cache's key.
     function.__qualname__ += f"_{_borrowed(function):08x}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)

@@ -20,6 +20,7 @@ class InputError(GlandwiseError):
 
     @property
     def problems(self) -> tuple[str, ...]:
+        """Each problem, as one message."""
         return self.args
 
     def __str__(self) -> str:
@@ -50,5 +51,7 @@ def _own_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     own = dropwhile(lambda frame: CORE in Path(frame.filename).parents, report.stack)
     report.stack[:] = list(own) or report.stack
-    advice = READ_ONLY_ADVICE * bool(re.search("read-?only(?! file)", str(error), re.IGNORECASE))
-    return "".join(report.format()) + advice
+    text = "".join(report.format())
+    if re.search("read-?only(?! file)", str(error), re.IGNORECASE):
+        text += READ_ONLY_ADVICE
+    return text

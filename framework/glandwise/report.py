@@ -14,17 +14,24 @@ from glandwise.evaluation.intervals import with_intervals as with_intervals
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
 MOST_VECTOR_DOTS = 300
+"""Rasterise a scatter plot with more dots than this, to keep the report small."""
 LEVEL_LETTERS = 60  # group names of more letters than this, together, are slanted
 
 
 def chart(x_title: str, y_title: str, size: tuple[float, float] = (7, 4)) -> tuple[Figure, Axes]:
-    """An empty figure for an `Exhibit`, and its axes. `size` is width and height in inches."""
+    """Make an empty figure for an `Exhibit`, and return it with its axes.
+
+    Args:
+        x_title: The title of the x axis, with its unit.
+        y_title: The title of the y axis.
+        size: The width and height in inches.
+    """
     figure = Figure(size, layout="constrained")
     return figure, style_axes(figure.add_subplot(), x_title, y_title)
 
 
 def style_axes(axes: Axes, x_title: str = "", y_title: str = "") -> Axes:
-    """Give any axes the report's colours, grid and titles."""
+    """Give `axes` the report's colours and grid, and the titles `x_title` and `y_title`."""
     axes.set_prop_cycle(color=COLOURS)
     axes.set(xlabel=escape_dollars(x_title), ylabel=escape_dollars(y_title), axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
@@ -33,14 +40,17 @@ def style_axes(axes: Axes, x_title: str = "", y_title: str = "") -> Axes:
 
 
 def escape_dollars(text: str) -> str:
-    """A user's text for a figure, where matplotlib would otherwise read `$...$` as a formula."""
+    """Protect a user's `text` from matplotlib, which would read `$...$` as a formula."""
     return text.replace("$", r"\$")
 
 
 def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None:
-    """Box plots with a dot for each value, from `{series: {group: values}}`. NaN is left out.
+    """Draw box plots with a dot for each value. NaN is left out.
 
-    Groups lie along the x axis. Several series get a colour each, and a legend.
+    Args:
+        axes: Where to draw, such as the axes from `chart`.
+        series: The values, as `{series: {group: values}}`. Groups lie along the x axis. Several
+            series get a colour each, and a legend.
     """
     groups = list(dict.fromkeys(group for boxes in series.values() for group in boxes))
     width, rng = 0.8 / max(len(series), 1), np.random.default_rng(0)

@@ -13,9 +13,16 @@ Answer = TypeVar("Answer")
 
 @dataclass(frozen=True)
 class Workers:
+    """Runs tasks on several cores or on a Dask cluster. An analysis has `study.workers`.
+
+    >>> Workers(jobs=1, progress=False).map(abs, [-1, 2], "Taking sizes")
+    [1, 2]
+    """
+
     jobs: int | None = None
-    """By default, one for each core that this process may use."""
+    """The number of processes. By default there is one for each usable core."""
     progress: bool = True
+    """Whether to show a progress bar on standard error."""
     scheduler: str | None = None
     """The address of a Dask scheduler, whose workers then do the work."""
 
@@ -25,12 +32,13 @@ class Workers:
 
     @property
     def count(self) -> int:
+        """The number of processes on this machine."""
         import joblib
 
         return int(joblib.cpu_count()) if self.jobs in (None, -1) else int(self.jobs or 1)
 
     def threads_each(self, tasks: int) -> int:
-        """With fewer tasks than workers, each task can use the idle cores."""
+        """How many threads each of this many `tasks` may use, so that no core is idle."""
         return 1 if self.scheduler else max(self.count // max(tasks, 1), 1)
 
     def map(
@@ -40,9 +48,13 @@ class Workers:
         title: str,
         memory: Sequence[int] = (),
     ) -> list[Answer]:
-        """The answers, in the order of the tasks. A task may run twice, if its worker is killed.
+        """Call `work` on each task, and return the answers in the order of the tasks.
 
-        `memory` holds the bytes that each task needs: fewer large ones run at once.
+        Args:
+            work: A function of one task. It may run twice, if its worker is killed.
+            tasks: Values that can be pickled.
+            title: The text beside the progress bar.
+            memory: The bytes that each task needs. Fewer large tasks run at once.
         """
         from rich.console import Console
         from rich.progress import track

@@ -87,8 +87,12 @@ class Annotator:
                 left_out[use.removeprefix("left out: ")] += count
         counts = listing(f"{count} {use}" for use, count in sorted(left_out.items()))
         idle = [n for n in (*self.spec.labels, *self.spec.exclude) if key(n) not in self._matched]
-        notes = [f"Annotation shapes that gave no region: {counts}."] * bool(left_out)
-        return notes + [f"No annotation has the class or colour: {listing(idle)}."] * bool(idle)
+        notes = []
+        if left_out:
+            notes.append(f"Annotation shapes that gave no region: {counts}.")
+        if idle:
+            notes.append(f"No annotation has the class or colour: {listing(idle)}.")
+        return notes
 
     def _check_labels(self, path: Path, label: str, given: list[str]) -> None:
         agreeing = [key(each) == key(label) for each in given]

@@ -30,7 +30,9 @@ def join_clinical(cohort: Cohort, table: Table) -> None:
     only_here = sorted(set(ours[rows < 0]))
     only_there = [patient for row, patient in enumerate(patients) if row not in joined]
     zeros = {name.lstrip("0") for name in only_here} & {name.lstrip("0") for name in only_there}
-    hint = " Some differ only in leading zeros, which a spreadsheet may have dropped." * bool(zeros)
+    hint = ""
+    if zeros:
+        hint = " Some differ only in leading zeros, which a spreadsheet may have dropped."
     if joined == {-1}:
         raise InputError(
             f"{table.name} shares no patient with the cohort: it has {listing(only_there, 3)}, "

@@ -103,8 +103,14 @@ class Variant(NamedTuple):
 
 @dataclass
 class Cohort:
+    """A study's regions, with their columns from the manifest and the clinical table.
+
+    `Analysis.check` gets it before any image is read, and `study.cohort` also holds the measured
+    features. Column names and values match whatever their case and spacing.
+    """
+
     rows: pd.DataFrame
-    """Text columns, indexed and sorted by region: the five of `IDENTITY`, then the others."""
+    """Text columns by region: `region`, `image`, `patient`, `site`, `label` and any others."""
     origins: dict[str, tuple[Table, pd.Series[int]]]
     """For each column that came from a file: its table, and each region's row there (or -1)."""
     features: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -115,7 +121,7 @@ class Cohort:
     values: dict[Variant, pd.DataFrame] = field(default_factory=dict)
     """`area_um2`, `glands` and the features by region, once they are read or measured."""
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The columns of `QUALITY` by region, once they are measured."""
+    """Each region's sharpness, stain density and shares of artefacts, once they are measured."""
     least_sharpness: float = 0
     split: Split | None = None
     knows_patients: bool = True
@@ -154,17 +160,18 @@ class Cohort:
 
     @property
     def lacks_areas(self) -> bool:
-        """A table may, and then no region of a patient is the largest."""
+        """Whether some areas are unknown, as in a table. No region is then the largest."""
         return any(table["area_um2"].isna().any() for table in self.values.values())
 
     @property
     def is_tiled(self) -> bool:
-        """Its regions are tiles, even if it is a table, and so none is a patient's largest."""
+        """Whether its regions are tiles, of which none is a patient's largest."""
         if self.split:
             return bool(self.split.tiles)
         return self.has("width_um") and self.texts("width_um").nunique() == 1
 
     def refuse_if_empty(self) -> None:
+        """Raise `InputError` with the reasons if no region is left."""
         if self.rows.empty:
             raise InputError(*self.failures)
 
@@ -182,11 +189,11 @@ class Cohort:
         return key(name) in map(key, (*self.rows.columns, *self.origins))
 
     def matching(self, name: str, values: Iterable[str]) -> Bools:
-        """The rows that have one of these values in a column."""
+        """Flag the rows that have one of `values` in the column `name`."""
         return self.rows[self.column(name)].map(key).isin(set(map(key, values))).to_numpy()
 
     def require(self, name: str, values: Iterable[str]) -> None:
-        """Raise for each value that no row has."""
+        """Raise `InputError` for each of `values` that no row has in the column `name`."""
         present = sorted(set(self.rows[self.column(name)]) - {""})
         absent = [value for value in values if not self.matching(name, [value]).any()]
         if absent:
@@ -195,7 +202,7 @@ class Cohort:
             )
 
     def numbers(self, name: str) -> pd.Series[float]:
-        """A column as numbers. An error names the file and line."""
+        """A column as numbers by region, with NaN for a gap. An error names the file and line."""
         column, table, rows = self._origin(name)
         return pd.Series(np.append(table.numbers(column), np.nan)[rows], self.rows.index)
 
@@ -260,6 +267,7 @@ class Cohort:
         return counts.reset_index(allow_duplicates=True)
 
     def only(self, regions: Iterable[str]) -> Cohort:
+        """The cohort of the regions with these names."""
         kept = set(regions)
         rows = self.rows[self.rows.index.isin(kept)]
         return replace(
@@ -314,7 +322,7 @@ class Cohort:
         return replace(self, rows=self.rows.assign(patient=patients))
 
     def spread(self, count: int, seed: int) -> list[str]:
-        """Random regions, taken in turn from each site and label."""
+        """The names of `count` random regions, taken in turn from each site and label."""
         lots = [hashlib.sha256(f"{seed} {id}".encode()).hexdigest() for id in self.rows.index]
         rows = self.rows[["site", "label"]].assign(lot=lots).sort_values("lot")
         rows = rows.assign(turn=rows.groupby(["site", "label"]).cumcount())

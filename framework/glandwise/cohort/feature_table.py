@@ -19,7 +19,8 @@ def table_cohort(table: Table, spec: CohortSpec, uses: Uses) -> Cohort:
     ours = {"region", *SIZES} <= set(table.columns)
     regions = table.columns.get("region", [])
     names_regions = ours or (len(set(regions) - {""}) == len(table) and "id" not in table.columns)
-    table = set_aside_reserved(table, [*SIZES, *VARIANT, *["region"] * names_regions])
+    reserved = [*SIZES, *VARIANT, "region"] if names_regions else [*SIZES, *VARIANT]
+    table = set_aside_reserved(table, reserved)
     features = feature_columns(table, spec, uses)
     problems, numbers = Problems(), {}
     for column in (*SIZES, *features):

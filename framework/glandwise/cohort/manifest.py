@@ -146,9 +146,9 @@ class Survey:
         mpp, stated, image = slide.info.mpp, slide.pyramid.stated_mpp, self._cell("image", row)
         for segmenter, coarsest in self.coarsest_mpp.items():
             if max(mpp) > coarsest * (1 + MPP_TOLERANCE):
-                hint = " `mpp` is um per pixel, not the magnification." * (
-                    mpp[0] in (5, 10, 20, 40)
-                )
+                hint = ""
+                if mpp[0] in (5, 10, 20, 40):
+                    hint = " `mpp` is um per pixel, not the magnification."
                 raise RegionError(
                     f"{name} has {max(mpp):.3g} um/px, too coarse for the segmenter "
                     f"'{segmenter}', which needs {coarsest:g} or finer.{hint}"

@@ -45,7 +45,7 @@ def check_rows(cohort: Cohort, analysis: Analysis) -> None:
 
 
 def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> None:
-    """Raise unless the rows that the analysis uses hold each of the classes."""
+    """Raise `InputError` unless the rows of `cohort` that `analysis` uses have all `classes`."""
     if isinstance(analysis.target, str):
         cohort.require(analysis.target, classes)
     present = set(read_classes(cohort, analysis)[select_rows(cohort, analysis)])
@@ -57,7 +57,11 @@ def check_classes(cohort: Cohort, analysis: Analysis, classes: list[str]) -> Non
 
 
 def select_rows(cohort: Cohort, analysis: Analysis, ignoring: list[str] | None = None) -> Bools:
-    """The rows that meet `where`. A range on what is yet to be measured leaves all rows."""
+    """Flag the rows of `cohort` that meet the `where` of `analysis`.
+
+    Conditions on the columns in `ignoring` are skipped. So is a range on a value that is yet to be
+    measured.
+    """
     chosen = np.ones(len(cohort.rows), bool)
     for column, values in analysis.where.items():
         if key(column) in map(key, ignoring or []):
@@ -81,7 +85,10 @@ def reference_rows(cohort: Cohort, analysis: Analysis, reference: str) -> Bools:
 
 
 def check_reference(cohort: Cohort, analysis: Analysis, reference: str | None) -> None:
-    """Raise unless the analysis has rows with its reference label."""
+    """Raise `InputError` unless `cohort` has rows with the label `reference` for `analysis`.
+
+    Nothing is checked if the label is None.
+    """
     if reference is not None and not reference_rows(cohort, analysis, reference).any():
         cohort.require("label", [reference])
         raise InputError(f"`where` leaves no region with the reference label '{reference}'")
@@ -104,7 +111,15 @@ def read_classes(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
 def read_follow_up(
     cohort: Cohort, event: str | Event, time: str
 ) -> "tuple[pd.Series[float], pd.Series[float]]":
-    """For each region: 1 if the event happened and 0 if not, and the time. Both may be NaN."""
+    """Read two series by region: 1 if the event happened and 0 if not, and the time.
+
+    Both are NaN where they are unknown.
+
+    Args:
+        cohort: The rows to read.
+        event: A column of 0/1, yes/no or true/false, or an `Event` that gives its coding.
+        time: The column with the time to the event or to censoring.
+    """
     times = cohort.numbers(time)
     if (times < 0).any():
         raise InputError(f"'{time}' is negative for {listing(times.index[times < 0])}")

@@ -20,7 +20,13 @@ def key(text: str) -> str:
 
 
 def matches_pattern(name: str, pattern: str) -> bool:
-    """`*` and `?` are wildcards. A header such as `area [um]` also matches itself."""
+    """Whether `name` matches `pattern`, whatever their case and spacing.
+
+    `*` and `?` are wildcards. A header such as `area [um]` also matches itself.
+
+    >>> matches_pattern("Shape.area_mean", "shape.*")
+    True
+    """
     return key(name) == key(pattern) or fnmatchcase(key(name), key(pattern))
 
 

@@ -1,11 +1,7 @@
 from .agreement import icc as icc
 from .censoring import positive_share as positive_share
 from .cut_offs import cut_off_cautions as cut_off_cautions
-from .fitting import Model as Model
 from .fitting import Prediction as Prediction
-from .folds import Fold as Fold
-from .folds import cross_validation as cross_validation
-from .folds import hold_out_sites as hold_out_sites
 from .folds import stratified_folds as stratified_folds
 from .instability import score_instability as score_instability
 from .intervals import adjust_by_holm as adjust_by_holm

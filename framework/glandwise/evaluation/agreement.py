@@ -9,9 +9,14 @@ FEWEST_PAIRS = 3
 
 
 def icc(first: Floats, second: Floats) -> Floats:
-    """Absolute agreement, ICC(2,1), for each column of two (rows, features) matrices.
+    """The absolute agreement, ICC(2,1), between each column of `first` and of `second`.
 
-    Rows that miss either value are left out. NaN with under three pairs, or for a constant.
+    Both have the shape (rows, features). Rows that miss either value are left out. The result is
+    NaN with under three pairs, or for a constant.
+
+    >>> values = np.array([[1.0], [2.0], [3.0]])
+    >>> icc(values, values + 1).round(2).tolist()
+    [0.67]
     """
     both = ~np.isnan(first + second)
     count = both.sum(axis=0)

@@ -11,10 +11,14 @@ from glandwise.evaluation.samples import Samples
 
 
 def positive_share(rows: Samples, times: "pd.Series[float]", positive: str) -> float:
-    """Kaplan and Meier's share of a class at the horizon. `rows` include the censored ones.
+    """Kaplan and Meier's share of a class at the horizon, or NaN if no row reaches it.
 
-    Sites differ in follow-up, so each has its own estimate if all reach the horizon. NaN if no
-    row does.
+    Sites differ in follow-up, so each has its own estimate if all reach the horizon.
+
+    Args:
+        rows: They include those that were censored before the horizon.
+        times: The follow-up by region.
+        positive: The name of the class.
     """
     time = np.asarray(times.reindex(rows.regions), np.float64)
     censored = rows.of_class(CENSORED)

@@ -17,7 +17,7 @@ PROBED_CELLS = 4_000_000  # of the made-up rows that a model scores at once
 
 
 class Prediction(NamedTuple):
-    """One entry a row. NaN where there is none. For several classes, see each part."""
+    """What a model says of some rows. A value that it cannot give is NaN."""
 
     scores: Floats
     """They rise with the positive class or the hazard. Several classes have a column each."""
@@ -28,14 +28,16 @@ class Prediction(NamedTuple):
 
     @classmethod
     def of_scores(cls, scores: Floats) -> "Prediction":
+        """A prediction that has scores, but no classes or probabilities."""
         return cls(scores, *np.full((2, len(scores)), np.nan))
 
     def take(self, rows: Bools | Ints) -> "Prediction":
+        """The prediction for some rows, chosen by flags or by indices."""
         return Prediction(*(part[rows] for part in self))
 
     @property
     def ranking(self) -> Floats:
-        """One score a row. For several classes, it rises towards the later ones."""
+        """One score for each row. For several classes, it rises towards the later ones."""
         return (
             self.scores if self.scores.ndim == 1 else self.scores @ np.arange(self.scores.shape[1])
         )

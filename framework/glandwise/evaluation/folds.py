@@ -25,10 +25,17 @@ class Fold:
 def stratified_folds(
     labels: Bools | Ints, groups: Ints, folds: int, repeats: int, seed: int
 ) -> Ints:
-    """The test fold of each row in each repeat, of shape (repeats, rows).
+    """Number the test fold of each row in each repeat, in an array of shape (repeats, rows).
 
-    Groups stay whole. Those with only negatives, with both classes and with only positives are
-    shuffled and dealt out in that order, so each class is spread as evenly as groups allow.
+    Groups with only negatives, with both classes and with only positives are shuffled and dealt out
+    in that order, so each class is spread as evenly as the groups allow.
+
+    Args:
+        labels: The class of each row, as booleans or numbers from 0.
+        groups: A number for each row's patient. A group stays whole.
+        folds: How many folds there are in a repeat.
+        repeats: How often the groups are shuffled.
+        seed: For the shuffling.
     """
     _, group = np.unique(groups, return_inverse=True)
     stratum = class_mix(labels, group)

@@ -9,9 +9,13 @@ from glandwise.plugin.learning import Instability, StabilityMetric
 
 
 def score_instability(metric: StabilityMetric, samples: Samples, seed: int) -> Instability:
-    """Sites are compared within each class, and the classes' scores are averaged.
+    """Compare the sites within each class, and average the classes' scores.
 
-    Rows without a class may be any mix of classes, so they count only if no row has one.
+    Args:
+        metric: The plugin that compares sites.
+        samples: One row for each patient. Rows without a class may be any mix of classes, so they
+            count only if no row has one.
+        seed: For the metric's random numbers.
     """
     classes = np.unique(samples.targets).tolist()
     if not classes:
@@ -24,7 +28,7 @@ def score_instability(metric: StabilityMetric, samples: Samples, seed: int) -> I
         for name in classes
         if name
     }
-    notes = ["Rows without a class are left out."] * ("" in classes)
+    notes = ["Rows without a class are left out."] if "" in classes else []
     notes += [f"Within '{name}': {note}" for name, part in parts.items() for note in part.notes]
     return _averaged(list(parts.values()), notes)
 

@@ -70,7 +70,11 @@ def bootstrap_weights(labels: Bools, groups: Ints, rng: np.random.Generator) -> 
 
 
 def adjust_by_holm(p: Floats) -> Floats:
-    """Adjusted for the number of tests. A NaN is no test."""
+    """Adjust the p-values in `p` for their number, by Holm's method. A NaN is no test.
+
+    >>> adjust_by_holm(np.array([0.01, np.nan, 0.04])).tolist()
+    [0.02, nan, 0.04]
+    """
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
@@ -78,7 +82,11 @@ def adjust_by_holm(p: Floats) -> Floats:
 
 
 def with_intervals(table: pd.DataFrame, name: str) -> list[str | None]:
-    """A column as `0.81 (0.75 to 0.86)`, from `NAME`, `NAME_low` and `NAME_high`."""
+    """Write the column `name` of `table` as text, with `NAME_low` and `NAME_high`.
+
+    >>> with_intervals(pd.DataFrame({"auc": [0.812], "auc_low": 0.75, "auc_high": 0.86}), "auc")
+    ['0.81 (0.75 to 0.86)']
+    """
     digits = 0 if name.endswith("_um") else 2
 
     def written(value: float, low: float, high: float) -> str | None:

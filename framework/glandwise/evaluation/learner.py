@@ -40,6 +40,8 @@ class Choice(NamedTuple):
 
 
 class ModelName(NamedTuple):
+    """What tells the models of one analysis apart. The fields are columns of its tables."""
+
     feature_set: str
     stable: bool
     within_site: bool
@@ -48,6 +50,7 @@ class ModelName(NamedTuple):
 
     @property
     def choice(self) -> Choice:
+        """The fields that decide its features: all but the classifier."""
         return Choice(*self[:-1])
 
 

@@ -8,7 +8,11 @@ CONSTANT = 1e-12  # a relative range below this is rounding noise
 
 
 def find_informative_columns(matrix: Floats) -> Bools:
-    """The columns that are neither constant nor missing in more than half of the rows."""
+    """Flag the columns of `matrix` that vary, and are known in at least half of the rows.
+
+    >>> find_informative_columns(np.array([[1.0, 5.0], [2.0, 5.0]])).tolist()
+    [True, False]
+    """
     present = ~np.isnan(matrix)
     low = np.min(matrix, axis=0, where=present, initial=np.inf)
     high = np.max(matrix, axis=0, where=present, initial=-np.inf)
@@ -18,7 +22,13 @@ def find_informative_columns(matrix: Floats) -> Bools:
 
 
 def known_mean(values: Floats | list[Floats], axis: int | tuple[int, ...] = 0) -> Floats:
-    """The mean of what is not NaN. Unlike `nanmean`, it does not warn where nothing is."""
+    """The mean of the `values` that are not NaN, along `axis`.
+
+    Unlike `numpy.nanmean`, it does not warn where no value is known.
+
+    >>> known_mean(np.array([[1.0, np.nan], [3.0, np.nan]])).tolist()
+    [2.0, nan]
+    """
     counts = np.sum(~np.isnan(values), axis=axis)
     mean: Floats = np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
     return mean

@@ -96,14 +96,17 @@ class Modelling(Analysis):
 
     @property
     def set_names(self) -> list[str]:
+        """The names of the feature sets."""
         return list(self.feature_sets) or ["all"]
 
     @property
     def repeated(self) -> CrossValidation | None:
+        """The settings of the cross-validation, or None for another validation."""
         return self.validation.cross_validation if isinstance(self.validation, Validation) else None
 
     @property
     def holdout(self) -> Holdout | None:
+        """The settings of the holdout, or None for another validation."""
         return self.validation.holdout if isinstance(self.validation, Validation) else None
 
     @abstractmethod

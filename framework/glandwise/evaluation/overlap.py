@@ -58,12 +58,16 @@ class Overlap:
 
     @classmethod
     def of(cls, found: Glands, truth: Glands, field: Tissue) -> Self:
+        """Compare `found` with `truth`, on the pixels of the region `field`."""
         grid = cls.grid(field)
         return cls.of_labels(found.labels(grid), truth.labels(grid), grid.mpp)
 
     @classmethod
     def of_labels(cls, found: Labels, truth: Labels, mpp: float, hausdorff: bool = True) -> Self:
-        """The Hausdorff distance takes most of the time. Without it, its sums are NaN."""
+        """Compare two label images of one shape, whose pixels are `mpp` um wide.
+
+        The Hausdorff distance takes most of the time. Without `hausdorff`, its sums are NaN.
+        """
         ours, theirs, area = _Objects(found), _Objects(truth), mpp**2
         both = (found > 0) & (truth > 0)
         codes = ours.index[found[both]] * len(theirs) + theirs.index[truth[both]]
@@ -99,11 +103,11 @@ class Overlap:
         )
 
     def as_array(self) -> Floats:
-        """`Overlap(*array)` is the way back. With arrays for its sums, it scores many at once."""
+        """The sums as one array. `Overlap(*array)` is the way back."""
         return np.array(astuple(self), float)
 
     def scores(self) -> dict[str, Any]:
-        """`precision` and `recall` are fair to lumens. The others are for whole glands."""
+        """The scores by name. `precision` and `recall` are fair to lumens too."""
 
         def both_ways(found: Any, true: Any) -> Any:
             ways = np.ma.masked_invalid(
@@ -127,7 +131,7 @@ class Overlap:
         }
 
     def nucleus_scores(self) -> dict[str, Any]:
-        """A nucleus is found if the centre of a detection lies in it, one to one."""
+        """The scores for nuclei: one is found if the centre of a detection lies in it."""
         return self.scores() | {
             "precision": _ratio(self.centred, self.found),
             "recall": _ratio(self.centred, self.true),
@@ -135,7 +139,7 @@ class Overlap:
         }
 
     def agreement(self) -> dict[str, Any]:
-        """For two segmenters, of which neither is the truth."""
+        """The scores for two segmenters, of which neither is the truth."""
         return {
             "paired": _ratio(self.paired, self.found + self.true),
             "pixel_dice": self.scores()["pixel_dice"],
@@ -145,7 +149,16 @@ class Overlap:
 def pooled_scores(
     sums: Floats, patients: Texts, seed: int, scores: Callable[[Overlap], dict[str, Any]]
 ) -> dict[str, float]:
-    """Scores over many images' `as_array`, each with a 95% interval from drawing patients."""
+    """Score many images together, with a 95% interval from drawing patients.
+
+    Each score is given as `NAME`, `NAME_low` and `NAME_high`.
+
+    Args:
+        sums: Each image's `Overlap.as_array`, of shape (images, sums).
+        patients: The patient of each image.
+        seed: For the draws.
+        scores: Which scores to give, such as `Overlap.scores`.
+    """
     groups = np.unique(patients, return_inverse=True)[1]
     weights = bootstrap_weights(np.zeros(len(groups), bool), groups, np.random.default_rng(seed))
     drawn = scores(Overlap(*(weights @ sums).T))

@@ -26,10 +26,18 @@ class Wins(NamedTuple):
 def count_wins(
     matrix: Floats, groups: Ints | Bools, weights: Floats | Bools | None = None, count: int = 2
 ) -> Wins:
-    """How often a row of one group outscores a row of another, in each column of `matrix`.
+    """Count how often a row of one group outscores a row of another, in each column.
 
-    Groups are numbered from 0 to `count` - 1. A tie counts half, and a missing value is left out.
-    `weights` has the shape (draws, rows), such as one draw for each test fold.
+    A tie counts half, and a missing value is left out. The result has `wins` (Mann and Whitney's U
+    of the later group), `contests` and `aucs`, each of shape (columns, pairs of groups, draws). The
+    pairs run (1, 0), (2, 0), (2, 1) and so on.
+
+    Args:
+        matrix: Scores, of shape (rows, columns).
+        groups: The group of each row, from 0.
+        weights: Of shape (draws, rows), such as one draw for each test fold. By default there is
+            one draw, in which every row counts once.
+        count: How many groups there are.
     """
     from glandwise.evaluation.roc_area_kernels import walk_columns
 
@@ -45,9 +53,13 @@ def count_wins(
 
 
 def auc(labels: Bools, scores: Floats) -> float:
-    """The chance that a positive outscores a negative, a tie counting half.
+    """The area under the ROC curve: the chance that a positive outscores a negative.
 
-    NaN with one class, or if a score is missing.
+    `labels` flags the positive rows, and `scores` has a number for each row. A tie counts half. The
+    result is NaN with one class, or if a score is missing.
+
+    >>> auc(np.array([False, False, True, True]), np.array([0.1, 0.6, 0.4, 0.9]))
+    0.75
     """
     return float(weighted_auc(labels, scores, np.ones((1, len(labels))))[0])
 

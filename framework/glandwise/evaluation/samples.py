@@ -12,15 +12,17 @@ from glandwise.cohort.text import key
 
 @dataclass(frozen=True)
 class Samples:
-    """One entry a row in each array."""
+    """Rows of one variant as plain arrays, each with one entry for each row."""
 
     matrix: Floats
+    """Of shape (rows, features), in the order of `cohort.features`. It may hold NaN."""
     regions: Texts
     patients: Texts
     sites: Texts
     targets: Texts
     """The class, as a matching key: see `of_class`."""
     areas: Floats
+    """Each region's area in um^2, or NaN."""
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -31,13 +33,16 @@ class Samples:
         return np.unique(self.patients, return_inverse=True)[1].astype(np.int64)
 
     def of_class(self, name: str) -> Bools:
+        """Flag the rows of a class, whatever the case and spacing of its name."""
         matches: Bools = self.targets == key(name)
         return matches
 
     def take(self, rows: Bools | Ints) -> Self:
+        """Some of the rows, chosen by one flag for each or by their indices."""
         return replace(self, **{part.name: getattr(self, part.name)[rows] for part in fields(self)})
 
     def joined(self, *others: Self) -> Self:
+        """These rows, followed by those of the others."""
         parts = {
             part.name: np.concatenate([getattr(each, part.name) for each in (self, *others)])
             for part in fields(self)

@@ -32,10 +32,15 @@ class _Keeper(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class SelectTop(_Keeper):
-    """Keeps a selector's `top` features. Constant and mostly missing ones are never kept.
+    """A scikit-learn transformer that keeps the best features by a selector.
 
-    The selector is a plugin, or is named as in a spec. After fitting, `ranked_` holds the columns,
-    the best first.
+    Constant and mostly missing features are never kept. After fitting, `ranked_` holds the chosen
+    columns, the best first.
+
+    Args:
+        selector: A plugin, or its name with any parameters as in a spec.
+        top: How many features to keep.
+        seed: For the selector's random numbers.
     """
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
@@ -44,7 +49,10 @@ class SelectTop(_Keeper):
         self.selector, self.top, self.seed = selector, top, seed
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rank on two classes. `groups` names each row's patient, to keep them on one side."""
+        """Rank the columns of `X`, of shape (rows, features), by the two classes in `y`.
+
+        `groups` names each row's patient, who then stays on one side of any split.
+        """
         matrix, target, patients = self._checked(X, y, groups)
         classes = np.unique(target)
         if len(classes) != 2:
@@ -59,10 +67,15 @@ class SelectTop(_Keeper):
 
 
 class KeepStable(_Keeper):
-    """Keeps the features whose instability across sites is `below` a threshold.
+    """A scikit-learn transformer that keeps the features that depend little on the site.
 
-    Sites are compared on the rows whose `y` is `reference`; without one, within each class.
-    After fitting, `instability_` holds the metric's values.
+    After fitting, `instability_` holds the metric's value for each feature.
+
+    Args:
+        metric: A stability metric, or its name with any parameters as in a spec.
+        below: A feature is kept if its instability is below this.
+        reference: Sites are compared on the rows whose `y` is this; by default within each class.
+        seed: For the metric's random numbers.
     """
 
     __metadata_request__fit = {"sites": True, "groups": True}  # noqa: RUF012
@@ -83,7 +96,10 @@ class KeepStable(_Keeper):
         sites: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """`sites` names each row's site, and `groups` its patient, whose rows are averaged."""
+        """Score the columns of `X`, of shape (rows, features), given the classes in `y`.
+
+        `sites` names each row's site, and `groups` its patient, whose rows are averaged.
+        """
         if sites is None:
             raise ValueError(
                 "KeepStable needs `sites`. In cross-validation, turn on scikit-learn's "

@@ -45,11 +45,18 @@ def result_of(step: Step[Analysis], study: "Study") -> Result:
 
 @dataclass
 class Study:
-    """A measured cohort. All variants hold the same regions, and the first is the baseline."""
+    """A measured cohort, as `Analysis.run` gets it.
+
+    A variant is one normalizer with one segmenter. All variants hold the same regions. An analysis
+    usually takes the `samples` of each of the `variants`, computes a table from them, and joins the
+    tables with `tidy`.
+    """
 
     cohort: Cohort
     registry: Registry
+    """Its `build` turns a `Reference` among the analysis's parameters into the plugin."""
     seed: int
+    """The spec's seed, from which all random numbers must come."""
     workers: Workers
     revisitor: Revisitor = field(default_factory=Revisitor)
     finished: dict[str, tuple[Analysis, Result]] = field(default_factory=dict)
@@ -57,24 +64,25 @@ class Study:
 
     @property
     def variants(self) -> list[Variant]:
+        """Each pair of a normalizer and a segmenter. The first is the baseline."""
         return self.cohort.variants
 
     def values(self, variant: Variant) -> pd.DataFrame:
-        """`area_um2`, `glands` and the features, by region."""
+        """A table of `area_um2`, `glands` and the features, with a row for each region."""
         return self.cohort.values[variant]
 
     def copy(self) -> "Study":
-        """What an analysis does to the tables of its copy stays there. pandas copies on write."""
+        """A copy whose tables can be changed without harm to this one."""
         cohort = self.cohort.only(self.cohort.rows.index)
         cohort.features = cohort.features.copy(deep=False)
         return replace(self, cohort=cohort)
 
     def results_of(self, name: str) -> list[Result]:
-        """Of the analyses of this plugin that have run. List it in `builds_on`."""
+        """The results of all analyses of the plugin `name`. List it in `builds_on`."""
         return [result for analysis, result in self.finished.values() if analysis.name == name]
 
     def result(self, alias: str) -> Result:
-        """Of the analysis with this name in the spec. List it in `needs`."""
+        """The result of the analysis that the spec calls `alias`. List it in `needs`."""
         return self.finished[alias][1]
 
     def outputs(self, task: RegionTask, regions: Iterable[str]) -> Outputs:
@@ -85,7 +93,7 @@ class Study:
         return self.revisitor.outputs(task, regions, self.workers)
 
     def risk(self, score: Reference[RiskScore]) -> Risk:
-        """One value for each row of the cohort."""
+        """Compute a risk score, with one value for each row of the cohort."""
         return risk_of(self.registry.build(score), self.cohort)
 
     def samples(
@@ -97,7 +105,11 @@ class Study:
     ) -> Samples:
         """The rows that the analysis's `where`, `target` and `per_patient` give.
 
-        The matrix holds all features, then any other `columns` of the cohort.
+        Args:
+            analysis: Usually `self`.
+            variant: Whose features to take.
+            classes: If given, only rows of these classes are kept.
+            columns: Numeric columns of the cohort, which follow the features in the matrix.
         """
         samples = self.all_samples(analysis, variant, columns).take(
             select_rows(self.cohort, analysis)
@@ -109,7 +121,10 @@ class Study:
     def reference(
         self, analysis: Analysis, variant: Variant, label: str | None, columns: Sequence[str] = ()
     ) -> Samples:
-        """The rows on which sites are compared, one a patient. Without a label, all classes."""
+        """The rows with `label` on which sites are compared, with one row for each patient.
+
+        Without a label, all classes are kept. The other arguments are those of `samples`.
+        """
         samples = self.all_samples(analysis, variant, columns)
         if label is None:
             samples = samples.take(select_rows(self.cohort, analysis))
@@ -125,10 +140,10 @@ class Study:
         found = read_classes(self.cohort, analysis)[select_rows(self.cohort, analysis)]
         counts = found[~found.isin([key(name) for name in classes])].value_counts().sort_index()
         others = listing(f"{count} {name or 'without a value'}" for name, count in counts.items())
-        return [f"Regions of neither class are left out: {others}."] * bool(others)
+        return [f"Regions of neither class are left out: {others}."] if others else []
 
     def tidy(self, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-        """One table from one for each variant, with `normalizer` and `segmenter` in front."""
+        """Join one table for each variant, with `normalizer` and `segmenter` as first columns."""
         named = (
             table.assign(**variant.names)[[*variant.names, *table.columns]]
             for variant, table in zip(self.variants, tables, strict=True)
@@ -149,11 +164,11 @@ class Study:
 
     @property
     def recipe(self) -> Recipe | None:
-        """None for a table of ready features."""
+        """The methods that measured the regions, or None for a table of ready features."""
         return next((each.recipe for each in self.revisitor.specimens.values()), None)
 
     def all_samples(self, analysis: Analysis, variant: Variant, columns: Sequence[str]) -> Samples:
-        """Every row of the cohort."""
+        """Like `samples`, but with every row of the cohort."""
         rows = self.cohort.rows
         features = self.values(variant)[self.cohort.features.index].to_numpy(float)
         return Samples(

@@ -24,16 +24,18 @@ Class = str | Sequence[str]
 
 
 class Target(ABC):
+    """What a model predicts. It gives the validation its rows, strata and measures."""
+
     kind: ClassVar[TargetKind]
     measures: ClassVar[tuple[str, ...]]
-    """The first decides, wherever models are chosen or compared."""
+    """The names of its measures. The first decides wherever models are chosen or compared."""
     names: tuple[str, ...] = ()
-    """Of its classes, if it has any."""
+    """The names of its classes, if it has any."""
     ordered = False
 
     @abstractmethod
     def assign(self, rows: Samples) -> Samples:
-        """The rows that it can use, with their class in `targets`. `CENSORED` ones only test."""
+        """The usable rows, with their class in `targets`. Censored ones are only tested."""
 
     @abstractmethod
     def labels(self, rows: Samples) -> NDArray[Any]:
@@ -45,11 +47,11 @@ class Target(ABC):
 
     @abstractmethod
     def measure(self, rows: Samples, found: Prediction, odds: float = 1) -> list[Measured]:
-        """Each of `measures`, in one test fold. `odds` is its `odds_factor`."""
+        """Compute each of `measures` in one test fold. `odds` is the fold's `odds_factor`."""
 
     @abstractmethod
     def columns(self, rows: Samples, found: Prediction) -> dict[str, NDArray[Any]]:
-        """For the table of predictions."""
+        """The columns of the table of predictions, by name."""
 
     def strata(self, rows: Samples) -> Bools | Ints:
         """What folds spread evenly."""
@@ -70,7 +72,7 @@ class Target(ABC):
         return 1
 
     def patients(self, rows: Samples) -> list[int]:
-        """How many each measure rests on."""
+        """How many patients each measure rests on."""
         return [len(set(rows.patients))] * len(self.measures)
 
 
@@ -94,6 +96,7 @@ class _Classes(Target):
         return replace(rows, targets=found.fillna("").to_numpy(str)).take(found.notna().to_numpy())
 
     def numbers(self, rows: Samples) -> Ints:
+        """The number of each row's class, from 0."""
         return np.asarray(np.argmax([rows.of_class(name) for name in self.names], axis=0), np.int64)
 
     def columns(self, rows: Samples, found: Prediction) -> dict[str, NDArray[Any]]:
@@ -102,7 +105,11 @@ class _Classes(Target):
 
 
 class TwoClasses(_Classes):
-    """The negative class, then the positive. At a horizon, `times` is the follow-up by region."""
+    """A target of two `classes`: the negative, then the positive.
+
+    A class is a label, or a list of labels that count as one. For an outcome at a horizon, `times`
+    is the follow-up by region.
+    """
 
     kind = "two_classes"
     measures = ("auc", "accuracy", "sensitivity", "specificity")
@@ -134,7 +141,10 @@ class TwoClasses(_Classes):
 
 
 class SeveralClasses(_Classes):
-    """Three or more. If they are `ordered`, a near miss costs less than a far one."""
+    """A target of three or more `classes`, each a label or a list of labels.
+
+    If they are `ordered`, as grades are, a near miss costs less than a far one.
+    """
 
     kind = "several_classes"
     measures = ("auc", "accuracy", "kappa")
@@ -167,7 +177,10 @@ class SeveralClasses(_Classes):
 
 @dataclass(frozen=True, eq=False)
 class TimeToEvent(Target):
-    """Both are by region, and NaN where unknown. Only patients of one site are compared."""
+    """A target of survival. Only patients of one site are compared with each other.
+
+    `events` and `times` are by region and NaN where unknown, as `read_follow_up` gives them.
+    """
 
     kind = "time_to_event"
     measures = ("c_index",)

@@ -96,10 +96,16 @@ def measure_kappa(labels: Ints, predicted: Ints, ordered: bool, groups: Ints) ->
 def count_concordant(
     time: Floats, event: Bools, strata: Any, risks: Floats
 ) -> tuple[Floats, Floats]:
-    """For each row: in how many of its pairs the higher risk came first, and how many it has.
+    """For each row, count the pairs in which the higher risk came first, and all its pairs.
 
-    A pair counts if both are of one stratum and one is known to have had the event first. Equal
-    risks count half. Harrell's C-index is the ratio of the two sums.
+    A pair counts if one of the two is known to have had the event first. Equal risks count half.
+    Harrell's C-index is the ratio of the two sums.
+
+    Args:
+        time: Each row's time to the event or to censoring.
+        event: Whether the event happened.
+        strata: Such as each row's site. Only rows of one stratum are paired.
+        risks: The scores, of which higher is worse.
     """
     right, pairs = np.zeros((2, len(time)))
     for first in np.flatnonzero(event):

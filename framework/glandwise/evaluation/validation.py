@@ -34,11 +34,11 @@ class Validated:
 
     target: Target
     folds: list[TestedFold]
-    """With the rows that were censored before a horizon."""
+    """Each test fold, with the rows that were censored before a horizon."""
     measures: Measures
-    """Without them."""
+    """The measures in those folds, without the censored rows."""
     tables: dict[str, pd.DataFrame]
-    """They always have the column `within_site`."""
+    """The variant's tables by name. They always have the column `within_site`."""
 
 
 def validate_models(settings: Modelling, study: Study, result: Result | None = None) -> Result:
@@ -46,6 +46,11 @@ def validate_models(settings: Modelling, study: Study, result: Result | None = N
 
     The result gains `validated`, the final model's file, and the tables `summary`, `performance`,
     `comparisons`, `predictions`, `importance`, `selected` and `frequency`.
+
+    Args:
+        settings: The analysis, usually `self`.
+        study: What its `run` was given.
+        result: A result to add to. By default a new one is returned.
     """
     result = result or Result()
     doubts = (text for score in settings.risk_scores for text in study.risk(score).warnings)
@@ -75,7 +80,14 @@ def validate_models(settings: Modelling, study: Study, result: Result | None = N
 def add_tables(
     result: Result, study: Study, settings: Modelling, found: list[dict[str, pd.DataFrame]]
 ) -> None:
-    """Join each variant's tables. `within_site` is a column only if the spec asks for it."""
+    """Join the variants' tables, and add them to a result.
+
+    Args:
+        result: It is changed in place.
+        study: It names the variants.
+        settings: The analysis. `within_site` stays a column only if it asks for that.
+        found: For each variant, its tables by name.
+    """
     unused = [] if settings.within_site else ["within_site", "versus_within_site"]
     for name in found[0]:
         joined = study.tidy([each[name] for each in found])

@@ -37,9 +37,11 @@ Kind = TypeVar("Kind", bound="Specimen")
 
 
 class Specimen:
-    """A region's tissue, layers and features. Its slide is opened only if pixels are needed.
+    """A region's tissue, layers and features, as `RegionTask.run` gets it.
 
-    It travels to workers as its four arguments. Use it inside `opened`.
+    Each step comes from the cache if it can, and the slide is opened only if pixels are needed.
+    `variants` lists the spec's variants, and `seed` is its seed. The core makes specimens, and
+    hands them over `opened`.
     """
 
     store: RegionCache
@@ -82,10 +84,12 @@ class Specimen:
 
     @property
     def families(self) -> list[FeatureFamily]:
+        """The spec's feature families."""
         return [step.plugin for step in self.recipe.families]
 
     @cached_property
     def slide(self) -> Slide:
+        """The open slide."""
         import cv2
 
         from glandwise.cohort.slides.opening import open_slide
@@ -117,12 +121,13 @@ class Specimen:
         return self._tissue_within(shapely.box(*self.slide.bounds) if drawn is None else drawn)
 
     def tissue(self, variant: Variant) -> Tissue:
+        """The region's usable tissue, in the colours of a variant's normalizer."""
         if variant.normalizer not in self._normalised:  # one at a time
             self._normalised = {variant.normalizer: self.normalise(variant, self.raw)}
         return self._normalised[variant.normalizer]
 
     def layer(self, variant: Variant, name: str = OUTLINES) -> Objects:
-        """By default, the layer that gland families measure."""
+        """The objects of a layer. By default, it is the one that gland families measure."""
         name = self.recipe.layer_name(variant, name)
         if (variant, name) not in self._layers:
             source = self.recipe.source_of(variant, name)
@@ -155,7 +160,7 @@ class Specimen:
         )
 
     def features(self, variant: Variant) -> Floats:
-        """In the order of `cohort.features`."""
+        """The region's features, in the order of `cohort.features`."""
         values = (self.measured(variant, family)["values"] for family in self.recipe.families)
         return np.concatenate([[], *values])
 
@@ -194,7 +199,7 @@ class Specimen:
         return self.store.fetch(("canvas", side), [self.recipe.normalizer(variant)], shrink)
 
     def colour(self, variant: Variant) -> Floats:
-        """The mean red, green and blue."""
+        """The region's mean red, green and blue, from 0 to 255."""
 
         def mean() -> Mapping[str, ArrayLike]:
             import cv2
@@ -215,6 +220,7 @@ class Specimen:
         return layer_in(self.store.fetch(TRUTH, [step], read), outlines)
 
     def truth_reader(self, column: str, outlines: str = GLANDS) -> Step[Segmenter] | None:
+        """The step that reads the file in a manifest column, or None if the cell is empty."""
         if not self.region.row.get(key(column)):
             return None
         written = {"imported": {"column": column, "outlines": outlines}}

@@ -92,7 +92,9 @@ class Plugin(Settings, ABC):
     """A method with its parameters. The fields are its keys in a spec; it holds no fitted state."""
 
     kind: ClassVar[str]
+    """Such as `segmenter`. The class that a plugin derives from sets it."""
     name: ClassVar[str]
+    """What a spec calls it. Each plugin sets its own."""
     long_name: ClassVar[str | None] = None
     """What a manuscript would call it, for the report's methods paragraph."""
     revision: ClassVar[int | None] = None

@@ -24,6 +24,7 @@ class Feature:
 
     name: str
     unit: str
+    """Such as `um` or `um^2`, or `1` for a pure number."""
     description: str
     turn_invariant: bool = False
     """Declares that turning the slide does not change it. The contract checks test this."""
@@ -37,7 +38,12 @@ class Feature:
 class Measure:
     """One number for each object. The region gets a feature for each of its `statistics`.
 
-    `meaning` follows a statistic's name, as in "Median of a gland's area."
+    `meaning` follows a statistic's name, as in "Median of a gland's area." The last three fields
+    mean what they do in `Feature`.
+
+    >>> area = Measure("area", "um^2", "a gland's area", ("mean", "range"))
+    >>> area.summarise([100, 300, float("nan")])
+    {'area_mean': 200.0, 'area_range': 200.0}
     """
 
     name: str
@@ -80,7 +86,23 @@ class Measure:
 
 
 class FeatureFamily(PixelReader):
-    """Measures a group of related features."""
+    """Measures a group of related features.
+
+    A subclass sets `name`, declares its values in `features` and computes them in `extract`.
+
+    >>> from glandwise import Objects, Tissue
+    >>> import numpy as np
+    >>> class Size(FeatureFamily):
+    ...     name = "size"
+    ...     def features(self):
+    ...         return [Measure("area", "um^2", "a gland's area", ("mean",))]
+    ...     def extract(self, tissue, glands):
+    ...         return {"area": glands.areas}
+    >>> tissue = Tissue.from_array(np.zeros((50, 50, 3), np.uint8), mpp=2)
+    >>> glands = Objects.from_outlines([[(10, 10), (40, 10), (40, 30), (10, 30)]])
+    >>> Size().summarise(tissue, glands)
+    {'area_mean': 600.0}
+    """
 
     kind = "feature_family"
     layers: ClassVar[tuple[str, ...]] = (OUTLINES,)
@@ -97,10 +119,10 @@ class FeatureFamily(PixelReader):
 
     @abstractmethod
     def extract(self, tissue: Tissue, objects: Objects, /) -> Mapping[str, ArrayLike]:
-        """By name: a number for each `Feature`, and for each `Measure` a number an object.
+        """Return a number for each `Feature` and an array for each `Measure`, by name.
 
-        `objects` is the first of `layers`, and `tissue.layer` gives the others. What is not
-        defined is NaN, never 0.
+        A measure's array has one value for each object, cut ones included. `objects` is the first
+        of `layers`, and `tissue.layer` gives the others. What is not defined is NaN, never 0.
         """
 
     def summarise(self, tissue: Tissue, objects: Objects, **layers: Objects) -> dict[str, float]:
@@ -114,7 +136,11 @@ class FeatureFamily(PixelReader):
 
 
 def features_of(*declared: Feature | Measure) -> list[Feature]:
-    """The region's columns: each feature, and each statistic of each measure."""
+    """The columns that `declared` gives: each feature, and each statistic of each measure.
+
+    >>> [each.name for each in features_of(Measure("area", "um^2", "a gland's area"))]
+    ['area_mean', 'area_median', 'area_sd']
+    """
     return [
         feature
         for each in declared

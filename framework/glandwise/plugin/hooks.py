@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PROJECT = "glandwise"
 hookimpl = pluggy.HookimplMarker(PROJECT)
+"""Marks a module's function `glandwise_plugins`, which returns its plugin classes."""
 hookspec = pluggy.HookspecMarker(PROJECT)
 
 

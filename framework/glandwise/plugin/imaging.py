@@ -34,6 +34,7 @@ class Shape:
     """
 
     geometry: Geometry
+    """A shapely geometry, with points as (x, y) and y downwards."""
     classes: tuple[str, ...] = ()
     """What the file calls its class, the most specific first. Empty if it is unclassified."""
     colour: str | None = None
@@ -107,10 +108,11 @@ class Segmenter(PixelReader):
 
     @abstractmethod
     def segment(self, tissue: Tissue) -> Objects | Mapping[str, Objects]:
-        """The objects of its one layer, or those of each layer by its name.
+        """Find the objects of its one layer, or those of each layer by its name.
 
-        The core then numbers them, flags those at the region's edge as cut, and finds the gland
-        that each lies in.
+        `Objects.from_labels` and `Objects.from_field` turn an image into objects. The core then
+        numbers them, flags those at the region's edge as cut, and finds the gland that each lies
+        in.
         """
 
 
@@ -130,7 +132,10 @@ class TrainableSegmenter(Segmenter):
     @classmethod
     @abstractmethod
     def train(cls, examples: Sequence[Example], seed: int, workers: Workers) -> bytes:
-        """The content of a model file: data, and never code or pickles."""
+        """Fit a model to `examples`, and return the content of its file.
+
+        The file must hold data, and never code or pickles.
+        """
 
 
 class Perturbation(Plugin):
@@ -144,9 +149,13 @@ class Perturbation(Plugin):
     draws: int = Field(1, ge=1, le=1000, description="Random repeats at each strength.")
 
     def disturb_tissue(self, tissue: Tissue, strength: float, rng: Generator) -> Tissue:
-        """What the scanner might have given. It is then normalised and segmented afresh."""
+        """Return the pixels as another scanner or laboratory might have given them.
+
+        The result is normalised and segmented afresh. `strength` is one of `strengths`, and all
+        random numbers must come from `rng`.
+        """
         return tissue
 
     def disturb_glands(self, glands: Objects, strength: float, rng: Generator) -> Objects:
-        """What the segmenter might have given."""
+        """Return the glands as another segmenter or observer might have outlined them."""
         return glands

@@ -22,13 +22,13 @@ class Instability:
     """What a stability metric found."""
 
     values: Floats
-    """One a feature: higher is worse, and NaN is no score."""
+    """One score for each feature. Higher is worse, and NaN is no score."""
     worst_sites: Sequence[str] | None = None
-    """One a feature: the site that differs most, or "" where there is no score."""
+    """For each feature, the site that differs most, or "" where there is no score."""
     notes: Sequence[str] = ()
     """Sentences for the report, such as which sites were left out."""
     pairs: Mapping[tuple[str, str], Floats] = field(default_factory=dict)
-    """For two sites, in sorted order: one value a feature, from those two alone."""
+    """For two sites, in sorted order: each feature's score from those two alone."""
 
 
 class StabilityMetric(Plugin):
@@ -38,7 +38,13 @@ class StabilityMetric(Plugin):
 
     @abstractmethod
     def score(self, matrix: Floats, sites: Texts, seed: int) -> Instability:
-        """Score rows of one label, one a patient. The matrix may hold NaN."""
+        """Score each feature on rows that share one label, with one row for each patient.
+
+        Args:
+            matrix: The features, of shape (rows, features). It may hold NaN.
+            sites: The site of each row.
+            seed: For any random numbers.
+        """
 
 
 class Selector(Plugin):
@@ -52,10 +58,14 @@ class Selector(Plugin):
 
     @abstractmethod
     def rank(self, matrix: Floats, labels: Bools, groups: Ints, top: int, seed: int) -> list[int]:
-        """The columns of up to `top` features, the best first.
+        """Return the column numbers of up to `top` features, the best first.
 
-        Both classes occur, no column is constant, and `top` is at most the number of columns.
-        Rows of one group (a patient) must stay on one side of any split.
+        Args:
+            matrix: The features, of shape (rows, features). No column is constant.
+            labels: True for each positive row. Both classes occur.
+            groups: A number for each row's patient. A patient must stay on one side of any split.
+            top: How many to pick. It is at most the number of columns.
+            seed: For any random numbers.
         """
 
 
@@ -64,9 +74,11 @@ class TrainingFold:
     """What is known about the rows that a model is fitted to."""
 
     patients: Ints
+    """A number for each row's patient."""
     sites: Texts
+    """The site of each row."""
     families: Texts
-    """One for each column."""
+    """The feature family of each column."""
     seed: int
     ordered: bool = False
     """Whether several classes are in order, as grades are."""
@@ -86,7 +98,14 @@ class Classifier(Plugin):
         """A new, unfitted estimator. It gets standardised features without missing values."""
 
     def fit(self, inputs: Floats, labels: Any, fold: TrainingFold) -> Any:
-        """The fitted estimator. Raise `InputError` if these rows cannot bear the model."""
+        """Return a fitted estimator. Raise `InputError` if these rows cannot bear the model.
+
+        Args:
+            inputs: Standardised features without missing values, of shape (rows, features).
+            labels: Booleans for two classes, class numbers from 0 for several, or two columns that
+                hold the time and the event.
+            fold: The rows' patients and sites, for a model that tunes itself.
+        """
         (estimator := self.estimator(fold.seed)).fit(inputs, labels)
         return estimator
 
@@ -112,5 +131,8 @@ class RiskScore(Plugin):
 
     @abstractmethod
     def score(self, cohort: Cohort) -> Risk:
-        """Read columns with `cohort.numbers`, `flags` and `texts`. Raise `InputError` if one is
-        absent or wrong: this also runs before any image is read."""
+        """Compute the score for each row of the cohort.
+
+        Read columns with `cohort.numbers`, `flags` and `texts`. Raise `InputError` if one is absent
+        or wrong: this also runs before any image is read.
+        """

@@ -26,9 +26,11 @@ KIND_KEY = "x-plugin-kind"
 class Reference(Generic[Kind]):
     """A checked mention of a plugin. As a field's type, write `Reference[Selector]`.
 
-    It is no dataclass, because pydantic would then ask the spec for these attributes.
+    `study.registry.build(reference)` gives the plugin itself. `name` is the plugin's name, `alias`
+    its name in the results, and `resolved` holds all its parameters.
     """
 
+    # It is no dataclass, because pydantic would then ask the spec for these attributes.
     def __init__(self, plugin: Plugin, alias: str, given: dict[str, Any], folder: Path) -> None:
         self.kind, self.name = plugin.kind, plugin.name
         self.alias = alias

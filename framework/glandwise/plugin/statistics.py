@@ -15,12 +15,22 @@ TOLERANCE = 1e-9
 
 
 def remove_rounding_noise(values: ArrayLike, scale: ArrayLike) -> Floats:
-    """Exactly 0 for rounding noise, which a stability test would take for a signal."""
+    """Set to exactly 0 those `values` that are tiny beside `scale`.
+
+    A stability test would otherwise take rounding noise for a signal.
+
+    >>> remove_rounding_noise([1e-13, 0.5], scale=100).tolist()
+    [0.0, 0.5]
+    """
     return np.where(np.abs(values) <= TOLERANCE * np.abs(scale), 0.0, values)
 
 
 def ratio(part: float, whole: float) -> float:
-    """NaN if the whole is 0."""
+    """Divide `part` by `whole`. The result is NaN if the whole is 0.
+
+    >>> ratio(1, 4), ratio(1, 0)
+    (0.25, nan)
+    """
     return part / whole if whole else math.nan
 
 
@@ -71,6 +81,7 @@ StatisticName = Literal[
     "mean", "median", "sd", "range", "iqr", "p10", "p25", "p75", "p90",
     "min_max", "disorder", "cv", "spread", "skewness", "kurtosis",
 ]  # fmt: skip
+"""The statistics that a `Measure` can list."""
 
 STATISTICS: dict[StatisticName, Statistic] = {
     "mean": Statistic("Mean", True, lambda x: x.mean),

@@ -32,4 +32,7 @@ class RegionTask(Settings, ABC):
 
     @abstractmethod
     def run(self, specimen: Specimen) -> Mapping[str, ArrayLike]:
-        """Named arrays of numbers or texts. Name a variant by its position, never by its alias."""
+        """Work on one region, and return named arrays of numbers or texts.
+
+        Name a variant by its position, and never by its alias, which is no part of the cache key.
+        """

@@ -40,10 +40,12 @@ def checks_for(plugin: Plugin, bench: Bench) -> list[Check]:
 def check_plugin(
     plugin: Plugin, row: Mapping[str, str] = {}, annotation: str | Path | None = None
 ) -> None:
-    """Run every check, and raise at the first that fails.
+    """Run every check on a plugin, and raise `AssertionError` at the first that fails.
 
-    `row` gives a value for each column of your own that the plugin reads, and `annotation` a file
-    for an annotation reader.
+    Args:
+        plugin: An instance, with the parameters to try.
+        row: A value for each column of your own that the plugin reads.
+        annotation: A file for an annotation reader to read.
     """
     for check in checks_for(plugin, _bench(row, annotation)):
         with suppress(SkipTest):
@@ -53,7 +55,11 @@ def check_plugin(
 def parametrize_with_checks(
     plugins: Iterable[Plugin], row: Mapping[str, str] = {}, annotation: str | Path | None = None
 ) -> Any:
-    """A pytest decorator that gives a test each `plugin` with each `check`: see `check_plugin`."""
+    """A pytest decorator that gives a test each of `plugins` with each of its checks.
+
+    The test takes `plugin` and `check`, and calls `check(plugin)`. `row` and `annotation` are those
+    of `check_plugin`.
+    """
     import pytest
 
     bench = _bench(row, annotation)

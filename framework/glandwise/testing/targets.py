@@ -32,9 +32,16 @@ def check_plugins(
     row: Mapping[str, str] = {},
     annotation: str | Path | None = None,
 ) -> Results:
-    """Check a file, a package's folder, an installed package, or `name: {parameters}`.
+    """Check that plugins keep their contracts, on simulated data.
 
     The table `checks` has each outcome, and `failures` says what to mend.
+
+    Args:
+        target: A file, a package's folder, an installed package, or `name: {parameters}`.
+        kind: The kind of plugin, if several kinds have that name.
+        plugins: Other plugin files to load.
+        row: A value for each column of your own that the plugin reads.
+        annotation: A file for an annotation reader to read.
     """
     files = [Path(target)] if Path(target).suffix == ".py" else []
     registry = Registry.with_files([*plugins, *files])

@@ -22,7 +22,16 @@ ROUNDING = 1e-6  # of a pixel
 
 @dataclass(frozen=True)
 class Grid:
-    """A window of square pixels, `mpp` um wide, counted from the slide's top left corner."""
+    """A window of square pixels, `mpp` um wide, counted from the slide's top left corner.
+
+    `left`, `top`, `width` and `height` are in those pixels. Points are (x, y), with y downwards.
+
+    >>> grid = Grid.covering((10, 0, 30, 8), mpp=2)
+    >>> grid.shape
+    (4, 10)
+    >>> grid.to_um(np.array([[0.5, 0.5]])).tolist()
+    [[11.0, 1.0]]
+    """
 
     mpp: float
     left: int
@@ -32,24 +41,28 @@ class Grid:
 
     @classmethod
     def covering(cls, bounds: Bounds, mpp: float) -> Self:
+        """The smallest grid that covers `bounds`: left, top, right and bottom in um."""
         left, top = (math.floor(edge / mpp + ROUNDING) for edge in bounds[:2])
         right, bottom = (math.ceil(edge / mpp - ROUNDING) for edge in bounds[2:])
         return cls(mpp, left, top, max(right - left, 1), max(bottom - top, 1))
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Its rows and columns."""
         return self.height, self.width
 
     @property
     def bounds(self) -> Bounds:
+        """Its left, top, right and bottom edges in um."""
         right, bottom = self.left + self.width, self.top + self.height
         return self.left * self.mpp, self.top * self.mpp, right * self.mpp, bottom * self.mpp
 
     def to_um(self, points: Floats) -> Floats:
-        """From (x, y) in this window's pixels, where the first pixel spans 0 to 1."""
+        """Convert (n, 2) points from its pixels to um. Its first pixel spans 0 to 1."""
         return _scaled(points, self.mpp, complex(self.left, self.top) * self.mpp)
 
     def to_pixels(self, points: Floats) -> Floats:
+        """Convert (n, 2) points from um to its pixels."""
         return _scaled(points, 1 / self.mpp, -complex(self.left, self.top))
 
     def pixels_at(self, points: Floats) -> tuple[Ints, Ints]:
@@ -58,10 +71,12 @@ class Grid:
         return np.clip(y, 0, self.height - 1), np.clip(x, 0, self.width - 1)
 
     def widened(self, pixels: int) -> "Grid":
+        """The grid with this many more `pixels` on each side."""
         width, height = self.width + 2 * pixels, self.height + 2 * pixels
         return Grid(self.mpp, self.left - pixels, self.top - pixels, width, height)
 
     def overlap(self, other: "Grid") -> "Grid | None":
+        """What it shares with a grid of the same pixel size, or None."""
         left, top = max(self.left, other.left), max(self.top, other.top)
         width = min(self.left + self.width, other.left + other.width) - left
         height = min(self.top + self.height, other.top + other.height) - top
@@ -79,6 +94,7 @@ class Grid:
         return (Grid(self.mpp, *strip) for strip in strips if strip[2] and strip[3])
 
     def holds(self, other: "Grid") -> bool:
+        """Whether the other grid has the same pixel size and lies within this one."""
         return (
             self.mpp == other.mpp
             and 0 <= other.left - self.left <= self.width - other.width
@@ -91,7 +107,10 @@ class Grid:
         return slice(row, row + inner.height), slice(column, column + inner.width)
 
     def tiles(self, width: int, height: int, over: "Grid | None" = None) -> Iterator["Grid"]:
-        """Row by row. With `over`, which is a part of this grid, only those that meet it."""
+        """Cut it into tiles of up to `width` by `height` pixels, row by row.
+
+        With `over`, which is a part of this grid, only the tiles that meet it are given.
+        """
         right, bottom, over = self.left + self.width, self.top + self.height, over or self
         first_row = over.top - (over.top - self.top) % height
         first_column = over.left - (over.left - self.left) % width
@@ -100,6 +119,7 @@ class Grid:
                 yield Grid(self.mpp, left, top, min(width, right - left), min(height, bottom - top))
 
     def check_size(self) -> None:
+        """Raise `RegionError` if it has more pixels than `limits.PIXELS`."""
         if self.width * self.height > limits.PIXELS:
             raise RegionError(
                 f"the region is {self.width:,} x {self.height:,} pixels at {self.mpp:g} um/px, "
@@ -115,10 +135,12 @@ def _scaled(points: Floats, factor: float, shift: complex) -> Floats:
 
 @dataclass(frozen=True)
 class Pixels:
-    """Read-only 8-bit `rgb` of shape (rows, columns, 3). Only pixels in `mask` count."""
+    """A read-only picture of a region, with its place on the slide."""
 
     rgb: Bytes
+    """Red, green and blue from 0 to 255, of shape (rows, columns, 3)."""
     mask: Bools
+    """The pixels that count, of shape (rows, columns)."""
     grid: Grid
 
     def __post_init__(self) -> None:

@@ -29,12 +29,19 @@ ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
 
 
 class Objects:
-    """Outlines as (x, y) in um from the slide's top left corner, y downwards.
+    """The outlines of one layer, such as a region's glands or its nuclei.
 
-    Object i is `points[offsets[i]:offsets[i + 1]]`: clockwise as displayed, and without a repeat
-    of its first point. An object that is `cut` by the region's edge counts for position, but not
-    for shape or orientation. `ids` count from 1 and survive `select`, and `parents` holds the id
-    of the gland that each lies in, or 0. All arrays are read-only.
+    Points are (x, y) in um from the slide's top left corner, with y downwards. Object i is
+    `points[offsets[i]:offsets[i + 1]]`: clockwise as displayed, and without a repeat of its first
+    point. Iterating gives these outlines. An object that is `cut` by the region's edge counts for
+    position, but not for shape or orientation. `ids` count from 1 and survive `select`, and
+    `parents` holds the id of the gland that each lies in, or 0. All arrays are read-only.
+
+    >>> glands = Objects.from_outlines([[(0, 0), (40, 0), (40, 10), (0, 10)]])
+    >>> glands.areas.tolist(), glands.centroids.tolist()
+    ([400.0], [[20.0, 5.0]])
+    >>> len(glands.select(glands.areas > 500))
+    0
     """
 
     def __init__(self, points: Floats, offsets: Ints, cut: ArrayLike | None = None) -> None:
@@ -42,7 +49,7 @@ class Objects:
 
     @classmethod
     def of(cls, rings: Rings, holes: Holes | None = None, **columns: ArrayLike | None) -> Objects:
-        """From the core's own types. `columns` may give `cut`, `ids` and `parents`."""
+        """Make objects from the core's own types. `columns` may give `cut`, `ids` and `parents`."""
         objects = cls.__new__(cls)
         objects._adopt(rings, holes, **columns)
         return objects
@@ -73,14 +80,17 @@ class Objects:
 
     @classmethod
     def from_outlines(cls, outlines: Iterable[ArrayLike], cut: ArrayLike | None = None) -> Objects:
-        """From one (n, 2) array of points in um for each object."""
+        """Make objects from one (n, 2) array of points in um for each. `cut` flags some."""
         return cls.of(Rings.of(outlines), cut=cut)
 
     @classmethod
     def from_labels(cls, labels: NDArray[Any], grid: Grid, holes: bool = False) -> Objects:
-        """From a mask or label image on a grid: each connected patch, smoothed.
+        """Outline each connected patch of a mask or label image, and smooth the line.
 
-        Its holes are filled, unless `holes` keeps them.
+        Args:
+            labels: Booleans or whole numbers of the grid's shape. 0 is the background.
+            grid: Where the image lies, such as `tissue.pixels().grid`.
+            holes: Whether to keep holes. By default they are filled.
         """
         if labels.shape != grid.shape:
             raise ValueError(f"the labels have shape {labels.shape}, but the grid {grid.shape}")
@@ -90,10 +100,14 @@ class Objects:
     def from_field(
         cls, field: Bytes, grid: Grid, min_area_um2: float = 0, holes: bool = False
     ) -> Objects:
-        """From a smooth 8-bit image on a grid: the sub-pixel line round each patch over 127.
+        """Outline each patch over 127 in a smooth 8-bit image, to a fraction of a pixel.
 
-        Holes are filled, unless `holes` keeps them. A patch inside another's hole is still an
-        object: see `nested`.
+        Args:
+            field: Values from 0 to 255, of the grid's shape.
+            grid: Where the image lies.
+            min_area_um2: Only larger objects are kept.
+            holes: Whether to keep holes. A patch inside a filled hole is still an object: see
+                `nested`.
         """
         return cls._traced(level_rings(field), grid, min_area_um2, holes)
 
@@ -108,9 +122,9 @@ class Objects:
 
     @classmethod
     def from_polygons(cls, geometries: ArrayLike, holes: bool = False) -> Objects:
-        """From valid shapely geometries in um: each part with an area.
+        """Make an object from each part of valid shapely geometries in um that has an area.
 
-        Its holes are filled, unless `holes` keeps them.
+        Holes are filled, unless `holes` keeps them.
         """
         parts = shapely.get_parts(shapely.get_parts(np.asarray(geometries, object)))
         parts = parts[shapely.area(parts) > SLIVER_UM2]
@@ -149,7 +163,7 @@ class Objects:
         return f"<Objects: {len(self)}, of which {self.cut.sum()} cut>"
 
     def select(self, which: Bools | Ints) -> Objects:
-        """Some of the objects, by mask or by index."""
+        """Some of the objects, chosen by one flag for each or by their indices."""
         chosen = np.arange(len(self))[which]
         columns = {name: getattr(self, name)[chosen] for name in COLUMNS}
         return Objects.of(self._rings.take(chosen), self.holes.of_shells(chosen), **columns)
@@ -160,11 +174,11 @@ class Objects:
         return Objects.of(self._rings, self.holes, **own | columns)
 
     def renumbered(self) -> Objects:
-        """With the ids 1, 2, 3 and so on."""
+        """The same objects with the ids 1, 2, 3 and so on."""
         return self.replace(ids=None)
 
     def moved(self, move: Callable[[Floats], Floats]) -> Objects:
-        """With a function applied to all points, which it gets as an (n, 2) array."""
+        """The objects after `move`, a function that takes and returns (n, 2) points in um."""
         holes = Holes(self.holes.rings.moved(move).clockwise(), self.holes.owners)
         columns = {name: getattr(self, name) for name in COLUMNS}
         return Objects.of(self._rings.moved(move), holes, **columns)
@@ -200,17 +214,17 @@ class Objects:
 
     @cached_property
     def areas(self) -> Floats:
-        """In um^2, without holes."""
+        """Each object's area in um^2, without its holes."""
         return read_only(self._rings.signed_areas - self._sum_over_holes(1))
 
     @cached_property
     def perimeters(self) -> Floats:
-        """Of the outer line, in um."""
+        """The length of each object's outer line, in um."""
         return read_only(self._rings.moments[:, 1])
 
     @cached_property
     def centroids(self) -> Floats:
-        """The centres of area, of shape (n, 2)."""
+        """The centres of area as (x, y) in um, of shape (objects, 2)."""
         centres = self._rings.moments[:, 2:4]
         if self.holes:
             shifts = self.holes.rings.moments[:, 2:4] - centres[self.holes.owners]
@@ -242,7 +256,7 @@ class Objects:
         return read_only(self.holes.cut_from(self._rings))
 
     def share(self, flags: Bools) -> Floats:
-        """For one flag a point, the share of each object's points that are flagged."""
+        """The share of each object's points that are flagged, given one flag for each point."""
         return self._rings.sum(flags) / self._rings.counts
 
     def coverage(self, field: Bytes, grid: Grid) -> Floats:
@@ -267,7 +281,7 @@ class Objects:
         return image
 
     def scaled(self, x: float, y: float) -> Objects:
-        """With all coordinates multiplied."""
+        """The objects with their coordinates multiplied by `x` and `y`."""
         return self.moved(lambda points: points * (x, y))
 
     def neighbours(self, distance_um: float) -> csr_array:

@@ -35,7 +35,13 @@ def label_rings(labels: NDArray[Any]) -> Rings:
 
 
 def mask_outline(mask: Bools) -> shapely.MultiPolygon:
-    """Exactly the area that a mask's pixels cover: one polygon, with holes, for each piece."""
+    """Outline exactly the area that the pixels of `mask` cover, in pixels.
+
+    Each piece is one polygon, with its holes. Points are (x, y), and the first pixel spans 0 to 1.
+
+    >>> mask_outline(np.array([[False, True, True]])).bounds
+    (1.0, 0.0, 3.0, 1.0)
+    """
     middles, cracks = _trace(mask.astype(bool, copy=False).view(np.uint8), 1)
     sides = cracks & 3
     corners = middles.points + OUTWARD[(sides + 1) % 4] / 2
@@ -59,7 +65,13 @@ def bounds_of(geometries: Any) -> Bounds:
 
 
 def areal(geometry: Any) -> Any:
-    """Valid polygons that cover what an outline encloses, both halves of a bow tie included."""
+    """Valid polygons that cover what `geometry` encloses, with both halves of a bow tie.
+
+    It takes one shapely geometry or an array of them.
+
+    >>> areal(shapely.Polygon([(0, 0), (2, 2), (2, 0), (0, 2)])).area
+    2.0
+    """
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 

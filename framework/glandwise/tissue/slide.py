@@ -25,6 +25,7 @@ class SlideInfo:
     """What a slide's header says, with the pixel size that holds."""
 
     width: int
+    """The width and height are in level-0 pixels."""
     height: int
     mpp: tuple[float, float]
     """Width and height of a level-0 pixel in um."""
@@ -54,6 +55,7 @@ class Pyramid(ABC):
     sizes: list[tuple[int, int]]
     """Width and height of each level, the finest first."""
     stated_mpp: tuple[float, float] | None = None
+    """The width and height of a level-0 pixel in um, if the file says."""
     properties: Mapping[str, str] = {}
     icc_profile: bool = False
     orientation: int = 1
@@ -63,9 +65,14 @@ class Pyramid(ABC):
 
     @abstractmethod
     def read(self, level: int, left: int, top: int, width: int, height: int) -> Block:
-        """A window that lies within a level, in that level's pixels."""
+        """Read a window that lies within a level, in that level's pixels.
+
+        Returns 8-bit RGB of shape (height, width, 3), and a mask of the opaque pixels, or None if
+        all are opaque.
+        """
 
     def block_size(self, level: int) -> tuple[int, int]:
+        """The width and height of the largest window that should be read at once."""
         return BLOCK, BLOCK
 
     def close(self) -> None:  # noqa: B027 (not every source holds a file open)
@@ -111,7 +118,11 @@ def split_alpha(samples: Bytes) -> Block:
 
 
 class Slide:
-    """Reads a pyramid on any grid, block by block, by area averaging."""
+    """Reads a pyramid on any grid, block by block, by area averaging.
+
+    `mpp` is the width and height of a level-0 pixel in um. `info` is its `SlideInfo`, and `bounds`
+    its left, top, right and bottom in um.
+    """
 
     def __init__(self, pyramid: Pyramid, mpp: tuple[float, float], threads: int = 1) -> None:
         self.pyramid, self.threads = pyramid, threads
@@ -120,15 +131,15 @@ class Slide:
         self._last: Pixels | None = None
 
     def level_for(self, mpp: float) -> int:
-        """The coarsest level that is fine enough."""
+        """The coarsest level that is fine enough for pixels of `mpp` um."""
         levels = range(len(self.pyramid.sizes))
         fine = (n for n in levels if self._pixel_size(n).max() <= mpp * LEVEL_TOLERANCE)
         return max(fine, default=0)
 
     def read(self, grid: Grid, keep: bool = False) -> Pixels:
-        """The mask holds what was scanned. Other pixels are white.
+        """Read the pixels of a grid. The mask holds what was scanned, and other pixels are white.
 
-        Finding the tissue and measuring it read the same pixels, so they `keep` what they read.
+        With `keep`, they stay in memory and serve later reads within that grid.
         """
         if self._last is not None and self._last.grid.holds(grid):
             window = self._last.grid.window(grid)

@@ -19,6 +19,7 @@ from glandwise.tissue.slide import ArrayPyramid, Slide, shrink
 from glandwise.watching import note_named, unwatched
 
 PixelFunction = Callable[[Bytes], Bytes]
+"""A function from 8-bit RGB, of shape (..., 3), to the same, one pixel at a time."""
 BLOCK = 1024  # pixels a side in which fine scales are kept for the next plugin
 FINEST_SHARED_MPP = 0.7
 KEPT_BYTES = 300_000_000
@@ -27,8 +28,15 @@ KEPT_BYTES = 300_000_000
 class Tissue:
     """A region's outline, and its pixels at any scale. Pixels are read when first asked for.
 
-    `outline` is a shapely geometry in um from the slide's top left corner, y downwards. `row`
-    holds the cohort columns that the plugin declares, and `seed` is the spec's.
+    `outline` is a shapely geometry in um from the slide's top left corner, y downwards. `row` holds
+    the cohort columns that the plugin declares, and `seed` is the spec's. Wherever a method takes
+    `mpp`, it is the size of the pixels that are wanted, in um.
+
+    >>> tissue = Tissue.from_array(np.zeros((200, 400, 3), np.uint8), mpp=0.5)
+    >>> tissue.bounds
+    (0.0, 0.0, 200.0, 100.0)
+    >>> tissue.grid(mpp=2).shape
+    (50, 100)
     """
 
     def __init__(
@@ -54,7 +62,14 @@ class Tissue:
     def from_array(
         cls, rgb: Bytes, mpp: float, outline: shapely.Geometry | None = None, seed: int = 0
     ) -> Tissue:
-        """A region of an 8-bit RGB array: the whole of it, unless an outline in um is given."""
+        """Make a region of an image that is in memory.
+
+        Args:
+            rgb: 8-bit colours, of shape (rows, columns, 3).
+            mpp: The size of its pixels in um.
+            outline: A shapely geometry in um. By default the region is the whole image.
+            seed: For any random numbers.
+        """
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
             raise ValueError(f"expected uint8 of shape (h, w, 3), not {rgb.dtype} {rgb.shape}")
         slide = Slide(ArrayPyramid(rgb), (mpp, mpp))
@@ -62,7 +77,7 @@ class Tissue:
 
     @property
     def area(self) -> float:
-        """In um^2, lumens included."""
+        """The region's area in um^2, lumens included."""
         return area_of(self.outline)
 
     @property
@@ -85,6 +100,7 @@ class Tissue:
         return self._layers(name)
 
     def grid(self, mpp: float = WORKING_MPP) -> Grid:
+        """The grid of pixels that covers the region's box."""
         return Grid.covering(self.bounds, mpp)
 
     def mask(self, mpp: float = WORKING_MPP) -> Bools:
@@ -94,7 +110,7 @@ class Tissue:
         return self._masks[mpp]
 
     def pixels(self, mpp: float = WORKING_MPP) -> Pixels:
-        """The whole region. At fine scales use `tiles` or `crops`, which need little memory."""
+        """Read the whole region. At fine scales `tiles` and `crops` need less memory."""
         self.scales.add(mpp)
         return self._whole(mpp)
 
@@ -110,9 +126,14 @@ class Tissue:
     def find_in_tiles(
         self, find: Callable[[Tile], Objects], mpp: float, margin_um: float, size: int = 2048
     ) -> Objects:
-        """What `find` gives for each tile. An object counts in the tile that has its centroid.
+        """Find objects tile by tile. An object counts in the tile that has its centroid.
 
-        The result is that of one pass, if the margin covers an object and all that it depends on.
+        Args:
+            find: A function that gives the objects of one tile, in um.
+            mpp: The tiles' pixel size in um.
+            margin_um: If it covers an object and all that it depends on, the result is that of one
+                pass over the whole region.
+            size: The longest side of a tile in pixels, without its margin.
         """
         parts = []
         for tile in self.tiles(mpp, size, margin_um):

@@ -21,14 +21,19 @@ class CacheUse:
 
 
 def cache_info(cache_dir: str | Path | None = None) -> CacheUse:
-    """What the cache holds."""
+    """Count the `entries` and `bytes` of the cache: the usual one, or that in `cache_dir`."""
     cache = Cache.at(cache_dir)
     sizes = [stat.st_size for _, stat in cache.entries()]
     return CacheUse(cache.folder, len(sizes), sum(sizes))
 
 
 def prune_cache(cache_dir: str | Path | None = None, older_than: float = 0) -> CacheUse:
-    """Delete the entries that no run has used for this many days, and say what was freed."""
+    """Delete old entries of the cache, and return the `entries` and `bytes` that were freed.
+
+    Args:
+        cache_dir: The cache's folder, if it is not the usual one.
+        older_than: Delete what no run has used for this many days. By default that is everything.
+    """
     if not older_than >= 0:
         raise InputError(f"the age must be 0 days or more, not {older_than}")
     cache, now, freed = Cache.at(cache_dir), time.time(), []

@@ -14,7 +14,13 @@ SPECS = {"study.yaml": "demo.yaml", "slides.yaml": "slides.yaml"}
 
 
 def demo(out: str | Path = "demo", *, jobs: int | None = None, progress: bool = True) -> Results:
-    """Simulate four sites in a folder, and run `study.yaml` there into `results`."""
+    """Simulate a cohort of four sites, and run a whole study on it.
+
+    Args:
+        out: The folder for the images, `study.yaml` and `results`.
+        jobs: The number of processes. By default there is one for each core.
+        progress: Whether to show progress bars.
+    """
     folder = Path(out)
     with publishing(
         folder, "demo", [*SPECS, "regions.csv", "patients.csv", "slides.csv"]

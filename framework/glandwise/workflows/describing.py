@@ -17,7 +17,14 @@ from glandwise.results.results import Results
 
 
 def list_plugins(kind: str | None = None, plugins: Sequence[str | Path] = ()) -> Results:
-    """The table `plugins`. The notes name each source that failed to load, and each clash."""
+    """List the plugins in the table `plugins`.
+
+    The notes name each source that failed to load, and each clash of names.
+
+    Args:
+        kind: Only this kind, such as `segmenter`.
+        plugins: Plugin files to list beside the installed ones.
+    """
     registry = Registry(Path(file).absolute() for file in plugins)
     entries = registry.entries(kind_named(kind) if kind else None)
     entries.sort(key=lambda entry: (KINDS.index(entry.plugin.kind), entry.plugin.name))
@@ -33,7 +40,13 @@ def list_plugins(kind: str | None = None, plugins: Sequence[str | Path] = ()) ->
 
 
 def show_plugin(name: str, kind: str | None = None, plugins: Sequence[str | Path] = ()) -> Results:
-    """Its description as findings, and the tables `parameters` and, for a family, `features`."""
+    """Describe a plugin in the findings, and in the tables `parameters` and `features`.
+
+    Args:
+        name: Its name in a spec.
+        kind: Its kind, if several kinds have that name.
+        plugins: Plugin files to load beside the installed ones.
+    """
     registry = Registry.with_files(plugins)
     entry = entry_named(name, kind, registry)
     plugin = entry.plugin

@@ -60,15 +60,28 @@ def predict(
     cache: bool = True,
     progress: bool = True,
 ) -> Results:
-    """The tables `predictions`, `reasons`, `shift` and `excluded`. `out` gets the first.
+    """Score new images or rows with a saved model.
 
-    `manifest` may also be images or a folder of them, with `mpp` if they do not state it. For a
-    model that needs no images, it is a table with the model's columns. `columns` and
-    `clinical_columns` map our names to the two files' headers, as in a spec.
+    The tables are `predictions`, `reasons`, `shift` and `excluded`. By default, images are split as
+    in training. A split adds the table `slides`, and beside `NAME.csv` the file `NAME_slides.csv`
+    and the folder `NAME_maps`.
 
-    `tiles` scores tiles of this many um, and `core_map` the cores of microarrays. By default,
-    images are split as in training. A split adds
-    the table `slides`, and beside `NAME.csv` the file `NAME_slides.csv` and the folder `NAME_maps`.
+    Args:
+        model: A `model.glandwise` file that a run saved.
+        manifest: A manifest, images or a folder of them. For a model that needs no images, it is a
+            table with the model's columns.
+        out: A CSV file for the predictions.
+        tiles: Score tiles of this many um a side.
+        core_map: Score the cores of microarrays, which this file lists.
+        mpp: The pixel size in um, for images that do not state it.
+        clinical: A table of patients, for a model that uses clinical columns.
+        columns: Maps the standard column names to the manifest's headers, as in a spec.
+        clinical_columns: The same for the clinical table.
+        plugins: The plugin files that the model needs.
+        jobs: The number of processes. By default there is one for each core.
+        cache_dir: The cache's folder, if it is not the usual one.
+        cache: Whether to use the cache.
+        progress: Whether to show progress bars.
     """
     if Path(model).is_dir():
         saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
@@ -282,11 +295,12 @@ def _missing_notes(predictions: pd.DataFrame) -> list[str]:
 def _shift_warnings(shift: pd.DataFrame) -> list[str]:
     shifted = [
         f"{row['feature']} (median {row['median']:.3g} against {row['training_median']:.3g}"
-        + f", missing in {row['missing']:.0%}" * bool(row["missing"])
-        + ")"
+        + (f", missing in {row['missing']:.0%})" if row["missing"] else ")")
         for _, row in shift[shift["shifted"]].iterrows()
     ]
+    if not shifted:
+        return []
     return [
         f"{len(shifted)} of the model's {len(shift)} features have shifted from training: "
         f"{listing(shifted)}. Another stain, scanner or mix of cases can cause that."
-    ] * bool(shifted)
+    ]

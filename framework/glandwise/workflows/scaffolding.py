@@ -13,7 +13,14 @@ from glandwise.plugin.registry import Registry
 def new_plugin(
     name: str, kind: str = "feature_family", *, package: bool = False, out: str | Path = "."
 ) -> Path:
-    """Write `NAME.py`, or the folder `NAME` with an installable package and its test."""
+    """Write a plugin that works at once, and return its path.
+
+    Args:
+        name: Lower-case letters, digits and underscores.
+        kind: Such as `feature_family`, `segmenter` or `analysis`.
+        package: Whether to write an installable package with a test, rather than `NAME.py`.
+        out: The folder to write into.
+    """
     kind = kind_named(kind)
     if not re.fullmatch("[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
         raise InputError(f"'{name}' must be lower-case letters, digits and _, like wall_nuclei")

@@ -15,7 +15,7 @@ MARK = "Written by glandwise for "
 
 
 def schema(plugins: Sequence[str | Path] = ()) -> dict[str, Any]:
-    """With all installed plugins, and those in the given files."""
+    """The JSON Schema of a spec, with the installed plugins and those in the files `plugins`."""
     return experiment_schema(Registry.with_files(plugins))
 
 

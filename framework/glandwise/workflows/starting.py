@@ -44,7 +44,10 @@ STARTER = TEMPLATES / "starter.yaml"
 
 
 def init(folder: str | Path) -> Results:
-    """Write `regions.csv` and `study.yaml` into a folder. Annotations are paired by file name."""
+    """Write `regions.csv` and `study.yaml` for the images in `folder`, into that folder.
+
+    Annotations are paired with images by their file names.
+    """
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}")

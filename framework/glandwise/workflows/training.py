@@ -41,9 +41,18 @@ def train_segmenter(
     jobs: int | None = None,
     progress: bool = True,
 ) -> Results:
-    """Write a model for `learned: {model: OUT}`, fitted to all images that have a `truth` file.
+    """Fit a segmenter to all images that have a `truth` file, and write its model.
 
     A first model leaves out a quarter of the patients, and the table `scores` is its score on them.
+
+    Args:
+        manifest: A table of images, whose `truth` column names their gland masks.
+        out: The model's file. A spec uses it as `learned: {model: OUT}`.
+        segmenter: The name of a `TrainableSegmenter`.
+        plugins: Plugin files to load beside the installed ones.
+        seed: For the training, and for the choice of patients to leave out.
+        jobs: The number of processes. By default there is one for each core.
+        progress: Whether to show progress bars.
     """
     spec = {"cohort": {"manifest": manifest}, "plugins": list(plugins), "seed": seed}
     plan, out, workers = plan_study(spec | {"features": []}), Path(out), Workers(jobs, progress)

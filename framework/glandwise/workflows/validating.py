@@ -10,9 +10,12 @@ from glandwise.workflows.planning import plan_study
 def validate(spec: SpecSource) -> Results:
     """Open every file's header and check all that can be checked. No pixel is read.
 
-    Problems that would stop a run raise one `InputError`. Those that would cost only a slide are
-    in the `failures` of the result, whose tables are `counts`, `annotation_classes`, `families`,
+    Problems that would stop a run raise one `InputError`. Those that would cost only a slide are in
+    the `failures` of the result, whose tables are `counts`, `annotation_classes`, `families`,
     `images` and `excluded`.
+
+    Args:
+        spec: The path of a YAML file, or the same keys as a dict.
     """
     plan = plan_study(spec)
     cohort = plan.cohort

@@ -66,9 +66,10 @@ def is_plausible_mpp(mpp: tuple[float, float], finest: float = limits.FINEST_STA
 
 
 def image_colours(path: Path) -> Bytes:
-    """The opaque pixels of any image or slide, of shape (n, 3), for use as a colour template.
+    """Read the opaque pixels of the image or slide at `path`, for use as a colour template.
 
-    They are at 2 um/px if the file states its pixel size, and at most 4,096 pixels a side.
+    They are 8-bit RGB, of shape (n, 3). The image is read at 2 um/px if it states its pixel size,
+    and at most 4,096 pixels a side.
     """
     try:
         with closing(open_pyramid(path)) as pyramid:
