@@ -14,6 +14,7 @@ from glandwise_plugins.analyses.survival_model.analysis import Cox
 from glandwise_plugins.analyses.survival_model.cox import RidgeCox, RiskSets
 from glandwise_plugins.classifiers.family_weights import weigh_families
 from glandwise_plugins.classifiers.least_squares import Regression
+from glandwise_plugins.classifiers.normal_equations import ByFeatures, ByRows
 from glandwise_plugins.classifiers.normal_scores import NormalScores
 from glandwise_plugins.classifiers.ridge import Ridge
 from glandwise_plugins.classifiers.ridge_model import RidgeModel
@@ -180,14 +181,31 @@ def test_a_family_that_only_repeats_a_better_one_counts_little():
     assert errors[1] < errors[0] / 2
 
 
+@pytest.mark.parametrize("form", [ByRows, ByFeatures])
+@pytest.mark.parametrize("shape", [(20, 30), (21, 7), (1, 3)])
+def test_both_forms_of_the_equations_agree_with_plain_algebra(form, shape):
+    rng = np.random.default_rng(0)
+    design, targets = rng.normal(size=shape), rng.normal(size=(shape[0], 2))
+    families, weights = np.arange(shape[1]) % 3, np.array([0.5, 1, 4])
+    scaled = design * np.sqrt(weights[families])
+    inverses = [np.linalg.inv(scaled.T @ scaled + each * np.eye(shape[1])) for each in (2, 5)]
+    expected = [inverse @ scaled.T @ targets for inverse in inverses]
+    equations = form(design, targets, families)
+    np.testing.assert_allclose(equations.solve(weights, np.array([2.0, 5])), np.hstack(expected))
+    parts = np.sum(expected[0] ** 2, axis=1), np.diag(inverses[0] @ scaled.T @ scaled)
+    by_family = [np.bincount(families, part) for part in parts]
+    np.testing.assert_allclose(equations.measure_families(weights, 2), by_family)
+
+
 def test_families_weigh_the_same_with_more_rows_than_features():
     rng = np.random.default_rng(0)
     design, families = rng.normal(size=(20, 30)) / 5, np.arange(30) % 3
     targets = design[:, [0, 3]] + rng.normal(size=(20, 2)) / 20
-    wide = weigh_families(design, targets, families, 2)
-    tall = weigh_families(*(np.vstack([a, 0 * a]) for a in (design, targets)), families, 2)
+    sizes = np.bincount(families, np.sum(design**2, axis=0))
+    wide = weigh_families(ByRows(design, targets, families), sizes, 2)
+    tall = weigh_families(ByFeatures(design, targets, families), sizes, 2)
     np.testing.assert_allclose(wide, tall)
-    assert wide[0] > 2 * wide[1:3].max()
+    assert wide[0] > 2 * wide[1:].max()
 
 
 def test_a_feature_that_only_marks_the_site_counts_little():

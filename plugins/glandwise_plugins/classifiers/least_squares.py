@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.special import softmax
 
 from glandwise import Bools, Floats, Ints
 from glandwise_plugins.classifiers.family_weights import weigh_families
+from glandwise_plugins.classifiers.normal_equations import Equations, form_equations
 from glandwise_plugins.classifiers.training_rows import TrainingRows, number_names
 
 PENALTIES = 10 ** np.arange(-1.5, 1.6, 0.5)
 USUAL_PENALTY, DECADES = 2.0, 0.75  # the centre and sd of the prior
 PRIOR_EVIDENCE = 2.0  # added to a feature's z^2 against the targets, for its prior variance
+MOST_FAMILIES = 30  # each needs a matrix of rows by rows
 ROUNDING = 1e-20  # a smaller sum of squares is noise
 
 
@@ -46,8 +47,8 @@ class Regression:
         means: Floats = self.rows.weights @ self.scores / self.rows.weights.sum()
         return means
 
-    def prepare(self) -> tuple[Floats, Floats, Floats]:
-        """The centred and scaled scores, the centred targets, and each feature's scale.
+    def prepare(self) -> tuple[Equations, Floats, Floats]:
+        """The equations of the centred scores, their families' weights, and each feature's scale.
 
         A larger scale is a smaller penalty. The scaled features' variances add up to 1, so a
         penalty is the ratio of noise to signal, whatever the number of rows and features.
@@ -61,19 +62,19 @@ class Regression:
             priors *= PRIOR_EVIDENCE + np.sum((targets.T @ design) ** 2, axis=0) / noise
         scales = np.sqrt(priors / max(priors @ variances, ROUNDING))
         design *= scales
-        if self.families is not None and self.families.any():
-            factors = np.sqrt(weigh_families(design, targets, self.families, USUAL_PENALTY))
-            design, scales = np.multiply(design, factors, out=design), scales * factors
-        return design, targets, scales
+        families = np.zeros(len(scales), np.int64) if self.families is None else self.families
+        sizes = np.bincount(families, scales**2 * variances).astype(float)
+        if not 1 < np.count_nonzero(sizes) <= MOST_FAMILIES:
+            return form_equations(design, targets, np.zeros_like(families)), np.ones(1), scales
+        equations = form_equations(design, targets, families)
+        weights = weigh_families(equations, sizes, USUAL_PENALTY)
+        return equations, weights, scales * np.sqrt(weights)[families]
 
     def solve(self, penalties: Floats) -> Floats:
         """The scores' coefficients, of shape (penalties, features, targets)."""
-        design, targets, scales = self.prepare()
-        if len(design) < len(scales):  # the same solution from the smaller system
-            found = design.T @ _solve_shifted(design @ design.T, targets, penalties)
-        else:
-            found = _solve_shifted(design.T @ design, design.T @ targets, penalties)
-        return np.array(np.hsplit(scales[:, None] * found, len(penalties)))
+        equations, weights, scales = self.prepare()
+        found = scales[:, None] * equations.solve(weights, penalties)
+        return np.array(np.hsplit(found, len(penalties)))
 
     def measure_spread(self, coefficients: Floats) -> float:
         """The sd of the rows' own predictions, or 1 if they do not vary."""
@@ -105,14 +106,3 @@ class Regression:
         unexplained = 1 - np.maximum(centred @ targets, 0) ** 2 / squares
         likelihoods: Floats = -self.rows.weights.sum() / 2 * np.log(np.maximum(unexplained, 1e-6))
         return likelihoods
-
-
-def _solve_shifted(gram: Floats, right: Floats, penalties: Floats) -> Floats:
-    """(gram + penalty I)^-1 right for each penalty, side by side."""
-    solutions, shifted = [], np.empty_like(gram)
-    for penalty in penalties:
-        shifted[:] = gram
-        shifted.flat[:: len(gram) + 1] += penalty
-        factor = cho_factor(shifted.T, lower=True, overwrite_a=True, check_finite=False)
-        solutions.append(cho_solve(factor, right, check_finite=False))
-    return np.hstack(solutions)
