@@ -9,10 +9,11 @@ import pytest
 import shapely
 
 from gland_scenes import MPP, example, painted, round_gland
-from glandwise import Pixels, Tissue
+from glandwise import Objects, Pixels, Tissue
 from glandwise.evaluation import Overlap
 from glandwise.tissue import Grid
 from glandwise_plugins.segmenters.pretrained import Pretrained
+from glandwise_plugins.segmenters.unet import bands
 from glandwise_plugins.segmenters.unet.layers import trace_layers
 from glandwise_plugins.segmenters.unet.model_file import (
     FORMATS,
@@ -94,7 +95,7 @@ def test_no_output_sees_beyond_the_reach(version):
     signal = np.zeros((1, 3, STRIDE, 2 * REACH + 5 * STRIDE), np.float32)
     first, last = REACH + 2 * STRIDE, REACH + 3 * STRIDE
     signal[..., first:last] = 1e25
-    seen = 2 * np.flatnonzero(start_network(version, weights.tobytes()).run(signal)[0, 0, 0] > 1e9)
+    seen = 2 * np.flatnonzero(start_network(version, weights).run(signal)[0, 0, 0] > 1e9)
     assert first - REACH < seen.min() < first - 64 and seen.max() + 2 < last + REACH
 
 
@@ -110,6 +111,33 @@ def test_segmenting_loads_neither_torch_nor_onnx():
         "Pretrained().segment(glandwise.Tissue.from_array(numpy.zeros((9, 9, 3), 'u1'), 2))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def assert_same_objects(found, expected):
+    np.testing.assert_array_equal(found.ids, expected.ids)
+    np.testing.assert_allclose(found.points, expected.points, atol=1e-9)
+    np.testing.assert_allclose(found.areas, expected.areas, atol=1e-6)
+
+
+@pytest.mark.parametrize("holes", [False, True])
+@pytest.mark.parametrize(("rows", "level"), [(1, 110), (7, 120), (16, 128), (25, 150)])
+def test_bands_give_what_one_pass_gives(monkeypatch, rows, level, holes):
+    """From specks to a sheet as tall as the field, with islands in its holes."""
+    noise = cv2.GaussianBlur(np.random.default_rng(rows).normal(size=(150, 90)), (0, 0), 1.5)
+    field, grid = np.uint8(np.clip(level + 150 * noise, 0, 255)), Grid(2.0, 31, 977, 90, 150)
+    monkeypatch.setattr(bands, "ROWS", rows)
+    found = bands.trace_in_bands(field.__getitem__, grid, 30, holes)
+    assert len(found)
+    assert_same_objects(found, Objects.from_field(field, grid, 30, holes))
+
+
+def test_the_height_of_a_band_changes_no_layer(monkeypatch):
+    tissue = Tissue.from_array(example(3, 201).tissue.pixels().rgb, MPP)
+    whole = Pretrained().segment(tissue)
+    monkeypatch.setattr(bands, "ROWS", 33)
+    for name, found in Pretrained().segment(tissue).items():
+        assert len(found) > 3
+        assert_same_objects(found, whole[name])
 
 
 def disc(x, y, radius):

@@ -4,12 +4,21 @@ Decisions are taken on the network's own pixels, which are 4 um wide. They are w
 the probabilities, so that all three layers are traced from the same smooth fields.
 """
 
+from functools import partial
+
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from glandwise import Bools, Bytes, Floats, Objects, Pixels
-from glandwise_plugins.segmenters.unet.separation_kernels import spread
+from glandwise_plugins.segmenters.unet.bands import trace_in_bands
+from glandwise_plugins.segmenters.unet.separation_kernels import (
+    Labels,
+    count_edges,
+    find_borders,
+    keep_labels,
+    spread,
+    survey_labels,
+)
 
 SHRINK, PIXEL_UM2 = 2, 16.0
 HALF, CORE_LEVEL = 127, 140
@@ -24,64 +33,65 @@ MIN_CONTRAST = 20
 """Somewhere in a gland, green must vary by more than a scanner's noise does."""
 SQUARE = np.ones((3, 3), np.uint8)
 
-Labels = NDArray[np.int32]
-
 
 def trace_layers(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> dict[str, Objects]:
-    """The three layers, from what `settle_fields` takes."""
-    gland, lumen = settle_fields(chances, pixels, min_lumen_um2)
-    glands = Objects.from_field(gland, pixels.grid, SPECK_UM2, holes=True)
-    lumens = Objects.from_field(lumen, pixels.grid, SPECK_UM2)
-    np.minimum(gland, np.invert(lumen, out=lumen), out=gland)
-    epithelium = Objects.from_field(gland, pixels.grid, SPECK_UM2, holes=True)
-    return {"glands": glands, "lumens": lumens, "epithelium": epithelium}
+    """`chances` holds the probabilities of gland, core and lumen, and is overwritten."""
+    _settle_fields(chances, pixels, min_lumen_um2)
+    gland, lumen = (partial(_enlarge, field, pixels.mask) for field in chances[::2])
+
+    def epithelium(rows: slice) -> Bytes:
+        return np.minimum(gland(rows), ~lumen(rows))
+
+    return {
+        "glands": trace_in_bands(gland, pixels.grid, SPECK_UM2, holes=True),
+        "lumens": trace_in_bands(lumen, pixels.grid, SPECK_UM2),
+        "epithelium": trace_in_bands(epithelium, pixels.grid, SPECK_UM2, holes=True),
+    }
 
 
-def settle_fields(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> tuple[Bytes, Bytes]:
-    """Fields on the region's pixels that are over 127 in glands, and in lumens.
-
-    `chances` holds the probabilities of gland, core and lumen, and is overwritten.
-    """
+def _settle_fields(chances: Bytes, pixels: Pixels, min_lumen_um2: float) -> None:
+    """Make the fields of gland and lumen over 127 in glands, and in lumens."""
     gland, core, lumen = chances
-    mask = pixels.mask
-    spaces = _fill_holes(lumen > HALF, np.zeros(lumen.shape, bool))
-    lumens, gaps = _sort_spaces(spaces, gland > HALF, mask[::SHRINK, ::SHRINK], min_lumen_um2)
-    gland[gaps] = 0
-    walled = _dilate(lumens)
-    patches = _fill_holes((gland > HALF) | walled, gland < SURELY_NOT)
-    labels = _label_cores((core > CORE_LEVEL) & patches | lumens, (core > SURELY) | lumens)
-    spread(labels, patches)
-    _drop_blank(labels, pixels)
-    borders = _find_borders(labels)
-    _overrule(gland, labels > 0)
-    gland[borders] = np.minimum(gland[borders], NO)
+    lumens = _find_lumens(gland, lumen, pixels.mask[::SHRINK, ::SHRINK], min_lumen_um2)
+    found, borders = _find_glands(gland, core, lumens, pixels)
+    _overrule(gland, found)
+    np.minimum(gland, NO, out=gland, where=borders)
     cv2.GaussianBlur(gland, (3, 3), 0.7, gland)  # or borders would show the steps of the pixels
-    walled &= labels > 0
-    gland[walled] = np.maximum(gland[walled], YES)
-    gland[borders] = np.minimum(gland[borders], HALF)
-    _overrule(lumen, lumens & (labels > 0) & ~_dilate(borders))
-    return _enlarge(gland, mask), _enlarge(lumen, mask)
+    np.maximum(gland, YES, out=gland, where=_dilate(lumens) & found)
+    np.minimum(gland, HALF, out=gland, where=borders)
+    _overrule(lumen, lumens & found & ~_dilate(borders))
 
 
-def _label(mask: Bools, connectivity: int = 4) -> tuple[Labels, Floats]:
-    """A number for each connected piece, and the area in um^2 that has each number."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(
-        mask.view(np.uint8), connectivity=connectivity
-    )
-    return np.asarray(labels, np.int32), np.asarray(stats[:, cv2.CC_STAT_AREA] * PIXEL_UM2)
+def _find_lumens(gland: Bytes, lumen: Bytes, inside: Bools, min_area_um2: float) -> Bools:
+    """The spaces that are large and lie within epithelium. Other large ones leave `gland`."""
+    spaces = _fill_holes(lumen > HALF, np.zeros(lumen.shape, bool))
+    labels, areas, _ = _label(spaces, spaces, 8)
+    lined, total = count_edges(labels, _dilate(spaces) & ~spaces & inside, gland > HALF, len(areas))
+    large, enclosed = areas >= min_area_um2, (total > 0) & (lined >= MIN_LINING * total)
+    keep_labels(labels, large)
+    spaces = labels > 0
+    keep_labels(labels, enclosed)
+    lumens = labels > 0
+    gland[spaces & ~lumens] = 0
+    return lumens
 
 
-def _holding(labels: Labels, marked: Bools) -> Bools:
-    """For each label, whether it has a marked pixel."""
-    found = np.zeros(labels.max() + 1, bool)
-    found[labels[marked]] = True
-    return found
+def _find_glands(gland: Bytes, core: Bytes, lumens: Bools, pixels: Pixels) -> tuple[Bools, Bools]:
+    """The pixels of glands, each of which grows from a core, and those that touch another gland."""
+    patches = _fill_holes((gland > HALF) | _dilate(lumens), gland < SURELY_NOT)
+    labels, areas, sure = _label((core > CORE_LEVEL) & patches | lumens, (core > SURELY) | lumens)
+    keep_labels(labels, (areas >= MIN_CORE_UM2) & sure)
+    spread(labels, patches)
+    keep_labels(labels, survey_labels(labels, _find_texture(pixels), len(areas))[1])
+    return labels > 0, find_borders(labels)
 
 
-def _label_cores(cores: Bools, sure: Bools) -> Labels:
-    labels, areas = _label(cores)
-    labels[cores] *= ((areas >= MIN_CORE_UM2) & _holding(labels, sure))[labels[cores]]
-    return labels
+def _label(mask: Bools, marked: Bools, connectivity: int = 4) -> tuple[Labels, Floats, Bools]:
+    """A number for each connected piece. By number: its um^2, and whether a pixel is marked."""
+    count, numbered = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    labels = np.asarray(numbered, np.int32)
+    sizes, holding = survey_labels(labels, marked, count)
+    return labels, sizes * PIXEL_UM2, holding
 
 
 def _dilate(mask: Bools) -> Bools:
@@ -90,56 +100,18 @@ def _dilate(mask: Bools) -> Bools:
 
 def _fill_holes(mask: Bools, sure: Bools) -> Bools:
     """Only a hole that is not tiny, and has a `sure` pixel, stays."""
-    gaps, areas = _label(~mask)
-    filled = (areas < MIN_HOLE_UM2) | ~_holding(gaps, sure)
-    filled[gaps[[0, -1]]] = filled[gaps[:, [0, -1]]] = False
-    return mask | filled[gaps]
+    gaps, areas, holding = _label(~mask, sure)
+    stays = (areas >= MIN_HOLE_UM2) & holding
+    stays[gaps[[0, -1]]] = stays[gaps[:, [0, -1]]] = True
+    keep_labels(gaps, stays)
+    return np.asarray(gaps == 0)
 
 
-def _sort_spaces(
-    spaces: Bools, gland: Bools, inside: Bools, min_area_um2: float
-) -> tuple[Bools, Bools]:
-    """Of the spaces that are large enough: those within epithelium, and the others."""
-    labels, areas = _label(spaces, 8)
-    edge = _dilate(spaces) & ~spaces & inside
-    beside = _neighbours(labels, edge).max(axis=0)
-    lined, total = (
-        np.bincount(part, minlength=len(areas)) for part in (beside[gland[edge]], beside)
-    )
-    large, enclosed = areas >= min_area_um2, (total > 0) & (lined >= MIN_LINING * total)
-    lumens, gaps, numbers = spaces.copy(), spaces.copy(), labels[spaces]
-    lumens[spaces], gaps[spaces] = (large & enclosed)[numbers], (large & ~enclosed)[numbers]
-    return lumens, gaps
-
-
-def _neighbours(labels: Labels, where: Bools) -> Labels:
-    """The labels of the 3 x 3 pixels round each chosen one, of shape (9, count)."""
-    rows, columns = np.divmod(np.flatnonzero(where), where.shape[1])
-    steps = np.indices((3, 3)).reshape(2, 9, 1) - 1
-    at = (rows + steps[0]).clip(0, len(where) - 1), (columns + steps[1]).clip(0, where.shape[1] - 1)
-    return np.asarray(labels[at])
-
-
-def _drop_blank(labels: Labels, pixels: Pixels) -> None:
+def _find_texture(pixels: Pixels) -> Bools:
     green = np.ascontiguousarray(pixels.rgb[::SHRINK, ::SHRINK, 1])
     textured = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, SQUARE) > MIN_CONTRAST
     textured &= ~_dilate(~pixels.mask[::SHRINK, ::SHRINK])  # what lies outside is no texture
-    blank = ~_holding(labels, textured)
-    if blank[1:].any():
-        labels[blank[labels]] = 0
-
-
-def _find_borders(labels: Labels) -> Bools:
-    """The pixels of a gland that touch another gland."""
-    borders, inside = np.zeros(labels.shape, bool), labels > 0
-    before, after, both = slice(None, -1), slice(1, None), slice(None)
-    pairs = (before, after), (after, before), (both, both)
-    for rows, columns in ((0, 0), (0, 1), (0, 2), (2, 0)):
-        first, second = zip(pairs[rows], pairs[columns], strict=True)
-        touching = (labels[first] != labels[second]) & inside[first] & inside[second]
-        borders[first] |= touching
-        borders[second] |= touching
-    return borders
+    return textured
 
 
 def _overrule(field: Bytes, wanted: Bools) -> None:
@@ -148,6 +120,9 @@ def _overrule(field: Bytes, wanted: Bools) -> None:
     field[wrong] = np.where(wanted[wrong], YES, NO)
 
 
-def _enlarge(field: Bytes, mask: Bools) -> Bytes:
-    enlarged = cv2.resize(field, None, fx=SHRINK, fy=SHRINK)[: mask.shape[0], : mask.shape[1]]
-    return np.asarray(enlarged * mask, np.uint8)
+def _enlarge(field: Bytes, mask: Bools, rows: slice) -> Bytes:
+    """Some rows of a field on the region's pixels."""
+    first = max(rows.start // SHRINK - 1, 0)
+    enlarged = cv2.resize(field[first : rows.stop // SHRINK + 2], None, fx=SHRINK, fy=SHRINK)
+    wanted = enlarged[rows.start - SHRINK * first : rows.stop - SHRINK * first, : mask.shape[1]]
+    return np.asarray(wanted * mask[rows].view(np.uint8), np.uint8)

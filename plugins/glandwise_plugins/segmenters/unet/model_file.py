@@ -49,7 +49,20 @@ def pack_weights(weights: Singles) -> bytes:
 
 def read_weights(path: Path) -> tuple[int, Singles]:
     """The format and the weights. Raises `ValueError`, with the cause, for a bad file."""
-    data = _read_start(path)
+    return _unpack_weights(_read_start(path), path)
+
+
+def open_network(path: Path) -> Network:
+    """The network of a model file of any format. Its first two classes are gland and core."""
+    return _open_content(_read_start(path), path)
+
+
+@lru_cache(maxsize=2)  # starting a network takes longer than segmenting a small region
+def _open_content(data: bytes, path: Path) -> Network:
+    return _start_network(*_unpack_weights(data, path))
+
+
+def _unpack_weights(data: bytes, path: Path) -> tuple[int, Singles]:
     if not data.startswith(SIGNATURE):
         raise ValueError(f"{path.name} is no model that `glandwise train-segmenter` wrote")
     version = int.from_bytes(data[len(SIGNATURE) : HEADER_BYTES], "little")
@@ -67,14 +80,7 @@ def read_weights(path: Path) -> tuple[int, Singles]:
     return version, weights
 
 
-def open_network(path: Path) -> Network:
-    """The network of a model file of any format. Its first two classes are gland and core."""
-    version, weights = read_weights(path)
-    return _start_network(version, weights.tobytes())
-
-
-@lru_cache(maxsize=2)  # starting one takes longer than segmenting a small region
-def _start_network(version: int, numbers: bytes) -> Network:
+def _start_network(version: int, weights: Singles) -> Network:
     from glandwise.tissue import Network
     from glandwise_plugins.segmenters.unet.signal import centre_colours, make_signal
 
@@ -83,7 +89,7 @@ def _start_network(version: int, numbers: bytes) -> Network:
         reach=REACH,
         stride=STRIDE,
         prepare=centre_colours if version == 1 else make_signal,
-        weights={"weights": np.frombuffer(numbers, np.float32).copy()},
+        weights={"weights": weights},
     )
 
 

@@ -1,10 +1,10 @@
 """What the network reads of a picture."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from glandwise import Bools, Bytes
+from glandwise.compiled import kernel
 
 Singles = NDArray[np.float32]
 
@@ -15,16 +15,18 @@ DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 LEVELS = 1.5 * np.log((np.minimum(DENSITY, 3) + 0.1) / 0.5)  # darker levels are mostly noise
 
 
+@kernel
 def make_signal(rgb: Bytes, mask: Bools) -> Singles:
     """The logarithm of optical density, of shape (3, rows, columns), and 0 outside the mask.
 
     A weaker stain then shifts the signal more than it flattens it.
     """
-    signal = np.empty((3, *mask.shape), np.float32)
-    for colour, plane in zip(cv2.split(rgb), signal, strict=True):
-        cv2.LUT(colour, LEVELS, plane)
-    if not mask.all():
-        signal *= mask
+    height, width = mask.shape
+    signal = np.empty((3, height, width), np.float32)
+    for y in range(height):
+        for colour in range(3):
+            for x in range(width):
+                signal[colour, y, x] = LEVELS[rgb[y, x, colour]] * mask[y, x]
     return signal
 
 
