@@ -75,3 +75,16 @@ def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None
         keys = [Patch(color=colour) for _, colour in zip(series, cycle(COLOURS))]
         names = [escape_dollars(name) for name in series]
         axes.legend(keys, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def add_scale_bar(axes: Axes) -> None:
+    """A bar of a round length at the lower left of `axes` whose unit is the um."""
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+    from glandwise.tissue.contours import choose_scale_bar
+
+    length, label = choose_scale_bar(float(np.ptp(axes.get_xlim())))
+    bar = AnchoredSizeBar(axes.transData, length, label, "lower left", pad=0.3, sep=3)
+    bar.size_bar.get_children()[0].set_linewidth(2)
+    bar.patch.set_linewidth(0)
+    axes.add_artist(bar)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from glandwise.results.results import Results
 
 BAD_INPUT, SOME_FAILED = 2, 3
-MOST_NOTES = MANY = 6
+MANY = 6
 PIPE_WIDTH = 400  # a row stays on one line, for grep
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -27,13 +27,16 @@ def say(kind: str, messages: Sequence[str], stream: TextIO | None = None) -> Non
 
 
 def finish(results: Results, last: str = "", failure_code: int = SOME_FAILED) -> None:
-    notes = results.notes
-    if results.folder and (results.folder / "report.html").exists() and len(notes) > MOST_NOTES + 1:
-        notes = [*notes[:MOST_NOTES], f"{len(notes) - MOST_NOTES} more notes are in the report."]
-    say("note", notes)
+    """Of a run, only what its report opens with is printed."""
+    from glandwise.results.terms import Glossary
+
+    explain = Glossary(results.terms).explain
+    if not results.answers:
+        say("note", results.notes)
+    say("", [f"{text} {explain(text)}".rstrip() for text in results.answers or results.findings])
+    say("warning", [f"{text} {explain(text)}".rstrip() for text in results.warnings])
     say("failed", group_failures(results.failures))
-    say("warning", results.warnings)
-    say("", [*results.findings, last] if last else results.findings)
+    say("", [last] if last else [])
     if results.failures:
         sys.exit(failure_code)
 

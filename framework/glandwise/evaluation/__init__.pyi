@@ -29,3 +29,4 @@ from .validation import add_tables as add_tables
 from .validation import validate_models as validate_models
 from .wording import TITLES as TITLES
 from .wording import describe_validation as describe_validation
+from .wording import word_horizon as word_horizon

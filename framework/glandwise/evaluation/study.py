@@ -13,9 +13,10 @@ from glandwise.cohort.text import key
 from glandwise.errors import PluginError, blame
 from glandwise.evaluation.samples import Samples
 from glandwise.extraction.outputs import Outputs, Revisitor
+from glandwise.extraction.overlays import Overlays, read_pictures
 from glandwise.extraction.recipe import Recipe, Step
 from glandwise.messages import listing
-from glandwise.plugin.analysis import Analysis, Result
+from glandwise.plugin.analysis import Analysis, Picture, Result
 from glandwise.plugin.learning import Risk, RiskScore
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
@@ -61,6 +62,8 @@ class Study:
     revisitor: Revisitor = field(default_factory=Revisitor)
     finished: dict[str, tuple[Analysis, Result]] = field(default_factory=dict)
     """The analyses that have run, by their names in the spec."""
+    shows_tissue: bool = False
+    """Whether a report with pictures of the tissue is being written."""
 
     @property
     def variants(self) -> list[Variant]:
@@ -91,6 +94,22 @@ class Study:
         Those in the analysis's `region_tasks` are done already. For others it runs now.
         """
         return self.revisitor.outputs(task, regions, self.workers)
+
+    def pictures(
+        self, regions: Iterable[str], overlays: Overlays | None = None
+    ) -> dict[str, dict[Variant | str, Picture]]:
+        """Pictures of `regions` with their outlines, by region and then by variant.
+
+        Each caption is the region's site, label and name. If `overlays` names a column of true
+        outlines, those are under "truth". A region whose slide cannot be read is left out.
+        """
+        found = self.outputs(overlays or Overlays(), dict.fromkeys(regions)).found
+        rows = self.cohort.rows
+        names = dict(zip(rows.index, rows[["site", "label", "region"]].to_numpy(str), strict=True))
+        return {
+            id: read_pictures(parts, " · ".join(filter(None, names[id])), self.variants)
+            for id, parts in found.items()
+        }
 
     def risk(self, score: Reference[RiskScore]) -> Risk:
         """Compute a risk score, with one value for each row of the cohort."""

@@ -8,6 +8,13 @@ from glandwise.messages import in_words
 from glandwise.plugin.analysis import Namer, Outcome
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
+TIME_UNITS = ("days", "weeks", "months", "years")
+
+
+def word_horizon(outcome: Outcome) -> str:
+    """The horizon of an `outcome` with its unit, if the name of the column of times holds one."""
+    unit = next((unit for unit in TIME_UNITS if unit in outcome.time.casefold()), None)
+    return f"{outcome.horizon:g} {unit}" if unit else f"{outcome.time} = {outcome.horizon:g}"
 
 
 def describe_validation(
@@ -19,11 +26,10 @@ def describe_validation(
         selectors = in_words(map(named, settings.selectors), "or")
         features = f"the top {settings.top} features by {selectors}"
     if settings.feature_sets:
-        features += (
-            f" of the set{'s' * (len(settings.set_names) > 1)} {in_words(settings.set_names)}"
-        )
+        sets = "each of the sets" if len(settings.set_names) > 1 else "the set"
+        features += f" of {sets} {in_words(settings.set_names)}"
     classifiers = in_words(map(named, settings.classifiers))
-    yield f"{opening} trained {classifiers} on {features}."
+    yield f"{opening} trained {classifiers}, using {features}."
     if any(isinstance(each, ChooseFrom) for each in settings.feature_sets.values()):
         yield "Where a set had alternatives, an inner validation chose among them."
     if settings.pool:
@@ -33,17 +39,17 @@ def describe_validation(
     if settings.within_site:
         yield (
             "Each model was also fitted within site, with every training site's features moved to "
-            "the pooled mean before selection and fitting; test rows were not moved."
+            "the pooled mean before selection and fitting; test data were not moved."
         )
     yield (
         f"Models were validated {_validation(settings)}; imputation, scaling and all selection "
-        f"were fitted on training rows only, and {measures} were computed within each test fold."
+        f"were fitted on training data only, and {measures} were computed within each test fold."
     )
     if isinstance(settings.target, Outcome):
         yield (
             "Any probabilities were corrected for censoring before the horizon: their odds were "
-            "scaled to the Kaplan-Meier risk of the training rows. Accuracy was weighted to that "
-            "of the test rows."
+            "scaled to the Kaplan-Meier risk of the training data. Accuracy was weighted to that "
+            "of the test data."
         )
     if settings.risk_scores:
         yield f"They were compared with {in_words(map(named, settings.risk_scores))}, as published."
@@ -71,11 +77,15 @@ def _pooling(pool: Pool, measures: str) -> str:
 
 def _intervals(settings: Modelling, measures: str) -> str:
     text = (
-        "Intervals are Wilson's with a t quantile, from DeLong's variance (DeLong et al. 1988; "
-        "for clustered rows, Obuchowski 1997)"
+        "95% confidence intervals are Wilson intervals with a t quantile, from DeLong's variance "
+        "(DeLong et al. 1988; "
+        "for clustered data, Obuchowski 1997)"
     )
     if measures != "AUCs":
-        text = "Intervals are Wilson's with a t quantile, from the delta method's variance"
+        text = (
+            "95% confidence intervals are Wilson intervals with a t quantile, from the variance "
+            "by the delta method"
+        )
     if settings.holdout:
         return f"{text}."
     if settings.repeated:
@@ -83,7 +93,7 @@ def _intervals(settings: Modelling, measures: str) -> str:
     else:
         text += " or the variance between sites, whichever was larger"
     return (
-        f"{text}. As folds share training rows, this variance was adjusted upwards, at most "
+        f"{text}. As folds share training data, this variance was adjusted upwards, at most "
         "twofold, by how far the folds' models disagreed; that adjustment is glandwise's own."
     )
 
@@ -96,15 +106,15 @@ def _tests(settings: Modelling, measures: str) -> str:
         )
         if measures != "AUCs":
             test = "a z-test over patients, adjusted to Student's t with under 30 of them"
-        published = "the test as published"
+        published = "the test without any adjustment"
     else:
         test = "a t-test with the adjusted variance of the paired differences"
         published = "the corrected resampled t-test (Nadeau and Bengio 2003)"
         if not settings.repeated:
             published = "the paired t-test over sites, which alone is used for two risk scores"
     return (
-        f"The {measures} were compared by {test}, with Holm's correction; p_published is that of "
-        f"{published}."
+        f"The {measures} were compared by {test}, with Holm's correction. For reference, "
+        f"we also report {published}."
     )
 
 
@@ -118,7 +128,7 @@ def _filter(stable: StabilityFilter, named: Namer) -> str:
         powers = in_words((f"{weight:g}" for weight in stable.weight), "or")
         uses.append(f"weighting features by (1 - instability) to the power {powers}")
     rows = f" on {stable.reference} regions" if stable.reference else ""
-    tuned = ", as an inner validation chose" * (len(stable.options()) > 1)
+    tuned = ", as an inner validation chose" if len(stable.options()) > 1 else ""
     return (
         f"Each model ran with and without a stability filter by {source}{rows}, "
         f"{in_words(uses)}{tuned}."
@@ -129,5 +139,6 @@ def _validation(settings: Modelling) -> str:
     if repeated := settings.repeated:
         return f"by {repeated.repeats} x {repeated.folds}-fold stratified cross-validation"
     if holdout := settings.holdout:
-        return f"on the rows with {holdout.column} {in_words(holdout.test, 'or')}"
+        values = in_words(holdout.test, "or")
+        return f"on an independent test set, the cases with {holdout.column} {values}"
     return "by holding out each site in turn"

@@ -18,7 +18,6 @@ from glandwise.digests import digest
 from glandwise.extraction.region_cache import NotCached
 from glandwise.extraction.specimen import Specimen
 from glandwise.plugin.imaging import NUCLEI, OUTLINES
-from glandwise.tissue.drawing import CUT, REGION, SECOND_LAYER, WHOLE
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import areal
@@ -26,9 +25,10 @@ from glandwise.tissue.slide import Slide, SlideInfo
 
 PRECISION = 0.01  # of a pixel
 BATCH = 20_000
+WHOLE, CUT, REGION = (0, 158, 115), (230, 159, 0), (0, 70, 255)
 CLASSES = {
     "lumens": ("Lumen", WHOLE),
-    "glands": ("Gland", SECOND_LAYER),
+    "glands": ("Gland", (255, 235, 60)),
     "epithelium": ("Epithelium", (204, 121, 167)),
     "nuclei": ("Nucleus", (86, 180, 233)),
 }

@@ -51,8 +51,8 @@ class Order:
     tasks: list[RegionTask] = field(default_factory=list)
 
     def __call__(self, specimen: Specimen) -> Harvest:
-        if specimen.store.cached_only and (self.geojson or self.objects):
-            raise NotCached  # writing them is work for all cores
+        if specimen.store.cached_only and self.objects:
+            raise NotCached  # tabulating them is work for all cores
         usable = specimen.usable
         pieces = np.sum(shapely.area(shapely.get_parts(usable.outline)) > LARGE_PIECE_UM2)
         harvest = Harvest(usable.quality, usable.signature, int(pieces))

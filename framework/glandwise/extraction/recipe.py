@@ -22,7 +22,7 @@ from glandwise.messages import in_words, listing
 from glandwise.paths import typed_path
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import Code, code_of
-from glandwise.plugin.features import Feature, FeatureFamily, Measure, features_of
+from glandwise.plugin.features import Feature, FeatureFamily, Measure, features_of, word_meaning
 from glandwise.plugin.imaging import LAYERS, NUCLEI, OUTLINES, Normalizer, Segmenter
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
@@ -163,13 +163,20 @@ class Recipe:
         return sum(held) + max((each.plugin.bytes_per_mm2() for each in self.families), default=0)
 
     def features(self) -> pd.DataFrame:
-        """`family`, `unit` and `description`, by column."""
+        """`family`, `unit`, `description` and `meaning`, by column."""
         rows = {
-            f"{family}.{feature.name}": (family, feature.unit, feature.description)
-            for family, features in self.columns.items()
-            for feature in features
+            f"{step.alias}.{each.name}": (
+                step.alias,
+                each.unit,
+                each.description,
+                word_meaning(step.plugin, each.name),
+            )
+            for step in self.families
+            for each in self.columns[step.alias]
         }
-        return pd.DataFrame(list(rows.values()), list(rows), ["family", "unit", "description"])
+        return pd.DataFrame(
+            list(rows.values()), list(rows), ["family", "unit", "description", "meaning"]
+        )
 
     def _check_layers(self) -> None:
         for step in (*self.segmenters, self.nuclei):

@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, ClassVar
 
 from glandwise.plugin.imaging import OUTLINES, PixelReader
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
     from glandwise.plugin.statistics import StatisticName
     from glandwise.tissue.objects import Objects
     from glandwise.tissue.tissue import Tissue
+
+STATISTIC_WORDS = {
+    **dict.fromkeys(("_sd", "_cv", "_disorder", "_range"), "variation in {}"),
+    "_min_max": "uniformity in {}",
+    "_p90": "the upper range of {}",
+}
 
 
 @dataclass(frozen=True)
@@ -108,6 +115,9 @@ class FeatureFamily(PixelReader):
     layers: ClassVar[tuple[str, ...]] = (OUTLINES,)
     """What it needs, of `lumens`, `glands`, `epithelium` and `nuclei`. `outlines` stands for the
     layer that the segmenter offers to gland families. A family of pixels alone lists none."""
+    meanings: ClassVar[Mapping[str, str]] = {}
+    """What its features show in a pathologist's words, such as `{"area_*": "the size of glands"}`.
+    The first pattern that fits a feature's name counts, and the report words its statistic."""
 
     def coarsest_mpp(self) -> float | None:
         """On an image with larger pixels, in um, its features are missing."""
@@ -146,3 +156,10 @@ def features_of(*declared: Feature | Measure) -> list[Feature]:
         for each in declared
         for feature in (each.features() if isinstance(each, Measure) else [each])
     ]
+
+
+def word_meaning(family: FeatureFamily, feature: str) -> str:
+    """Such as "variation in the size of glands". It is empty if the family gives none."""
+    fitting = (text for pattern, text in family.meanings.items() if fnmatchcase(feature, pattern))
+    form = next((form for end, form in STATISTIC_WORDS.items() if feature.endswith(end)), "{}")
+    return form.format(meaning) if (meaning := next(fitting, "")) else ""

@@ -18,8 +18,8 @@ UNDATED: dict[str, dict[str, None]] = {
 }
 
 
-def save_figure(figure: Figure, stem: Path) -> str:
-    """Write `STEM.svg`, `STEM.pdf` and `STEM.png`, and give the `<svg>` element."""
+def save_figure(figure: Figure, stem: Path) -> tuple[str, bytes]:
+    """Write `STEM.svg`, `STEM.pdf` and `STEM.png`, and give the `<svg>` element and the PDF."""
     stem.parent.mkdir(exist_ok=True)
     files = {}
     # A glyph that the font lacks is still written as text in the SVG.
@@ -33,4 +33,4 @@ def save_figure(figure: Figure, stem: Path) -> str:
             figure.set_layout_engine(None)  # laying out takes as long as drawing
             stem.with_suffix(f".{suffix}").write_bytes(files[suffix].getvalue())
     svg = files["svg"].getvalue().decode()
-    return svg[svg.index("<svg") :]
+    return svg[svg.index("<svg") :], files["pdf"].getvalue()

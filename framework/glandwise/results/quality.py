@@ -75,7 +75,7 @@ def _measured(cohort: Cohort) -> pd.DataFrame:
 def _flag_sentences(cohort: Cohort, flags: list[str]) -> list[str]:
     flagged = flaws_of(_measured(cohort)) > 1
     return [
-        f"{len(regions)} of {len(flagged)} regions {FLAGGED[flag]}: {listing(regions, 5)}."
+        f"{len(regions)} of {len(flagged)} regions {FLAGGED[flag]}: {listing(regions, 2)}."
         for flag in flags
         if len(regions := flagged.index[flagged[flag]])
     ]

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,80 +13,90 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from glandwise.cohort.cohort import VARIANT, Cohort
+from glandwise.cohort.cohort import Cohort
 from glandwise.errors import PluginError
 from glandwise.plugin.analysis import Exhibit, Result
-from glandwise.report import add_boxes, chart
 from glandwise.results.figure_files import save_figure
-from glandwise.results.gallery import Overlay
-from glandwise.results.patients import patient_table
-from glandwise.results.quality import quality_by_group
-from glandwise.results.results import Results
-from glandwise.results.tables import gland_counts
+from glandwise.results.opening import Opening
+from glandwise.results.page_pictures import Album
+from glandwise.results.terms import Glossary, gather_terms
 from glandwise.spec.model import Spec
 
 KINDS = {"table": pd.DataFrame, "pictures": list, "figure": Figure}
-MOST_ROWS = 200
-GLOSSARY = "all features"
-CHANNELS = ("red", "green", "blue")
+MOST_CELLS = 12_000  # of one table; the results folder has the rest
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """An exhibit as the template takes it."""
+
+    exhibit: Exhibit
+    kind: str
+    stem: str
+    """For the files that it is saved as."""
+    content: Any
+    omitted: int = 0
+    """Rows or pictures for which there was no room."""
 
 
 def write_report(
     folder: Path,
     spec: Spec,
-    methods: str,
-    results: Results,
-    analyses: Mapping[str, Result],
     cohort: Cohort,
-    overlays: list[Overlay],
+    opening: Opening,
+    sections: Mapping[str, Result],
+    methods: list[str],
+    notes: list[str],
 ) -> None:
     """Also writes `methods.txt`, and each figure into `figures`."""
-    sections = [("cohort", _cohort_exhibits(results, cohort))]
-    sections += [(name, result.exhibits) for name, result in analyses.items() if result.exhibits]
-    if cohort.features["description"].any():
-        columns = cohort.features.reset_index(names="feature")[["feature", "unit", "description"]]
-        sections.append((GLOSSARY, [Exhibit("What each feature means", "", columns)]))
-    answers = [
-        f"{name}: {text}"
-        for name, result in analyses.items()
-        if result.validated
-        for text in result.findings
-    ]
-    page = _template().render(
+    album, figures = Album(), list[str]()
+    shown = {
+        name: [_prepare(exhibit, name, folder, album, figures) for exhibit in result.exhibits]
+        for name, result in sections.items()
+        if result.exhibits or result.findings
+    }
+    answering = (
+        (own, each)
+        for own in shown.values()
+        for each in own
+        if each.exhibit.shows_answer and each.kind == "figure"
+    )
+    home, first = next(answering, ([], None))
+    home[:] = [each for each in home if each is not first]
+    page = _load_template().render(
         spec=spec,
-        methods=methods,
         version=version("glandwise"),
-        results=results,
-        rows=cohort.rows,
-        knows_patients=cohort.knows_patients,
+        cohort=cohort,
+        opening=opening,
+        first=first,
         sections=sections,
-        files=_save_figures(folder, sections),
-        overlays=overlays,
-        variants=len(cohort.variants),
-        usual_rows=MOST_ROWS,
-        glossary=GLOSSARY,
-        answers=answers,
-        others=[text for text in results.findings if text not in answers],
+        shown=shown,
+        album=album,
+        explain=Glossary(gather_terms(sections.values())).explain,
+        methods=methods,
+        notes=notes,
     )
     (folder / "report.html").write_text(page, "utf-8")
-    (folder / "methods.txt").write_text(methods + "\n", "utf-8")
+    (folder / "methods.txt").write_text("\n\n".join(methods) + "\n", "utf-8")
 
 
-def _save_figures(
-    folder: Path, sections: list[tuple[str, list[Exhibit]]]
-) -> dict[tuple[int, int], tuple[str, Markup]]:
-    """Gives each figure's file stem and drawing, by the place of its section and exhibit."""
-    saved: dict[tuple[int, int], tuple[str, Markup]] = {}
-    for section, (name, exhibits) in enumerate(sections):
-        for place, exhibit in enumerate(exhibits):
-            if exhibit_kind(exhibit) == "figure":
-                words = re.findall(r"[a-z0-9]+", f"{name} {exhibit.title}".casefold())
-                stem = f"figures/{len(saved) + 1:02}-{'-'.join(words)[:80]}"
-                saved[section, place] = stem, Markup(save_figure(exhibit.content, folder / stem))
-    return saved
+def _prepare(
+    exhibit: Exhibit, section: str, folder: Path, album: Album, figures: list[str]
+) -> _Shown:
+    kind, content = exhibit_kind(exhibit), exhibit.content
+    stem = "-".join(re.findall(r"[a-z0-9]+", f"{section} {exhibit.title}".casefold()))[:80]
+    if kind == "figure":
+        figures.append(stem := f"{len(figures) + 1:02}-{stem}")
+        svg, pdf = save_figure(content, folder / "figures" / stem)
+        return _Shown(exhibit, kind, stem, (Markup(svg), pdf))
+    if kind == "pictures":
+        rows = album.place(content)
+        return _Shown(exhibit, kind, stem, rows, sum(map(len, content)) - sum(map(len, rows)))
+    head = content.head(MOST_CELLS // max(content.shape[1], 1))
+    return _Shown(exhibit, kind, stem, head, len(content) - len(head))
 
 
-def _template() -> jinja2.Template:
+def _load_template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("glandwise.results", ""),
         autoescape=True,
@@ -93,8 +104,11 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": _cell, "base64": lambda data: base64.b64encode(data).decode()}
-    environment.filters["kind"] = exhibit_kind
+    environment.filters |= {
+        "cell": _format_cell,
+        "base64": lambda data: base64.b64encode(data).decode(),
+        "heading": lambda name: name[:1].upper() + name[1:].replace("_", " "),
+    }
     return environment.get_template("report.html.jinja")
 
 
@@ -107,53 +121,7 @@ def exhibit_kind(exhibit: Exhibit) -> str:
     )
 
 
-def _cohort_exhibits(results: Results, cohort: Cohort) -> list[Exhibit]:
-    features = results["features"]
-    exhibits = [Exhibit("Regions by site and label", "", cohort.counts())]
-    if cohort.clinical_columns:
-        caption = "Medians with their quartiles, or counts."
-        exhibits.append(Exhibit("Patients", caption, patient_table(cohort)))
-    if features["glands"].notna().any():
-        by = [name for name in VARIANT if name in features and features[name].nunique() > 1]
-        caption = "A region with too few glands stays in the table, with NaN where it must."
-        exhibits.append(Exhibit("Glands", caption, gland_counts(features, [*by, "site", "label"])))
-    if len(cohort.annotation_classes):
-        exhibits.append(Exhibit("Annotation classes", "", cohort.annotation_classes))
-    if "quality" in results:
-        caption = (
-            "Means over regions. Glass is a share of what was given, and ink and folds were left "
-            "out. Tissue in focus has a sharpness of about 1. quality.csv has every region."
-        )
-        exhibits.append(Exhibit("Quality of the tissue", caption, quality_by_group(cohort)))
-    if "colour" in results:
-        caption = "The mean of each region, lumens included, on a scale from 0 to 255."
-        exhibits.append(Exhibit("Colour by site", caption, _colour_boxes(results["colour"])))
-    if len(results["excluded"]):
-        exhibits.append(
-            Exhibit(
-                "Excluded",
-                "Inputs without a result.",
-                results["excluded"][["image", "region", "reason"]],
-            )
-        )
-    return exhibits
-
-
-def _colour_boxes(colours: pd.DataFrame) -> Figure:
-    figure, axes = chart("", "mean intensity")
-    series = {
-        str(normalizer): {
-            f"{channel}, {site}".removesuffix(", "): own[channel]
-            for channel in CHANNELS
-            for site, own in part.groupby("site")
-        }
-        for normalizer, part in colours.groupby("normalizer", sort=False)
-    }
-    add_boxes(axes, series)
-    return figure
-
-
-def _cell(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     if pd.isna(value):
         return "\u2013"
     if isinstance(value, float) and 0 < abs(value) < 0.001:

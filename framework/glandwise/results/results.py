@@ -20,6 +20,10 @@ class Results(Mapping[str, pd.DataFrame]):
     folder: Path | None = None
     warnings: list[str] = field(default_factory=list)
     """Reasons to distrust the findings."""
+    answers: list[str] = field(default_factory=list)
+    """What a run found, in the few sentences that open its report."""
+    terms: dict[str, str] = field(default_factory=dict)
+    """A sentence that explains each technical term."""
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
@@ -33,8 +37,8 @@ class Results(Mapping[str, pd.DataFrame]):
     def _repr_html_(self) -> str:
         """For notebooks: what was found, and each table under a heading that opens it."""
         said = {
-            "Warnings": self.warnings,
-            "Findings": self.findings,
+            "What was found": self.answers or self.findings,
+            "What threatens it": self.warnings,
             "Failures": self.failures,
             "Notes": self.notes,
         }

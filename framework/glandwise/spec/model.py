@@ -162,7 +162,10 @@ class Output(Settings):
         "as GeoJSON detections.",
     )
     overlays: int = Field(
-        2, ge=0, description="Overlays in the report for each site and label, up to 36 in all."
+        2,
+        ge=0,
+        description="Regions that the report shows for each site and label, up to 24 in all. "
+        "With 0 it shows no tissue, unless an analysis asks for pictures.",
     )
     maps: OneOrMore[str] = Field(
         [],

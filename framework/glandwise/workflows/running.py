@@ -16,17 +16,20 @@ from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.extraction.harvest import Order
 from glandwise.extraction.overlays import Overlays
-from glandwise.plugin.analysis import Result
+from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.plugin.tasks import RegionTask
+from glandwise.results.cohort_exhibits import describe_cohort, describe_features
 from glandwise.results.folder import publishing
-from glandwise.results.gallery import gather_overlays, sample_regions
+from glandwise.results.gallery import sample_regions, show_tissue
 from glandwise.results.maps import Shading, held_out_shading, write_maps
-from glandwise.results.methods import methods_paragraph
-from glandwise.results.quality import difference_warnings, flag_notes, flag_warnings
+from glandwise.results.methods import write_methods
+from glandwise.results.opening import Opening, compose_opening, rank_analysis
+from glandwise.results.quality import flag_notes
 from glandwise.results.record import run_record
 from glandwise.results.report import write_report
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table, feature_table, write_csv
+from glandwise.results.terms import gather_terms
 from glandwise.scheduling.cluster import connect
 from glandwise.spec.loading import SpecSource
 from glandwise.workers import Workers
@@ -79,6 +82,8 @@ def _refuse_to_replace_a_study(folder: Path) -> None:
 
 class _Run:
     extraction: Extraction
+    study: Study
+    opening: Opening
 
     def __init__(
         self, spec: SpecSource, workers: Workers, cache: Cache, sample: int | None
@@ -94,7 +99,7 @@ class _Run:
         with self._timed("extraction"):
             self.extraction = self._extract(self._sampled(), folder)
         self._join_copies()
-        self._analyse()
+        self._analyse(shows_tissue=bool(self.shown))
         cohort, named = self.extraction.cohort, self.analyses.items()
         tables = self._cohort_tables()
         tables |= {
@@ -105,22 +110,21 @@ class _Run:
             return [f"{name}: {text}" for name, result in named for text in getattr(result, what)]
 
         notes, failures = cohort.notes + said("notes"), cohort.failures
-        warnings = self._warnings() + said("warnings")
         if self.plan.recipe:
             notes += flag_notes(cohort)
-            warnings += flag_warnings(cohort) + difference_warnings(cohort)
         # In a trial, what an analysis cannot do is most likely for lack of rows.
         (notes if self.sample else failures).extend(said("failures"))
-        return Results(tables, said("findings"), [*dict.fromkeys(notes)], failures, None, warnings)
-
-    def _warnings(self) -> list[str]:
-        trial = "This trial only shows that the spec runs: draw no conclusion from its numbers."
-        return [trial] * bool(self.sample and self.analyses) + [
-            f"The segmenter {variant.segmenter} found no glands in {empty.sum()} of {len(empty)} "
-            "regions. See the pictures of the tissue."
-            for variant, values in self.extraction.cohort.values.items()
-            if (empty := values["glands"] == 0).mean() > 0.5
-        ]
+        finished = {alias: self.study.finished[alias] for alias in self.analyses}
+        self.opening = opening = compose_opening(cohort, finished, bool(self.sample))
+        return Results(
+            tables,
+            said("findings"),
+            [*dict.fromkeys(notes)],
+            failures,
+            warnings=[threat.text for threat in opening.threats],
+            answers=[answer.text for answer in opening.answers],
+            terms=gather_terms(self.analyses.values()),
+        )
 
     def write(self, results: Results, folder: Path) -> None:
         spec = self.plan.spec
@@ -131,14 +135,7 @@ class _Run:
                 for name, content in result.files.items():
                     (folder / alias).mkdir(exist_ok=True)
                     (folder / alias / name).write_bytes(content)
-            methods = methods_paragraph(
-                spec, self.plan.registry, self.extraction.cohort, bool(self.sample)
-            )
-            overlays = (
-                gather_overlays(self.extraction, self.shown, self.workers) if self.shown else []
-            )
-            sections = self.analyses | self._maps(folder)
-            write_report(folder, spec, methods, results, sections, self.extraction.cohort, overlays)
+            self._write_report(results, folder)
         known, tables = self.extraction.digests, [*self.plan.cohort.files, *spec.plugins]
         files = set(tables if self.sample else self.plan.inputs)  # a trial hashes no other slide
         record = run_record(
@@ -153,10 +150,31 @@ class _Run:
         )
         (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
 
-    def _maps(self, folder: Path) -> dict[str, Result]:
+    def _write_report(self, results: Results, folder: Path) -> None:
+        plan, cohort = self.plan, self.extraction.cohort
+        methods = write_methods(plan.spec, plan.registry, cohort, bool(self.sample))
+        exhibits = {
+            "maps": self._draw_maps(folder),
+            "the tissue": list(show_tissue(self.study, self.shown)) if self.shown else [],
+            "the cohort": describe_cohort(results, cohort),
+            "all features": describe_features(cohort),
+        }
+        # The trailing space keeps these apart from any analysis of the same name.
+        sections = self.analyses | {f"{n} ": Result(exhibits=own) for n, own in exhibits.items()}
+        write_report(
+            folder,
+            plan.spec,
+            cohort,
+            self.opening,
+            sections,
+            methods,
+            results.notes + results.failures[len(cohort.failures) :],
+        )
+
+    def _draw_maps(self, folder: Path) -> list[Exhibit]:
         cohort, wanted = self.extraction.cohort, self.plan.spec.output.maps
         if not cohort.split:
-            return {}
+            return []
         scores = {n: s for n, result in self.analyses.items() if (s := held_out_shading(result))}
         shadings = {}
         for name in wanted or scores or ["glands"]:
@@ -165,8 +183,7 @@ class _Run:
             elif name not in self.analyses and (values := cohort.any_numbers(name)) is not None:
                 shadings[name] = Shading.of(name, values)
         sheets = self.extraction.sheets
-        exhibits = write_maps(folder / "maps", cohort, sheets, shadings) if shadings else []
-        return {"maps": Result(exhibits=exhibits)}
+        return write_maps(folder / "maps", cohort, sheets, shadings) if shadings else []
 
     def _sampled(self) -> Cohort:
         cohort = self.plan.cohort
@@ -203,10 +220,15 @@ class _Run:
             extraction.cohort.notes.append(f"{note} Each such pair counts as one patient.")
             extraction.cohort = extraction.cohort.with_one_patient_for(extraction.copies)
 
-    def _analyse(self) -> None:
+    def _analyse(self, shows_tissue: bool) -> None:
         plan, extraction = self.plan, self.extraction
-        study = Study(
-            extraction.cohort, plan.registry, plan.spec.seed, self.workers, extraction.revisitor
+        self.study = study = Study(
+            extraction.cohort,
+            plan.registry,
+            plan.spec.seed,
+            self.workers,
+            extraction.revisitor,
+            shows_tissue=shows_tissue,
         )
         for step in plan.analyses:
             if not (self.sample or select_rows(extraction.cohort, step.plugin).any()):
@@ -216,7 +238,7 @@ class _Run:
             with self._timed(f"analysis {step.alias}"):
                 study.finished[step.alias] = step.plugin, result_of(step, study)
         listed = sorted(
-            plan.spec.analyses, key=lambda each: not study.finished[each.alias][0].leads
+            plan.spec.analyses, key=lambda each: rank_analysis(*study.finished[each.alias])
         )
         self.analyses = {each.alias: study.result(each.alias) for each in listed}
 

@@ -12,13 +12,14 @@ from glandwise.extraction.cache import Cache
 from glandwise.extraction.exports import write_geojson, write_labels
 from glandwise.extraction.extractor import specimens_of
 from glandwise.extraction.outputs import on_regions
-from glandwise.extraction.overlays import draw_variant
+from glandwise.extraction.overlays import find_contours
 from glandwise.extraction.specimen import Specimen
 from glandwise.plugin.imaging import NUCLEI, OUTLINES
 from glandwise.plugin.reference import Choice
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
+from glandwise.results.tissue_figure import draw_tissue, encode_png
 from glandwise.tissue.drawing import Canvas
 from glandwise.tissue.objects import Objects
 from glandwise.usable.usable import NoTissue
@@ -84,12 +85,12 @@ def _write_layers(folder: Path, infixes: dict[str, str], specimen: Specimen) -> 
     try:
         layers, area = specimen.layers(variant), specimen.raw.area
         canvas = Canvas(specimen.tissue(variant), OVERLAY_SIDE, specimen.usable.bounds)
-        draw_variant(canvas, specimen, variant, OUTLINES)
+        contours = find_contours(specimen, variant)
     except NoTissue:
         layers, area = dict.fromkeys(infixes, Objects.from_outlines([])), 0.0
-        canvas = Canvas(specimen.field, OVERLAY_SIDE)
+        canvas, contours = Canvas(specimen.field, OVERLAY_SIDE), {}
     for name, objects in layers.items():
         write_geojson(folder / f"{stem}{infixes[name]}.geojson", objects, specimen.slide.info, name)
         write_labels(folder / f"{stem}{infixes[name]}_labels.tif", objects, specimen.slide)
-    (folder / f"{stem}_overlay.png").write_bytes(canvas.encode(".png"))
+    (folder / f"{stem}_overlay.png").write_bytes(encode_png(draw_tissue(canvas, contours)))
     return area, len(layers[specimen.recipe.layer_name(variant, OUTLINES)])

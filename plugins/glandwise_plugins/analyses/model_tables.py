@@ -1,17 +1,15 @@
 """Validated models as tables for the report."""
 
-from collections.abc import Iterator
-
 import pandas as pd
+from matplotlib.figure import Figure
 
-from glandwise import Exhibit
 from glandwise.evaluation import MODEL, NONE, TITLES, WITHIN, Modelling
 from glandwise.messages import listing
-from glandwise.report import with_intervals
+from glandwise.report import COLOURS, chart, with_intervals
+from glandwise_plugins.analyses.plotting import shorten_label
 
 MEASURES = ("auc", "c_index", "kappa", "accuracy", "sensitivity", "specificity")
 CENTRINGS = {False: "pooled", True: "within site"}
-MOST_IMPORTANT = 15
 MOST_SELECTED = 10
 ARMS = {False: "without filter", True: "with filter"}
 
@@ -26,6 +24,8 @@ def model_names(table: pd.DataFrame, summary: pd.DataFrame, prefix: str = "") ->
     def name(model: dict[str, object]) -> str:
         if model["classifier"] == NONE:
             return str(model["feature_set"])
+        if len(summary) == 1 and model["feature_set"] == "all":
+            return "the model"
         parts = model | {"stable": ARMS[bool(model["stable"])]}
         parts["within_site"] = CENTRINGS[bool(model["within_site"])]
         order = sorted(varying, key=lambda part: part in ("stable", "within_site"))
@@ -59,23 +59,18 @@ def typical_model(summary: pd.DataFrame) -> pd.DataFrame:
     return median
 
 
-def importance_exhibits(
-    tables: dict[str, pd.DataFrame], features: pd.DataFrame
-) -> Iterator[Exhibit]:
-    model, importance = typical_model(tables["summary"]), tables["importance"]
-    if len(importance) and len(top := importance.merge(model[MODEL]).head(MOST_IMPORTANT)):
-        shown = {
-            "feature": top["feature"],
-            "meaning": features["description"].reindex(top["feature"]).fillna("").to_numpy(),
-            "direction": top["direction"] + " values point to " + top["towards"],
-            "importance": top["importance"].round(3),
-        }
-        caption = (
-            f"For '{model_names(model, tables['summary'])[0]}'. Importance is a feature's "
-            "part of the correlation between score and outcome, on rows that the model never "
-            "saw. importance.csv has all features of all models."
-        )
-        yield Exhibit("What the model relies on", caption, pd.DataFrame(shown))
+def draw_intervals(summary: pd.DataFrame, measure: str) -> Figure:
+    """A row for each model, with its value and its 95% interval."""
+    scored = summary.dropna(subset=measure)
+    figure, axes = chart(TITLES[measure], "", size=(6, 0.9 + 0.45 * len(scored)))
+    rows = range(len(scored))
+    axes.hlines(rows, scored[f"{measure}_low"], scored[f"{measure}_high"], COLOURS[0])
+    axes.plot(scored[measure], rows, "o", color=COLOURS[0])
+    values = zip(model_names(scored, summary), with_intervals(scored, measure), strict=True)
+    axes.set_yticks(rows, [f"{shorten_label(name, 32)}\n{value}" for name, value in values])
+    axes.axvline(0.5, color="black", linestyle=":", linewidth=1)
+    axes.set(xlim=(min(0.45, axes.get_xlim()[0]), 1), ylim=(len(scored) - 0.5, -0.5))
+    return figure
 
 
 def leo_table(summary: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:

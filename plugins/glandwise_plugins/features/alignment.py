@@ -9,6 +9,7 @@ import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Tissue
 from glandwise.measuring import ratio, remove_rounding_noise
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.links import LinkDistance
 from glandwise_plugins.features.summaries import geometric
 
@@ -39,6 +40,7 @@ class Alignment(FeatureFamily):
 
     name = "alignment"
     long_name = "gland alignment"
+    meanings = meanings.ALIGNMENT
     revision = 1
     link_um: LinkDistance = 200
 

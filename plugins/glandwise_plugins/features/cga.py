@@ -5,6 +5,7 @@ from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Glands, Ints, Tissue
 from glandwise.measuring import TOLERANCE, features_of
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
 from glandwise_plugins.features.links import LinkDistance, components
 from glandwise_plugins.features.summaries import summarise
@@ -21,6 +22,7 @@ class Cga(FeatureFamily):
 
     name = "cga"
     long_name = "co-occurring gland angularity"
+    meanings = meanings.CGA
     revision = 1
     link_um: LinkDistance = 200
     bin_degrees: float = Field(10, ge=1, le=90, description="The width of an angle bin.")

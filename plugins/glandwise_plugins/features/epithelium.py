@@ -6,6 +6,7 @@ import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Ints, Measure, Objects, Tissue
 from glandwise.measuring import ratio
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.summaries import geometric
 
 UM2_PER_MM2 = 1e6
@@ -34,6 +35,7 @@ class Epithelium(FeatureFamily):
 
     name = "epithelium"
     long_name = "epithelial architecture"
+    meanings = meanings.EPITHELIUM
     revision = 1
     layers: ClassVar = ("glands", "lumens", "epithelium", "nuclei")
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Measure, Tissue
 from glandwise.measuring import TOLERANCE, features_of, ratio
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.summaries import apart, geometric, summarise
 
 GEOMETRY = [
@@ -27,6 +28,7 @@ class Graph(FeatureFamily):
 
     name = "graph"
     long_name = "gland arrangement"
+    meanings = meanings.GRAPH
     revision = 1
     nearest: tuple[Annotated[int, Field(ge=1, le=100)], ...] = Field(
         (3, 5, 7), min_length=1, description="Distances are summed over this many nearest glands."

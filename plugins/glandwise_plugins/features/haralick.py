@@ -6,6 +6,7 @@ from pydantic import Field
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Pixels, Tissue
 from glandwise.measuring import features_of, remove_rounding_noise
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.cooccurrence import cooccurrence_measures
 
 MEASURES = cooccurrence_measures("level", "adjacent grey levels in a 3 x 3 window", "mean", "sd")
@@ -16,6 +17,7 @@ class Haralick(FeatureFamily):
 
     name = "haralick"
     long_name = "Haralick texture"
+    meanings = meanings.HARALICK
     revision = 1
     layers = ()
     mpp: float = Field(8, ge=1, le=100, description="The pixel size to measure at, in um.")

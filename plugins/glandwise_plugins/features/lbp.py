@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from glandwise import Feature, FeatureFamily, Floats, Objects, Tissue
 from glandwise.tissue import Tile
+from glandwise_plugins.features import meanings
 from glandwise_plugins.stains import Stains
 
 STAINS = ("haematoxylin", "eosin")
@@ -33,6 +34,7 @@ class Lbp(FeatureFamily):
 
     name = "lbp"
     long_name = "local binary patterns"
+    meanings = meanings.LBP
     revision = 1
     layers: ClassVar = ()
     scales_um: tuple[Annotated[float, Field(ge=0.25, le=64)], ...] = Field(

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from glandwise import FeatureFamily, Floats, Glands, Measure, Tissue
 from glandwise.measuring import remove_rounding_noise
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.summaries import geometric
 
 Points = NDArray[np.complex128]
@@ -39,6 +40,7 @@ class GlandShape(FeatureFamily):
 
     name = "shape"
     long_name = "gland shape"
+    meanings = meanings.SHAPE
     revision = 1
     points: int = Field(
         64, ge=32, le=4096, multiple_of=8, description="Each outline is resampled to this many."

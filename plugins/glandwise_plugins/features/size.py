@@ -4,6 +4,7 @@ import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Glands, Measure, Tissue
 from glandwise.measuring import ratio
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.summaries import geometric
 
 UM2_PER_MM2 = 1e6
@@ -25,6 +26,7 @@ class Size(FeatureFamily):
 
     name = "size"
     long_name = "gland size"
+    meanings = meanings.SIZE
     revision = 1
 
     def features(self) -> list[Feature | Measure]:

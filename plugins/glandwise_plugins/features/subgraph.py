@@ -5,6 +5,7 @@ from pydantic import Field
 
 from glandwise import Bools, Feature, FeatureFamily, Floats, Glands, Ints, Measure, Tissue
 from glandwise.measuring import TOLERANCE, ratio
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.links import LinkDistance, components, refuse_crowding
 from glandwise_plugins.features.paths import Paths, shortest_paths
 from glandwise_plugins.features.summaries import apart, geometric, largest, mean, smallest
@@ -22,6 +23,7 @@ class Subgraph(FeatureFamily):
 
     name = "subgraph"
     long_name = "sub-graph connectivity"
+    meanings = meanings.SUBGRAPH
     revision = 1
     link_um: LinkDistance = 200
     percentile: int = Field(

@@ -21,7 +21,7 @@ class Blobs(Segmenter):
     """Nuclei: peaks of haematoxylin, each outlined where the stain falls away."""
 
     name = "blobs"
-    long_name = "blobs of haematoxylin"
+    long_name = "blob detection in the haematoxylin stain"
     outlines = "nuclei"
     revision = 1
     min_contrast: float = Field(

@@ -16,7 +16,7 @@ class Imported(Segmenter):
     """
 
     name = "imported"
-    long_name = "import of existing outlines"
+    long_name = "importing existing outlines"
     revision = 2
     column: str = Field(
         description="The manifest column that names each image's file.", examples=["truth"]

@@ -85,17 +85,11 @@ class Classification(Modelling):
     def methods(self, named: Namer) -> str:
         from glandwise.evaluation import describe_validation
 
-        first, *_, last = names = [" or ".join(group) for group in self.classes]
-        aim, measures = f"To tell {last} from {first}", "AUCs"
-        if len(names) > 2:
+        measures = "AUCs"
+        if len(self.classes) > 2:
             kappa = "quadratically weighted kappas" if self.ordered else "Cohen's kappas"
-            aim, measures = (
-                f"To tell {in_words(names)} apart",
-                f"{kappa} and mean one-against-rest AUCs",
-            )
-        elif isinstance(self.target, Outcome):
-            aim = f"To predict the event by {self.target.horizon:g} ({self.target.time})"
-        said = list(describe_validation(self, named, f"{aim}, we", measures))
+            measures = f"{kappa} and mean one-against-rest AUCs"
+        said = list(describe_validation(self, named, f"To {self._task}, we", measures))
         if self.harmonize:
             said.append(
                 "Sites were aligned by ComBat, on a held-out site's features without labels."
@@ -129,8 +123,24 @@ class Classification(Modelling):
             result.warnings.append(
                 "`p_rank_sum` treats repeats as independent, and they are not: it is far too small."
             )
-        describe(result, study, self)
+        describe(result, study, self, self._task)
         return result
+
+    @property
+    def _task(self) -> str:
+        """Such as "tell cancer from benign"."""
+        from glandwise.evaluation import word_horizon
+
+        if isinstance(target := self.target, Outcome):
+            return f"predict the event ({target.event_column}) by {word_horizon(target)}"
+        labels = [label.casefold() for label in self._labels]
+        if labels in (["0", "1"], ["no", "yes"], ["false", "true"]) and target != "label":
+            return f"predict {target}"
+        prefix = (
+            "" if target == "label" and all(each[:1].isalpha() for each in labels) else f"{target} "
+        )
+        first, *_, last = names = [prefix + " or ".join(group) for group in self.classes]
+        return f"tell {in_words(names)} apart" if len(names) > 2 else f"tell {last} from {first}"
 
     @property
     def _labels(self) -> list[str]:

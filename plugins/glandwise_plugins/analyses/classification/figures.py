@@ -18,7 +18,6 @@ from glandwise_plugins.analyses.model_tables import (
     model_names,
     most_selected,
     performance_table,
-    typical_model,
 )
 from glandwise_plugins.analyses.plotting import (
     add_legend,
@@ -32,7 +31,10 @@ MOST_CURVES = 8
 TWINS = [part for part in MODEL if part != "stable"]  # one model, with and without the filter
 
 
-def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[Exhibit]:
+def exhibits(
+    tables: dict[str, pd.DataFrame], settings: Modelling, model: pd.DataFrame
+) -> Iterator[Exhibit]:
+    """`model` is the row of the summary that the report speaks of."""
     summary, performance = tables["summary"], tables["performance"]
     comparisons = tables["comparisons"]
     if settings.stable:
@@ -53,18 +55,22 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[E
         yield Exhibit("Accuracy and AUC over repeats", caption, lee_table(performance, summary))
         caption = "Each dot is a repeat. The dotted line is chance."
         yield Exhibit("AUC over repeats", caption, _by_repeat(performance, summary))
-    elif not (settings.repeated or settings.holdout):
+    elif len(summary) > 1 and not (settings.repeated or settings.holdout):
         caption = "Each dot is a model that never saw the site. The dotted line is chance."
         yield Exhibit("AUC on each held-out site", caption, _by_site(performance))
         caption = (
             "Each model's AUC. A site has none if it has one class, or if no model was fitted."
         )
-        yield Exhibit("Results by held-out site", caption, _site_table(performance, summary))
+        yield Exhibit(
+            "Each model at each held-out site", caption, _site_table(performance, summary)
+        )
     if not settings.repeated:
         caption = (
-            "At the cut-off that the training rows set. A good AUC does not mean that it carries."
+            "Sensitivity, specificity and accuracy are at the cut-off that training set. A good "
+            "AUC does not mean that this cut-off carries."
         )
-        yield Exhibit("The cut-off at each held-out site", caption, _cut_offs(performance, summary))
+        title = "Results in the test cohort" if settings.holdout else "Results by held-out site"
+        yield Exhibit(title, caption, _cut_offs(performance, summary, model))
     other_set = comparisons["feature_set"] != comparisons["versus_feature_set"]
     of_sets = comparisons[
         other_set | (comparisons["within_site"] != comparisons["versus_within_site"])
@@ -72,7 +78,7 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[E
     if len(of_sets):
         caption = f"Test: {' or '.join(of_sets['test'].unique())}."
         yield Exhibit("Comparisons", caption, comparison_table(of_sets, summary))
-    yield from _curve_exhibits(tables) if "roc" in tables else _class_exhibits(tables)
+    yield from _curve_exhibits(tables, model) if "roc" in tables else _class_exhibits(tables, model)
     if settings.selectors and len(tables["frequency"]):
         caption = "The share of folds in which a feature was picked, averaged over the selectors."
         table = most_selected(tables["frequency"], len(settings.selectors))
@@ -84,36 +90,62 @@ def exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[E
         yield Exhibit("Chosen inside the folds", "How many folds chose each option.", counts)
 
 
-def _cut_offs(performance: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
-    own = performance.merge(typical_models(summary)[MODEL]).dropna(subset="accuracy")
+def _cut_offs(performance: pd.DataFrame, summary: pd.DataFrame, main: pd.DataFrame) -> pd.DataFrame:
+    own = performance.merge(typical_models(summary, main)[MODEL]).dropna(subset="accuracy")
     measures = ["accuracy", "kappa"] if "kappa" in own else ["sensitivity", "specificity"]
-    shown = own[["fold", "regions", "auc", *measures]].round(2)
-    shown.insert(0, "model", model_names(own, summary))
+    shown = own[["fold", "regions"]].join(
+        own[["auc", *measures]].map("{:.2f}".format, na_action="ignore")
+    )
+    if len(summary) > 1:
+        shown.insert(0, "model", model_names(own, summary))
     return shown.rename(columns={"fold": "held out", "auc": "AUC"})
 
 
-def _class_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
-    model = typical_model(tables["summary"])
+def _class_exhibits(tables: dict[str, pd.DataFrame], model: pd.DataFrame) -> Iterator[Exhibit]:
+    if model.empty:
+        return
     counts, name = tables["confusion"].merge(model[MODEL]), model_names(model, tables["summary"])[0]
     order = counts["label"].unique()
     table = counts.pivot(index="label", columns="prediction", values="regions").loc[order, order]
+    caption = "Each row is a true class, and shows how many of its regions got each call."
+    figure = _draw_confusion(table, model.iloc[0])
+    yield Exhibit("What the model calls each class", caption, figure, shows_answer=True)
     aucs = tables["classes"].merge(model[MODEL]).set_index("label")["auc"]
     scores = {"called rightly": (np.diag(table) / table.sum(axis=1)).round(2), "AUC": aucs.round(2)}
     table = table.round(1).add_prefix("called ").assign(**scores)
-    caption = f"Regions by their label and by what the model '{name}' called them, per repeat."
+    caption = f"Regions by their label and by what {name!r} called them, per repeat."
     yield Exhibit("What is taken for what", caption, table.rename_axis(columns=None).reset_index())
 
 
-def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
+def _draw_confusion(counts: pd.DataFrame, model: "pd.Series[float]") -> Figure:
+    figure, axes = chart("called", "labelled", size=(4.8, 4))
+    shares = counts.div(counts.sum(axis=1), axis=0).to_numpy(float)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts.to_numpy(float)):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, f"{count:.0f}", color=colour, ha="center", va="center")
+    names = [shorten_label(name, 12) for name in counts.index]
+    axes.set_xticks(range(len(names)), names)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_title(f"Mean AUC {model['auc']:.2f}, kappa {model['kappa']:.2f}", fontsize="medium")
+    axes.grid(False)
+    return figure
+
+
+def _curve_exhibits(tables: dict[str, pd.DataFrame], model: pd.DataFrame) -> Iterator[Exhibit]:
     summary = tables["summary"]
-    shown = typical_models(summary)
+    shown = typical_models(summary, model)
     names = pd.Series(model_names(shown, summary))
     which = ""
     if len(shown) < len(summary):
-        which = " Of each set's models, the one with the median AUC is shown."
+        which = " One model of each set is shown: the final one, or that with the middle AUC."
         if shown["stable"].any():
-            which += " It is chosen without the filter, and drawn both with and without."
-    caption = f"The mean of the test folds' curves, with the AUC and its 95% interval.{which}"
+            which += " The same model is drawn with and without the stability filter."
+    caption = (
+        "How many positives are found (sensitivity) against how many negatives are called wrongly, "
+        "at every cut-off. The curve is a mean over the tests, and the dotted line is chance."
+        f"{which}"
+    )
     has_roc = _has_rows(shown, tables["roc"])
     if not has_roc.all():
         caption += f" Without an AUC, and so not drawn: {_quoted(names[~has_roc])}."
@@ -122,7 +154,9 @@ def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
     ]
     points = tables["roc"].rename(columns={"false_positive_rate": "x", "sensitivity": "y"})
     titles = "false positive rate (1 - specificity)", "sensitivity"
-    yield Exhibit("ROC curves", caption, _curves(points, shown.assign(label=aucs), titles))
+    yield Exhibit(
+        "ROC curves", caption, _curves(points, shown.assign(label=aucs), titles), shows_answer=True
+    )
 
     calibrated = _has_rows(shown, tables["calibration"])
     if not calibrated.any():
@@ -139,14 +173,15 @@ def _curve_exhibits(tables: dict[str, pd.DataFrame]) -> Iterator[Exhibit]:
     yield Exhibit("Calibration", caption, _curves(points, shown.assign(label=names), titles, "o"))
 
 
-def typical_models(summary: pd.DataFrame) -> pd.DataFrame:
-    """All of a few models. Of many, each set's median one, with and without the filter."""
+def typical_models(summary: pd.DataFrame, main: pd.DataFrame) -> pd.DataFrame:
+    """All of a few models. Of many, each set's main or middle one, with its filtered twin."""
     if len(summary) <= MOST_CURVES:
         return summary.reset_index(drop=True)
     scored = summary.dropna(subset="auc")
     scored = scored.assign(arms=scored.groupby(TWINS)["auc"].transform("size"))
-    chosen = []
-    for _, models in scored.groupby("feature_set", sort=False):
+    chosen = [main]
+    others = scored[~scored["feature_set"].isin(main["feature_set"])]
+    for _, models in others.groupby("feature_set", sort=False):
         complete = models[models["arms"] == models["arms"].max()]
         ranked = complete.sort_values(["stable", "auc"]).drop_duplicates(TWINS)
         chosen.append(ranked.iloc[[(len(ranked) - 1) // 2]])

@@ -10,8 +10,9 @@ from glandwise.evaluation import MODEL, NONE, WITHIN, Modelling, ModelName, cut_
 from glandwise.messages import in_words, listing
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.classification.figures import exhibits
+from glandwise_plugins.analyses.model_answer import choose_model, state_answer, warn_of_few_patients
+from glandwise_plugins.analyses.model_reasons import explain_model
 from glandwise_plugins.analyses.model_tables import (
-    importance_exhibits,
     model_names,
     twins_by,
     typical_model,
@@ -21,9 +22,12 @@ from glandwise_plugins.analyses.model_tables import (
 SITE_GAP = 0.1
 
 
-def describe(result: Result, study: Study, settings: Modelling) -> None:
+def describe(result: Result, study: Study, settings: Modelling, task: str) -> None:
     """The findings go before any that the result has."""
     later, result.findings = result.findings, []
+    result.answer = state_answer(result, study, settings, task)
+    result.warnings += warn_of_few_patients(result, study)
+    main_variant, main_model = choose_model(result, study)
     for variant, validated in result.validated.items():
         tables = validated.tables
         summary = tables["summary"]
@@ -39,17 +43,28 @@ def describe(result: Result, study: Study, settings: Modelling) -> None:
             *_set_effect(summary, comparisons[~twins]),
         ]
         result.findings.append(study.about(variant, " ".join(findings)))
-        warnings = *_site_warning(summary), *_folds_warning(tables["performance"], summary)
-        typical = map(ModelName._make, typical_model(summary)[MODEL].itertuples(index=False))
-        cautions = (text for one in typical for text in cut_off_cautions(validated.measures, one))
-        result.warnings += [study.about(variant, text) for text in (*warnings, *cautions)]
-        result.exhibits += [
-            replace(each, title=study.about(variant, each.title))
-            for each in (
-                *exhibits(tables, settings),
-                *importance_exhibits(tables, study.cohort.features),
-            )
+        is_main = variant == main_variant
+        model = main_model if is_main else typical_model(summary)
+        names = map(ModelName._make, model[MODEL].itertuples(index=False))
+        doubts = [
+            *_site_warning(summary),
+            *_folds_warning(tables["performance"], summary),
+            *(text for name in names for text in cut_off_cautions(validated.measures, name)),
         ]
+        # The opening speaks of one variant, so the doubts about others stand with their findings.
+        (result.warnings if is_main else result.findings).extend(
+            study.about(variant, text) for text in doubts
+        )
+        result.exhibits += [
+            replace(
+                each,
+                title=study.about(variant, each.title),
+                shows_answer=each.shows_answer and is_main,
+            )
+            for each in exhibits(tables, settings, model)
+        ]
+        if is_main:
+            result.exhibits += explain_model(result, study)
     result.findings += later
 
 
@@ -125,10 +140,10 @@ def _set_effect(summary: pd.DataFrame, comparisons: pd.DataFrame) -> Iterator[st
                 model_names(clear, summary), clear["auc_difference"], strict=True
             )
         )
+        which = listing(named, 5) if len(clear) else "no other model"
         yield (
-            f"Against {comparisons['versus_feature_set'].iloc[0]}, the adjusted p is under 0.05 "
-            f"for {len(clear) or 'none'} of the {len(comparisons)} differences in AUC"
-            + (f": {listing(named, 5)}." if len(clear) else ".")
+            f"The AUC differs from that of {comparisons['versus_feature_set'].iloc[0]}, with an "
+            f"adjusted p under 0.05, for {which}."
         )
 
 

@@ -63,7 +63,7 @@ class CompareSegmenters(Analysis):
         result.tables = tabulate(study, visits.found, self.truth_outlines)
         shown = shown_regions(study, result.tables, list(visits.found), self.overlays)
         views = Overlays(layer=self.truth_outlines, truth=self.truth)
-        describe(result, study, shown, study.outputs(views, shown).found)
+        describe(result, study, shown, study.pictures(shown, views))
         return result
 
     @property

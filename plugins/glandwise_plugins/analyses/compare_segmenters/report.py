@@ -1,14 +1,16 @@
 """What the report says about segmenters."""
 
+from dataclasses import replace
+
 import pandas as pd
 from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Result, Study
+from glandwise import Exhibit, Result, Study, Variant
 from glandwise.plugin import Picture
 from glandwise.report import with_intervals
-from glandwise_plugins.analyses.compare_segmenters.tables import Found
 from glandwise_plugins.analyses.plotting import box_chart, group_values
 
+Pictures = dict[str, dict[Variant | str, Picture]]
 TITLES = {
     "precision": "precision",
     "recall": "recall",
@@ -42,7 +44,7 @@ def shown_regions(
     return shown | dict.fromkeys(others, "at random")
 
 
-def describe(result: Result, study: Study, shown: dict[str, str], pictures: Found) -> None:
+def describe(result: Result, study: Study, shown: dict[str, str], pictures: Pictures) -> None:
     tables = result.tables
     summary = tables["summary"].merge(tables["time"], how="left")
     result.findings.append(_headline(summary, study))
@@ -71,7 +73,7 @@ def describe(result: Result, study: Study, shown: dict[str, str], pictures: Foun
     if len(tables.get("feature_agreement", [])):
         result.exhibits += _feature_agreement(tables["feature_agreement"], study)
     if pictures:
-        caption = "Green: glands. Orange: glands cut by the region's edge. Blue: the region."
+        caption = "Each row is one region."
         result.exhibits.append(Exhibit("Side by side", caption, _rows(study, shown, pictures)))
 
 
@@ -141,12 +143,12 @@ def _iccs(iccs: pd.DataFrame, baseline: str) -> Figure:
     return box_chart(series, "family", "ICC", f"{subject} against {baseline}")[0]
 
 
-def _rows(study: Study, shown: dict[str, str], pictures: Found) -> list[list[Picture]]:
-    names = {str(index): _name(study, index) for index in range(len(study.variants))}
+def _rows(study: Study, shown: dict[str, str], pictures: Pictures) -> list[list[Picture]]:
+    names: dict[Variant | str, str] = {v: _name(study, n) for n, v in enumerate(study.variants)}
     return [
         [
-            Picture(f"{names.get(view, view)} · {region}, {shown[region]}", jpeg.tobytes())
-            for view, jpeg in views.items()
+            replace(picture, caption=f"{names.get(view, view)} · {region}, {shown[region]}")
+            for view, picture in views.items()
         ]
         for region, views in pictures.items()
     ]

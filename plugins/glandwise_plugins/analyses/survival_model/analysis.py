@@ -20,7 +20,7 @@ class Cox(Classifier):
     """Penalised Cox regression on normal scores, stratified by site. It is for `survival_model`."""
 
     name = "cox"
-    long_name = "a ridge-penalised Cox model on normal scores, stratified by site,"
+    long_name = "a ridge-penalised Cox model on normal scores, stratified by site"
     targets = ("time_to_event",)
     trusted_types = (
         "glandwise_plugins.analyses.survival_model.cox.RidgeCox",
@@ -84,7 +84,7 @@ class SurvivalModel(Modelling):
     def methods(self, named: Namer) -> str:
         from glandwise.evaluation import describe_validation
 
-        opening = f"To predict the time to the event ({self.time}), we"
+        opening = f"To {self._task}, we"
         return " ".join(describe_validation(self, named, opening, "C-indices within site"))
 
     def run(self, study: Study) -> Result:
@@ -96,5 +96,9 @@ class SurvivalModel(Modelling):
         lacking = (events + times)[select_rows(study.cohort, self)].isna().sum()
         notes = [f"Regions without a time or an event are left out: {lacking}."] if lacking else []
         result = validate_models(self, study, Result(notes=notes))
-        describe(result, study, self)
+        describe(result, study, self, self._task)
         return result
+
+    @property
+    def _task(self) -> str:
+        return f"predict the time to the event ({self.target_columns[0]})"

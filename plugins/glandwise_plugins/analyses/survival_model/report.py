@@ -8,16 +8,18 @@ import pandas as pd
 from glandwise import Exhibit, Result, Study
 from glandwise.evaluation import Modelling
 from glandwise.report import with_intervals
+from glandwise_plugins.analyses.model_answer import choose_model, state_answer, warn_of_few_patients
+from glandwise_plugins.analyses.model_reasons import explain_model
 from glandwise_plugins.analyses.model_tables import (
     comparison_table,
-    importance_exhibits,
+    draw_intervals,
     model_names,
     performance_table,
     where_tested,
 )
 
 
-def describe(result: Result, study: Study, settings: Modelling) -> None:
+def describe(result: Result, study: Study, settings: Modelling, task: str) -> None:
     """The findings go before any that the result has."""
     findings = []
     for variant, validated in result.validated.items():
@@ -30,27 +32,33 @@ def describe(result: Result, study: Study, settings: Modelling) -> None:
             f"{value} for {name}" if len(summary) > 1 else f"{value}" for name, value in values
         )
         where = where_tested(settings, "C-index", scored["folds"].max())
-        findings.append(study.about(variant, f"The {where} is {each}. Chance is 0.5."))
-        shown = (
-            *_exhibits(validated.tables, settings),
-            *importance_exhibits(validated.tables, study.cohort.features),
-        )
+        findings.append(study.about(variant, f"The {where} is {each}."))
+        shown = _exhibits(validated.tables, settings, variant == choose_model(result, study)[0])
         result.exhibits += [replace(one, title=study.about(variant, one.title)) for one in shown]
     result.findings[:0] = findings
+    result.answer = state_answer(result, study, settings, task)
+    result.warnings += warn_of_few_patients(result, study)
+    result.exhibits += explain_model(result, study)
 
 
-def _exhibits(tables: dict[str, pd.DataFrame], settings: Modelling) -> Iterator[Exhibit]:
+def _exhibits(
+    tables: dict[str, pd.DataFrame], settings: Modelling, is_main: bool
+) -> Iterator[Exhibit]:
     summary, performance = tables["summary"], tables["performance"]
-    caption = (
-        "The C-index is the share of pairs of patients from one site in which the one with the "
-        "higher score had the event first. Means over the test folds, with 95% intervals."
+    caption = "Means over the test folds, with 95% intervals. Patients are compared within sites."
+    yield Exhibit(
+        "How well the models rank patients",
+        f"{caption} The dotted line is chance.",
+        draw_intervals(summary, "c_index"),
+        is_main,
     )
     yield Exhibit("Performance", caption, performance_table(summary))
     if not settings.repeated:
         shown = performance[["fold", "regions", "c_index"]].round(2)
         shown.insert(0, "model", model_names(performance, summary))
         shown.columns = pd.Index(["model", "held out", "regions", "C-index"])
-        yield Exhibit("Results by held-out site", "A site without events has none.", shown)
+        title = "Results in the test cohort" if settings.holdout else "Results by held-out site"
+        yield Exhibit(title, "Without events there is no C-index.", shown)
     if len(comparisons := tables["comparisons"]):
         caption = f"Test: {' or '.join(comparisons['test'].unique())}."
         yield Exhibit("Comparisons", caption, comparison_table(comparisons, summary))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glandwise import Feature, FeatureFamily, Measure, Objects, Tissue
+from glandwise_plugins.features import meanings
 from glandwise_plugins.features.nuclei.measures import FEATURES, MEASURES
 from glandwise_plugins.stains import Stains
 
@@ -15,6 +16,7 @@ class Nuclei(FeatureFamily):
 
     name = "nuclei"
     long_name = "nuclear morphology and arrangement"
+    meanings = meanings.NUCLEI
     revision = 1
     layers: ClassVar = ("nuclei",)
 

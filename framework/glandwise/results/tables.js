@@ -22,13 +22,10 @@ function asText(table, separator) {
 }
 
 function addTools(table) {
-  const make = (tag, parts) => Object.assign(document.createElement(tag), parts);
   const tools = make("p", { className: "tools" });
   const copy = () => navigator.clipboard.writeText(asText(table, "\t"));
-  const save = make("a", { textContent: "Save as CSV", download: "table.csv", href: "#" });
-  save.onclick = () => {
-    save.href = URL.createObjectURL(new Blob(["\ufeff", asText(table, ",")], { type: "text/csv" }));
-  };
+  const save = () =>
+    download(`${table.parentElement.dataset.stem}.csv`, urlOf("text/csv", "\ufeff", asText(table, ",")));
   if (table.rows.length > 20) {
     const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
     search.oninput = () => {
@@ -39,15 +36,8 @@ function addTools(table) {
     };
     tools.append(search);
   }
-  tools.append(make("button", { textContent: "Copy", onclick: copy }), save);
+  tools.append(button("Copy", copy), button("Save as CSV", save));
   table.parentElement.before(tools);
 }
 
 document.querySelectorAll("table").forEach(addTools);
-
-const enlarge = (target) => target.tagName === "IMG" && target.classList.toggle("open");
-addEventListener("click", (event) => enlarge(event.target));
-addEventListener("keydown", (event) => {
-  if (event.key === "Enter") enlarge(event.target);
-  if (event.key === "Escape" || event.key === "Tab") document.querySelector("img.open")?.classList.remove("open");
-});
