@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 import glandwise
 from studies import QUIET as SILENT
@@ -81,10 +83,24 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
         assert aucs == sorted(aucs, reverse=descending)
         assert len(set(aucs)) > 5
 
-    for title in ("Regions by site and label", "AUC on each held-out site", "Which sites disagree"):
+    for title in ("Regions by site and label", "Results by held-out site", "Which sites disagree"):
         shown = below(browser, title).get_attribute("textContent")
         assert all(site in shown for site in SITES.values()), title
     assert not browser.find_elements(By.XPATH, "//b[text()='North'] | //i")
+
+    folder = Path("saved").absolute()
+    shutil.rmtree("out/figures")  # as if the page had been mailed alone
+    browser.execute_cdp_cmd(
+        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)}
+    )
+    for button in below(browser, "ROC curves").find_elements(By.XPATH, "../p/button"):
+        button.click()
+    WebDriverWait(browser, 20, 0.1).until(
+        lambda _: {file.suffix for file in folder.glob("*")} == {".svg", ".pdf", ".png"}
+    )
+    assert "AUC 0." in next(folder.glob("*.svg")).read_text("utf-8")
+    assert next(folder.glob("*.pdf")).read_bytes().startswith(b"%PDF")
+    assert Image.open(io.BytesIO(next(folder.glob("*.png")).read_bytes())).width == 1650
 
     phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
@@ -97,7 +113,7 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
     events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
     requests = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
     fetched = {r["request"]["url"] for r in requests if r["documentURL"] == report}
-    assert {url for url in fetched if not url.startswith("data:")} == {report}
+    assert {url for url in fetched if not url.startswith(("data:", "blob:"))} == {report}
 
 
 def test_features_can_be_searched_and_saved_and_a_picture_opens_only_when_asked(here, browser):
@@ -120,9 +136,29 @@ def test_features_can_be_searched_and_saved_and_a_picture_opens_only_when_asked(
     assert list(saved(table)["feature"]) == list(described[described.str.startswith("subgraph.")])
     assert list(saved(browser.find_element(By.TAG_NAME, "table"))["site"]) == ["'=1+1"]
 
-    picture = browser.find_element(By.TAG_NAME, "img")
-    places = []
-    for key in (Keys.SHIFT, Keys.ENTER, Keys.ESCAPE):
-        picture.send_keys(key)
-        places.append(picture.value_of_css_property("position"))
-    assert places == ["static", "fixed", "static"]
+    gallery = below(browser, "A random sample")
+    picture, viewer = (browser.find_element(By.CSS_SELECTOR, s) for s in (".picture", "dialog"))
+    lumens = picture.find_element(By.CSS_SELECTOR, "[data-layer=lumens]")
+    for display in ("none", "inline"):
+        gallery.find_element(By.XPATH, ".//label[text()='lumens']").click()
+        assert lumens.value_of_css_property("display") == display
+    bar = picture.find_element(By.CLASS_NAME, "bar")
+    assert bar.text == "50 µm"
+    assert bar.rect["width"] / picture.rect["width"] == pytest.approx(50 / 256, abs=0.01)
+
+    picture.send_keys(Keys.SHIFT)
+    assert not viewer.is_displayed()
+    picture.send_keys(Keys.ENTER)
+    svg, bar, widths = *(viewer.find_element(By.CSS_SELECTOR, s) for s in ("svg", ".bar")), []
+    for _ in range(3):
+        widths.append(svg.rect["width"])
+        length = float(bar.text.removesuffix(" µm"))
+        assert bar.rect["width"] / widths[-1] == pytest.approx(length / 256, rel=0.02)
+        viewer.find_element(By.XPATH, ".//button[text()='+']").click()
+    assert widths[2] > 2.5 * widths[0]
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    assert not viewer.is_displayed()
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+    viewer.send_keys(Keys.ESCAPE)
+    assert not viewer.is_displayed()
+    assert browser.get_log("browser") == []

@@ -43,7 +43,7 @@ def test_the_curves_with_and_without_the_filter_are_of_one_model():
     }
     aucs = [0.6, 0.7, 0.8, 0.9, 0.95, 0.7, 0.9, 0.5, 0.6, 0.8]
     summary = pd.DataFrame(names | {"stable": np.repeat([False, True], 5), "auc": aucs})
-    shown = typical_models(summary)
+    shown = typical_models(summary, summary.head(0))
     assert shown[["classifier", "stable"]].to_numpy().tolist() == [["c", False], ["c", True]]
 
 
@@ -63,7 +63,7 @@ def test_curves_carry_their_auc_and_a_missing_one_is_named(exhibits):
     assert legend(found["Calibration"].content) == ["_own, lda", "noise, lda"]
     assert "not drawn: '_own, svm', 'noise, svm'" in found["Calibration"].caption
     folds = results["classification/performance"].query("feature_set == 'noise' and fold == 'c'")
-    by_site = found["Results by held-out site"].content.set_index("model")
+    by_site = found["Each model at each held-out site"].content.set_index("model")
     assert by_site["at c"][["noise, lda", "noise, svm"]].tolist() == [
         f"{auc:.2f}" for auc in folds["auc"]
     ]

@@ -1,3 +1,5 @@
+import fnmatch
+import html
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,8 +9,11 @@ import pandas as pd
 import pytest
 
 import glandwise
+from glandwise.plugin import Registry
+from glandwise.plugin.features import features_of, word_meaning
 from glandwise.report import add_boxes, chart
 from glandwise.results.figure_files import save_figure
+from glandwise_plugins.analyses.model_errors import find_worst_errors
 from studies import QUIET, feature_table, picture, run_table, save
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -22,7 +27,7 @@ def texts(svg):
 def saved(groups, stem):
     figure, axes = chart("", "value")
     add_boxes(axes, {"": groups})
-    return save_figure(figure, Path(stem))
+    return save_figure(figure, Path(stem))[0]
 
 
 def test_each_figure_is_saved_and_the_methods_follow_the_spec():
@@ -37,9 +42,10 @@ def test_each_figure_is_saved_and_the_methods_follow_the_spec():
     }
     results = run_table(table, "stability", {"classification": classification}, out="out")
     report = Path("out/report.html").read_text("utf-8")
-    linked = re.findall(r'href="(figures/.*?)"', report)
-    assert set(linked) == {f"figures/{file.name}" for file in Path("out/figures").iterdir()}
-    assert len(linked) == 3 * report.count('class="chart"')
+    stems = re.findall(r'class="chart".*?data-stem="(.*?)"', report)
+    assert {f"{stem}.{suffix}" for stem in stems for suffix in ("svg", "pdf", "png")} == {
+        file.name for file in Path("out/figures").iterdir()
+    }
     assert len(report.encode()) < 500_000
     [by_site] = Path("out/figures").glob("*held-out-site.svg")
     assert {"<b>North</b>", "$1^$", "_東京", "with filter", "AUC"} <= set(
@@ -47,7 +53,7 @@ def test_each_figure_is_saved_and_the_methods_follow_the_spec():
     )
     methods = Path("out/methods.txt").read_text("utf-8")
     for part in (
-        "128 rows (64 benign and 64 cancer) of 64 patients from 4 sites",
+        "128 samples (64 benign and 64 cancer) from 64 patients at 4 sites",
         "top 2 features by minimum redundancy",
         "(draws = 200) on benign regions, keeping features under 0.3",
         "holding out each site",
@@ -107,7 +113,65 @@ def test_the_outlier_comes_first_and_the_overlays_are_bounded(monkeypatch):
     spec = {"cohort": {"manifest": "regions.csv"}, "features": [], "output": {"overlays": 9}}
     glandwise.run(spec, "out", cache=False, **QUIET)
     report = Path("out/report.html").read_text("utf-8")
-    shown = re.findall(r'alt="Glands of (.*?)"', report)
-    assert (shown[0], report.count("Outlier:")) == ("5.png", 1)
+    shown = re.findall(r'aria-label="Enlarge (.*?png)', report)
+    assert (shown[0], report.count(" is usual</figcaption>")) == ("5.png", 1)
     assert 3 <= len(shown) <= 4
     assert "patients" not in Path("out/methods.txt").read_text("utf-8")
+
+
+def test_the_terminal_prints_the_opening_of_the_report_and_no_more(cli):
+    table = feature_table(patients=4).drop(columns="patient")
+    table.assign(label=table["label"].map({"benign": 3, "cancer": 4})).to_csv("t.csv", index=False)
+    analyses = "[stability, {classification: {classes: [3, 4]}}]"
+    Path("s.yaml").write_text(f"cohort: {{table: t.csv}}\nanalyses: {analyses}")
+    *lines, last = cli("run", "s.yaml", "-o", "out", "-j1")[2].splitlines()
+    lines = [line.removeprefix("warning: ") for line in lines if "━" not in line]
+    report = Path("out/report.html").read_text("utf-8")
+    opening = report.split('<section id="opening">')[1].split("</section>")[0]
+    said = re.findall(r"<(?:p class=\"answer\"|p|li)>(.*?)(?:<a |</p>|</li>)", opening, re.DOTALL)
+    assert [html.unescape(re.sub("<.*?>", "", text)).strip() for text in said] == lines
+    assert lines[0].startswith("A model was trained to tell label 4 from label 3.")
+    assert (opening.count("<svg"), report.count("area under the ROC curve")) == (1, 1)
+    assert "Only 16 of the tested cases" in opening and "patients are not known" in opening
+    assert "report.html" in last
+
+
+def test_a_model_is_shown_by_its_own_features_and_errors():
+    table = feature_table(effect=3).drop(columns="shifted")
+    table.loc[table["id"] == "b3-benign", "signal"] = 9
+    run_table(table, {"classification": {"classes": ["benign", "cancer"]}}, out="out")
+    report = Path("out/report.html").read_text("utf-8")
+
+    def rows(title):
+        section = report.split(f"<h3>{title}")[1].split("</table>")[0]
+        return [re.findall("<td>(.*?)</td>", row) for row in section.split("<tr>")[2:]]
+
+    assert rows("What the model relies on")[0][:2] == ["signal", "higher values point to cancer"]
+    medians = table[table["site"] == "a"].groupby("label")["signal"].median()
+    assert rows("Their medians")[0] == ["signal", "a", *(f"{m:.3g}" for m in medians)]
+    region, _, error = rows("The model&#39;s worst errors")[0]
+    assert (region, "scored above 100% of the cancer" in error) == ("b3-benign", True)
+
+
+def test_errors_are_judged_within_a_fold_whatever_its_scale():
+    rng = np.random.default_rng(0)
+    tested = pd.DataFrame({"region": [f"r{n}" for n in range(60)], "repeat": 0})
+    tested = tested.assign(fold=np.arange(60) % 3, label=["no", "yes"] * 30)
+    tested["score"] = rng.normal(size=60) + (tested["label"] == "yes")
+    errors = find_worst_errors(tested, "no", is_pooled=False)
+    shifted = tested.assign(score=tested["score"] + 100 * tested["fold"])
+    assert find_worst_errors(shifted, "no", is_pooled=False) == errors and len(errors) == 6
+    for region, text in errors.items():
+        own = tested.set_index("region").loc[region]
+        rivals = tested[(tested["fold"] == own["fold"]) & (tested["label"] != own["label"])]
+        wrong = (rivals["score"] < own["score"]) == (own["label"] == "no")
+        assert f" {wrong.mean():.0%} " in text
+    assert all("Labelled no" in text for text in find_worst_errors(tested, "no", True).values())
+
+
+def test_every_built_in_feature_has_a_meaning_in_plain_words():
+    for entry in Registry().entries("feature_family"):
+        family = entry.plugin()
+        names = [each.name for each in features_of(*family.features())]
+        assert [name for name in names if not word_meaning(family, name)] == []
+        assert [p for p in family.meanings if not fnmatch.filter(names, p)] == []

@@ -61,9 +61,9 @@ def _colour_boxes(colours: pd.DataFrame) -> Figure:
 
 
 def describe_features(cohort: Cohort) -> list[Exhibit]:
-    table = cohort.features.reset_index(names="feature").filter(
+    table = cohort.features.reset_index(names="feature")[
         ["feature", "meaning", "description", "unit"]
-    )
+    ]
     if not table["description"].any():
         return []
     return [
