@@ -17,7 +17,7 @@ from glandwise import InputError, SelectTop
 from glandwise.evaluation import stratified_folds
 from glandwise_plugins.classifiers.lda import Lda
 from glandwise_plugins.classifiers.qda import Qda
-from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda
+from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda, add_feature
 from glandwise_plugins.selectors.mrmr import Mrmr
 from glandwise_plugins.selectors.pymrmr import PyMrmr
 from glandwise_plugins.selectors.roc import Roc
@@ -165,16 +165,17 @@ def test_each_candidates_auc_is_that_of_a_refitted_qda(picked, regularization):
     qda = make_pipeline(StandardScaler(), QuadraticDiscriminantAnalysis(reg_param=regularization))
     left = [column for column in range(10) if column not in picked]
     for test in (np.arange(90) % 3 == 0, np.arange(90) % 3 == 1):
-        model = GrowingQda(Columns.of(matrix), labels, test, regularization)
+        columns = Columns.of(matrix)
+        model = GrowingQda(columns, labels, test, regularization)
         for column in picked:
-            model.add(column)
+            add_feature([model], columns, column)
         expected = []
         for column in left:
             x = matrix[:, [*picked, column]]
             x[:, np.ptp(x[~test], axis=0) == 0] = 0  # it cancels, but rounding would break ties
             scores = qda.fit(x[~test], labels[~test]).decision_function(x[test])
             expected.append(roc_auc_score(labels[test], scores))
-        np.testing.assert_allclose(model.candidate_aucs()[left], expected)
+        np.testing.assert_allclose(model.candidate_aucs(np.array(left)), expected)
 
 
 @pytest.mark.parametrize(
@@ -189,6 +190,12 @@ def test_sfs_agrees_with_scikit_learn_on_the_same_folds(table, groups):
             standardised(Qda()), n_features_to_select=top, scoring="roc_auc", cv=folds
         )
         assert sorted(picked[:top]) == peer.fit(*table).get_support(indices=True).tolist()
+
+
+def test_sfs_picks_the_same_when_it_takes_the_features_in_blocks(monkeypatch):
+    whole = ranked(ForwardSelection(repeats=2), *awkward_table(), 6)
+    monkeypatch.setattr("glandwise_plugins.selectors.growing_qda.BLOCK_BYTES", 2000)
+    assert ranked(ForwardSelection(repeats=2), *awkward_table(), 6) == whole
 
 
 def test_sfs_finds_a_pair_that_works_only_together():

@@ -1,9 +1,11 @@
-"""The loops of forward selection. Residuals have the shape (classes, features, test rows)."""
+"""The loops of forward selection."""
 
 import numpy as np
 
-from glandwise import Floats, Ints
+from glandwise import Bools, Floats, Ints
 from glandwise.compiled import kernel
+
+MAGNITUDE = 2**63 - 1  # all bits of a float but its sign
 
 
 @kernel
@@ -21,53 +23,83 @@ def moments(values: Floats, rows: Ints) -> tuple[Floats, Floats]:
 
 
 @kernel
-def standardised(by_feature: Floats, rows: Ints, means: Floats, scales: Floats) -> Floats:
-    """The residuals of some rows from each class's means."""
-    residuals = np.empty((2, len(by_feature), len(rows)))
-    for feature in range(len(by_feature)):
-        line, scale = by_feature[feature], scales[feature]
+def find_residuals(
+    line: Floats,
+    rows: Ints,
+    mean: Floats,
+    scale: float,
+    slopes: Floats,
+    picked: Floats,
+    out: Floats,
+) -> None:
+    """One feature's standardised residuals in some rows, into `out` of shape (classes, rows).
+
+    `picked` has the whitened residuals of the picked features, of shape (picked, classes, rows).
+    """
+    negative, positive, negative_mean, positive_mean = out[0], out[1], mean[0], mean[1]
+    for place in range(len(rows)):
+        value = line[np.uint64(rows[place])]  # unsigned, so that it needs no check for wrapping
+        negative[place] = (value - negative_mean) * scale
+        positive[place] = (value - positive_mean) * scale
+    for step in range(len(picked)):
         for label in range(2):
-            mean, out = means[label, feature], residuals[label, feature]
+            slope, own, residuals = slopes[step, label], picked[step, label], out[label]
             for place in range(len(rows)):
-                out[place] = (line[rows[place]] - mean) * scale
-    return residuals
+                residuals[place] -= slope * own[place]
 
 
 @kernel
-def candidate_scores(scores: Floats, residuals: Floats, variances: Floats) -> Floats:
-    """Twice the log odds, less a constant, with each feature added. Shape (features, rows)."""
-    candidates = np.empty((residuals.shape[1], len(scores)))
-    for feature in range(len(candidates)):
-        negative, positive = residuals[0, feature], residuals[1, feature]
+def candidate_keys(
+    by_feature: Floats,
+    features: Ints,
+    rows: Ints,
+    labels: Bools,
+    model: tuple[Floats, Floats, Floats, Floats],
+    picked: Floats,
+) -> Ints:
+    """Integers that sort as the log odds do with each feature added. Shape (features, rows).
+
+    A row's label takes the place of the last binary digit, so one sort ranks both classes.
+    """
+    means, scales, variances, slopes = model
+    keys, residuals = np.empty((len(features), len(rows)), np.int64), np.empty((2, len(rows)))
+    before, scores = np.zeros(len(rows)), np.empty(len(rows))
+    negative, positive, bits = residuals[0], residuals[1], scores.view(np.int64)
+    for step, row in np.ndindex(len(picked), len(rows)):
+        before[row] += picked[step, 0, row] ** 2 - picked[step, 1, row] ** 2
+    for place, feature in enumerate(features):
+        mean, own, out = means[:, feature], slopes[:, :, feature], keys[place]
+        find_residuals(by_feature[feature], rows, mean, scales[feature], own, picked, residuals)
         a, b = 1 / variances[0, feature], 1 / variances[1, feature]
-        for row in range(len(scores)):
+        for row in range(len(rows)):
             gain = a * negative[row] * negative[row] - b * positive[row] * positive[row]
-            candidates[feature, row] = scores[row] + gain
-    return candidates
+            scores[row] = before[row] + gain
+        for row in range(len(rows)):
+            out[row] = (bits[row] ^ (bits[row] >> 63 & MAGNITUDE)) & ~1 | labels[row]
+    return keys
 
 
 @kernel
-def regress_out(residuals: Floats, loading: Floats, whitened: Floats) -> None:
-    for label in range(2):
-        for feature in range(residuals.shape[1]):
-            slope = loading[label, feature]
-            for row in range(residuals.shape[2]):
-                residuals[label, feature, row] -= slope * whitened[label, row]
+def count_wins(keys: Ints, positives: int) -> Floats:
+    """In each row of sorted keys, the pairs whose positive scores higher. A tie counts half."""
+    wins = np.empty(len(keys))
+    for feature in range(len(keys)):
+        line, ranks, ties = keys[feature], 0, 0
+        for place in range(len(line) - 1):
+            ranks += (place + 1) * (line[place + 1] & 1)
+            ties += line[place] ^ line[place + 1] == 1
+        wins[feature] = ranks - positives * (positives - 1) // 2
+        if ties:
+            wins[feature] -= _count_tied_pairs(line) / 2
+    return wins
 
 
 @kernel
-def sorted_aucs(scores: Floats, negatives: int) -> Floats:
-    """The AUC of each row of `scores`: the sorted negatives, and then the sorted positives."""
-    aucs, rows = np.empty(len(scores)), scores.shape[1]
-    for feature in range(len(scores)):
-        line = scores[feature]
-        below, reached, twice_wins = 0, 0, 0
-        for positive in range(negatives, rows):
-            while below < negatives and line[below] < line[positive]:
-                below += 1
-            reached = max(reached, below)
-            while reached < negatives and line[reached] == line[positive]:
-                reached += 1
-            twice_wins += below + reached
-        aucs[feature] = twice_wins / (2 * negatives * (rows - negatives))
-    return aucs
+def _count_tied_pairs(line: Ints) -> int:
+    """Within a run of equal scores, the negatives come first."""
+    pairs = negatives = 0
+    for place in range(len(line)):
+        negatives *= line[place] >> 1 == line[place - 1] >> 1
+        pairs += negatives * (line[place] & 1)
+        negatives += ~line[place] & 1
+    return pairs

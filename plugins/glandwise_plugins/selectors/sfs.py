@@ -6,7 +6,7 @@ from pydantic import Field
 from glandwise import Bools, Floats, InputError, Ints, Selector
 from glandwise.evaluation import stratified_folds
 from glandwise_plugins.classifiers.covariance import LIGHT, Regularization
-from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda
+from glandwise_plugins.selectors.growing_qda import Columns, GrowingQda, add_feature, average_aucs
 from glandwise_plugins.selectors.ranking import best_column
 
 
@@ -27,12 +27,9 @@ class ForwardSelection(Selector):
         ]
         picked: list[int] = []
         for _ in range(top):
-            aucs = []
-            for model in models:
-                if picked:
-                    model.add(picked[-1])
-                aucs.append(model.candidate_aucs())
-            picked.append(best_column(np.mean(aucs, axis=0), picked))
+            if picked:
+                add_feature(models, columns, picked[-1])
+            picked.append(best_column(average_aucs(models, columns), picked))
         return picked
 
     def _test_folds(self, labels: Bools, groups: Ints, seed: int) -> list[Bools]:
