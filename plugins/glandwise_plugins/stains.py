@@ -1,6 +1,8 @@
 """Haematoxylin and eosin in a region's own colours, for the plugins that look at nuclei."""
 
+import weakref
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -38,12 +40,22 @@ class Stains:
     """The haematoxylin of a dark nucleus."""
     stained_um2: float
 
+    @staticmethod
+    def measure(tissue: Tissue) -> "Stains | None":
+        """None for a region without stain, such as blank glass or noise.
+
+        Plugins share a region's pixels, and so share this for as long as those live.
+        """
+        pixels = tissue.pixels()
+        if id(pixels) not in _MEASURED:
+            _MEASURED[id(pixels)] = Stains._measure_pixels(pixels)
+            weakref.finalize(pixels, _MEASURED.pop, id(pixels), None)
+        return _MEASURED[id(pixels)]
+
     @classmethod
-    def measure(cls, tissue: Tissue) -> Self | None:
-        """None for a region without stain, such as blank glass or noise."""
+    def _measure_pixels(cls, pixels: Pixels) -> Self | None:
         from glandwise_plugins.stains_kernels import count_colours
 
-        pixels = tissue.pixels()
         counts, roughness = count_colours(pixels.rgb, pixels.mask)
         by_channel = counts.sum(axis=1), counts.sum(axis=0)
         if not counts.any() or _is_noise(by_channel[1], roughness):
@@ -55,7 +67,8 @@ class Stains:
         if typical < FAINTEST_STAIN:
             return None
 
-        reds, greens = np.nonzero((counts > 0) & (by_green > STAINED * typical))
+        stained = (counts > 0) & (by_green > STAINED * typical)
+        reds, greens = np.divmod(np.flatnonzero(stained), 256)
         red, green, weights = by_red[reds], by_green[greens], counts[reds, greens]
         pink, blue = _percentiles(red / green, weights, [EOSIN_PERCENTILE, DARK_PERCENTILE])
         nuclear = red - EOSIN_REMOVED * pink * green
@@ -65,26 +78,29 @@ class Stains:
         area = weights.sum() * pixels.grid.mpp**2
         return cls(by_red, by_green, typical, pink, blue, background, max(dark, faintest), area)
 
-    def mix(self, red: float, green: float) -> NDArray[np.float32]:
-        """A table, by red and green value, of a weighted sum of the two densities."""
-        return np.asarray(np.add.outer(red * self.red, green * self.green), np.float32)
+    def mix(self, red: float, green: float) -> tuple[Floats, Floats]:
+        """The two terms of a weighted sum of the densities, by red and by green value."""
+        return red * self.red, green * self.green
 
+    @cached_property
     def nuclear_table(self) -> Bytes:
         """A table of haematoxylin in 8 bits, by red and green value."""
-        levels = self.mix(self.steps, -self.steps * EOSIN_REMOVED * self.eosin_hue)
-        return np.asarray(np.clip(levels + 0.5, 0, 255), np.uint8)
+        from glandwise_plugins.stains_kernels import tabulate_sums
+
+        return tabulate_sums(*self.mix(self.steps, -self.steps * EOSIN_REMOVED * self.eosin_hue))
 
     @property
     def steps(self) -> float:
         """The steps of `nuclear_table` in one unit of density."""
         return 255 / (FULL_SCALE * self.dark)
 
-    def find_stained(self, pixels: Pixels) -> NDArray[np.bool_]:
-        """The pixels of the mask that are neither glass nor lumen."""
-        import cv2
+    @property
+    def palest_green(self) -> int:
+        """A pixel whose green is under this is neither glass nor lumen."""
+        return int(np.count_nonzero(self.green > STAINED * self.typical))
 
-        palest = np.count_nonzero(self.green > STAINED * self.typical)
-        return np.asarray((cv2.extractChannel(pixels.rgb, 1) < palest) & pixels.mask)
+
+_MEASURED: dict[int, Stains | None] = {}
 
 
 def _is_noise(counts: NDArray[np.int64], roughness: float) -> bool:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from glandwise import Bools, Bytes, Ints
+from glandwise import Bools, Bytes, Floats, Ints
 from glandwise.compiled import kernel
+from glandwise_plugins.strips import Box
 
 
 @kernel
@@ -26,10 +27,23 @@ def count_colours(rgb: Bytes, mask: Bools) -> tuple[Ints, float]:
 
 
 @kernel
-def look_up(rgb: Bytes, region: Bools, table: Bytes, outside: int) -> Bytes:
-    """`table[red, green]` for each pixel of the region."""
-    image = np.empty(region.shape, np.uint8)
-    for y in range(region.shape[0]):
-        for x in range(region.shape[1]):
-            image[y, x] = table[rgb[y, x, 0], rgb[y, x, 1]] if region[y, x] else outside
+def tabulate_sums(by_red: Floats, by_green: Floats) -> Bytes:
+    """Each sum, rounded to 8 bits."""
+    table = np.empty((len(by_red), len(by_green)), np.uint8)
+    for red in range(len(by_red)):
+        for green in range(len(by_green)):
+            level = np.float32(by_red[red] + by_green[green]) + np.float32(0.5)
+            table[red, green] = min(max(level, np.float32(0)), np.float32(255))
+    return table
+
+
+@kernel
+def look_up(rgb: Bytes, region: Bools, box: Box, table: Bytes, outside: int) -> Bytes:
+    """`table[red, green]` for each pixel of the region in a box."""
+    top, bottom, left, right = box
+    image = np.empty((bottom - top, right - left), np.uint8)
+    for y in range(top, bottom):
+        colours, inside, levels = rgb[y, left:right], region[y, left:right], image[y - top]
+        for x in range(len(levels)):
+            levels[x] = table[colours[x, 0], colours[x, 1]] if inside[x] else outside
     return image

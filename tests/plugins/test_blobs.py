@@ -8,8 +8,10 @@ from scipy.spatial import KDTree
 
 from glandwise import Objects, Tissue
 from glandwise.simulation.cohort import SITES
+from glandwise_plugins import strips
 from glandwise_plugins.segmenters import blobs
 from glandwise_plugins.segmenters.blobs import Blobs
+from glandwise_plugins.segmenters.blobs_kernels import blur, weigh_gaussian
 from nuclei_scenes import RAGGED, ellipses, glands_and_nuclei, inked_outside, stroma_with
 
 LATTICE = np.mgrid[30:380:25.3, 30:380:25.7].reshape(2, -1).T
@@ -60,6 +62,7 @@ def test_the_tile_size_changes_nothing(monkeypatch, size):
     rgb = glands_and_nuclei(2.0)[0]
     whole = segment(rgb, outline=RAGGED)
     monkeypatch.setattr(blobs, "TILE", size)
+    monkeypatch.setattr(strips, "ROWS", size // 3)
     assert len(whole) > 200
     np.testing.assert_array_equal(segment(rgb, outline=RAGGED).points, whole.points)
 
@@ -98,6 +101,7 @@ def test_stroma_without_nuclei_has_none():
 
 
 def test_the_blur_is_a_gaussian():
-    image = np.pad(np.full((30, 30), 100, np.uint8), 15)
-    expected = gaussian_filter(image.astype(float), 4, mode="mirror")
-    np.testing.assert_allclose(blobs.blur(image, 4), expected, atol=1)
+    image = np.pad(np.full((30, 30), 255, np.uint8), 25)
+    expected = gaussian_filter(image.astype(float), 4)
+    np.testing.assert_allclose(blur(image, weigh_gaussian(4)), expected, atol=2.55)
+    assert blur(image, weigh_gaussian(4)).max() == 255

@@ -3,6 +3,7 @@ import pytest
 import shapely
 
 from glandwise import Objects, Tissue
+from glandwise_plugins.features import epithelium
 from glandwise_plugins.features.epithelium import Epithelium
 
 TISSUE = Tissue.from_array(np.zeros((200, 300, 3), np.uint8), 2)
@@ -45,6 +46,17 @@ def test_a_ring_with_one_row_of_nuclei():
     check(found, nuclei_per_mm2=38e6 / wall, lumens_per_mm2=1e6 / wall)
     check(found, epithelium_share=wall / 240_000, lumen_share=np.pi * 900 / 240_000)
     check(found, stroma_share=1 - np.pi * 2500 / 240_000)
+
+
+def test_bands_and_batches_change_nothing(monkeypatch):
+    places = [(30, 60), (200, 200), (330, 170), (450, 380), (500, 90)]
+    glands, lumens = ([circle(x, y, radius) for x, y in places] for radius in (50, 30))
+    nuclei = [each for x, y in places for each in row(x, y, 47, 30)]
+    whole = measure(glands, lumens, nuclei)
+    monkeypatch.setattr(epithelium, "BATCH", 2)
+    monkeypatch.setattr(epithelium, "BAND_ROWS", 7)
+    assert whole["nuclei_share"] > 0.9
+    assert measure(glands, lumens, nuclei) == pytest.approx(whole)
 
 
 def test_two_rows_count_as_two():

@@ -174,5 +174,5 @@ def test_other_programs_outlines_may_overlap_and_be_concave():
     np.testing.assert_array_equal(found[:-1], np.tile(measure(tissue, nuclei)["darkness"], 2))
     pixels = tissue.pixels(1.0)
     red, green, _ = pixels.rgb[comb.labels(pixels.grid) > 0].T
-    levels = Stains.measure(tissue).nuclear_table()[red, green]
+    levels = Stains.measure(tissue).nuclear_table[red, green]
     assert found[-1] == pytest.approx(levels.mean() * 2 / 255)

@@ -6,10 +6,12 @@ import numpy as np
 
 from glandwise import Feature, FeatureFamily, Floats, Ints, Measure, Objects, Tissue
 from glandwise.measuring import ratio
+from glandwise.tissue import Grid
 from glandwise_plugins.features import meanings
 from glandwise_plugins.features.summaries import geometric
 
 UM2_PER_MM2 = 1e6
+BATCH, BAND_ROWS = 512, 1024  # outlines and rows at a time, which bounds the memory
 
 TOTALS = [
     Feature("epithelium_share", "1", "The share of the region that is epithelium."),
@@ -44,8 +46,7 @@ class Epithelium(FeatureFamily):
 
     def extract(self, tissue: Tissue, glands: Objects) -> dict[str, Floats | float]:
         lumens, walls, nuclei = map(tissue.layer, self.layers[1:])
-        lengths = measure_faces(walls, tissue) / 2
-        homes = walls.labels(tissue.grid())[tissue.grid().pixels_at(nuclei.centroids)]
+        lengths, homes = measure_faces(walls, tissue) / 2, find_homes(nuclei, walls, tissue.grid())
         diameters = 2 * np.sqrt(nuclei.areas / np.pi)
         strung = np.bincount(homes, diameters, len(walls) + 1)[1:].astype(float)
         area, length, row = (
@@ -72,14 +73,36 @@ class Epithelium(FeatureFamily):
 
 def measure_faces(walls: Objects, tissue: Tissue) -> Floats:
     """Each piece's length against stroma and lumen, in um. The region's edge does not count."""
-    import shapely
+    holes = walls.holes
+    inner = _measure_free_lengths(holes.rings.points, holes.rings.offsets, tissue)
+    outer = _measure_free_lengths(walls.points, walls.offsets, tissue)
+    return outer + np.bincount(holes.owners, inner, len(walls))
 
-    rings, owners = shapely.get_rings(walls.polygons, return_index=True)
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    steps = np.diff(points, axis=0)
-    free = (np.diff(ring) == 0) & ~tissue.at_edge(points[:-1] + steps / 2)
-    lengths = np.hypot(steps[:, 0], steps[:, 1]) * free
-    return np.bincount(owners[ring[:-1]], lengths, len(walls)).astype(float)
+
+def _measure_free_lengths(points: Floats, offsets: Ints, tissue: Tissue) -> Floats:
+    lengths = np.empty(len(offsets) - 1)
+    for first in range(0, len(lengths), BATCH):
+        ends = offsets[first : first + BATCH + 1]
+        corners, ends = points[ends[0] : ends[-1]].view(complex).ravel(), ends - ends[0]
+        following = np.roll(corners, -1)
+        following[ends[1:] - 1] = corners[ends[:-1]]
+        free = ~tissue.at_edge(((corners + following) / 2).view(float).reshape(-1, 2))
+        lengths[first : first + BATCH] = np.add.reduceat(abs(following - corners) * free, ends[:-1])
+    return lengths
+
+
+def find_homes(nuclei: Objects, walls: Objects, grid: Grid) -> Ints:
+    """For each nucleus: 1 + the index of the piece that holds its centroid's pixel, or 0."""
+    homes, y = np.zeros(len(nuclei), np.int64), walls.points[:, 1]
+    tops, bottoms = (end.reduceat(y, walls.offsets[:-1]) for end in (np.minimum, np.maximum))
+    rows, columns = grid.pixels_at(nuclei.centroids)
+    for band in grid.tiles(grid.width, BAND_ROWS):
+        near = np.flatnonzero((tops <= band.bounds[3]) & (bottoms >= band.bounds[1]))
+        top = band.top - grid.top
+        own = (top <= rows) & (rows < top + band.height)
+        labels = walls.select(near).labels(band)
+        homes[own] = np.append(0, near + 1)[labels[rows[own] - top, columns[own]]]
+    return homes
 
 
 def _sum_by(glands: Objects, parents: Ints, values: Floats) -> Floats:

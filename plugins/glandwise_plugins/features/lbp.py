@@ -1,15 +1,16 @@
 """Local binary patterns of each stain."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from glandwise import Feature, FeatureFamily, Floats, Objects, Tissue
-from glandwise.tissue import Tile
+from glandwise import Bools, Feature, FeatureFamily, Floats, Objects, Pixels, Tissue
 from glandwise_plugins.features import meanings
 from glandwise_plugins.stains import Stains
+from glandwise_plugins.strips import find_strips
 
 STAINS = ("haematoxylin", "eosin")
 PATTERNS = {
@@ -54,39 +55,48 @@ class Lbp(FeatureFamily):
     def features(self) -> list[Feature]:
         return [
             Feature(
-                f"{stain}_{_label(scale)}um_{pattern}",
+                name,
                 "1",
                 f"Share of the stained tissue whose {stain}, at {scale:g} um, shows {meaning}.",
                 coarsest_mpp=ENLARGEMENT * scale,
             )
-            for scale, stain, (pattern, meaning) in product(
-                self.scales_um, STAINS, PATTERNS.items()
+            for name, (scale, stain, meaning) in zip(
+                self._names(), product(self.scales_um, STAINS, PATTERNS.values()), strict=True
             )
         ]
 
     def extract(self, tissue: Tissue, objects: Objects) -> dict[str, float]:
         counts = np.zeros((len(self.scales_um), len(STAINS), len(PATTERNS)))
         if (stains := Stains.measure(tissue)) is not None:
-            for at_scale, mpp in zip(counts, self.scales_um, strict=True):
-                for tile in tissue.tiles(mpp, TILE, margin_um=mpp):
-                    at_scale += count_patterns(tile, stains)
+            counts[:] = [count_patterns(tissue, mpp, stains) for mpp in self.scales_um]
         with np.errstate(invalid="ignore"):
             shares = (counts / counts.sum(axis=2, keepdims=True)).ravel().tolist()
-        return {each.name: share for each, share in zip(self.features(), shares, strict=True)}
+        return dict(zip(self._names(), shares, strict=True))
+
+    def _names(self) -> list[str]:
+        parts = product(map(_label, self.scales_um), STAINS, PATTERNS)
+        return [f"{stain}_{scale}um_{pattern}" for scale, stain, pattern in parts]
 
 
-def count_patterns(tile: Tile, stains: Stains) -> Floats:
-    """By stain and pattern: the stained pixels of the mask whose neighbours are in the region."""
-    import cv2
-
+def count_patterns(tissue: Tissue, mpp: float, stains: Stains) -> Floats:
+    """By stain and pattern: the stained pixels whose neighbours are in the region."""
     from glandwise_plugins.features.lbp_kernels import count_codes
 
-    inner = cv2.erode(tile.region.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    counted = stains.find_stained(tile) & inner
     # Each mix is blind to the other stain.
-    tables = stains.mix(1, -stains.eosin_hue), stains.mix(-1, stains.haematoxylin_hue)
-    codes = [count_codes(tile.rgb, table, counted) for table in tables]
+    mixes = np.array([stains.mix(1, -stains.eosin_hue), stains.mix(-1, stains.haematoxylin_hue)])
+    codes, palest = np.zeros((len(STAINS), 256), np.int64), stains.palest_green
+    for pixels, region in _read_parts(tissue, mpp):
+        for box in find_strips(pixels.mask, margin=1):
+            codes += count_codes(pixels.rgb, region, box, mixes, palest)
     return np.array([np.bincount(PATTERN_OF_CODE, each, len(PATTERNS)) for each in codes])
+
+
+def _read_parts(tissue: Tissue, mpp: float) -> Iterator[tuple[Pixels, Bools]]:
+    """With the region's pixels in each. At coarse scales the whole is in memory anyway."""
+    if mpp >= tissue.pixels().grid.mpp:
+        yield tissue.pixels(mpp), tissue.mask(mpp)
+    else:
+        yield from ((tile, tile.region) for tile in tissue.tiles(mpp, TILE, margin_um=mpp))
 
 
 def _pattern_of(code: int) -> int:
@@ -94,7 +104,7 @@ def _pattern_of(code: int) -> int:
     return code.bit_count() if changes.bit_count() <= 2 else len(PATTERNS) - 1
 
 
-PATTERN_OF_CODE = [_pattern_of(code) for code in range(256)]
+PATTERN_OF_CODE = np.array([_pattern_of(code) for code in range(256)])
 
 
 def _label(scale: float) -> str:

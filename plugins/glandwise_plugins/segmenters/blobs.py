@@ -1,17 +1,16 @@
 """Nuclei as blobs of haematoxylin."""
 
-from functools import partial
+from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
-from glandwise import Bytes, Objects, Segmenter, Tissue
+from glandwise import Floats, Ints, Objects, Segmenter, Tissue
 from glandwise.tissue import Tile
 from glandwise_plugins.stains import Stains
+from glandwise_plugins.strips import Box, find_strips
 
 MPP = 1.0
-FINE_UM, BROAD_UM = 1.4, 4.0
 MARGIN_UM = 64  # an outline depends on its neighbours, and these on theirs
 TILE = 2048
 MIN_DEPTH = 0.5  # of `min_contrast`: how far the stain must fall round a peak
@@ -36,48 +35,69 @@ class Blobs(Segmenter):
         return 2.0
 
     def bytes_per_mm2(self) -> float:
-        return 4e6
+        return 1.5e6
 
     def segment(self, tissue: Tissue) -> Objects:
         if (stains := Stains.measure(tissue)) is None:
             return Objects.from_outlines([])
-        find = partial(find_nuclei, stains=stains, min_contrast=self.min_contrast)
-        nuclei = tissue.find_in_tiles(find, MPP, MARGIN_UM, TILE)
-        # In reading order, so that a nucleus's id does not depend on the tiles.
-        x, y = nuclei.centroids.T
-        return nuclei.select(np.argsort(y + 1j * x, kind="stable")).renumbered()
+        from glandwise_plugins.segmenters.blobs_kernels import RAYS
+
+        outlines = np.empty((0, RAYS, 2))
+        tiles = tissue.tiles(MPP, TILE, MARGIN_UM)
+        for _, row in groupby(tiles, lambda tile: tile.core.top):
+            parts = (find_nuclei(tile, stains, self.min_contrast) for tile in row)
+            found, centroids = map(np.concatenate, zip(*parts, strict=True))
+            # In reading order, so that a nucleus's id does not depend on the tiles.
+            order = np.argsort(centroids[:, 1] + 1j * centroids[:, 0], kind="stable")
+            # Growing in place spares a second copy of a slide's millions of outlines.
+            outlines.resize((len(outlines) + len(found), RAYS, 2), refcheck=False)
+            outlines[len(outlines) - len(found) :] = found[order]
+        return _as_objects(outlines)
 
 
-def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> Objects:
-    """The nuclei of a tile and its margin. What lies outside the region is never looked at."""
+def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> tuple[Floats, Floats]:
+    """The outlines, of shape (n, RAYS, 2), whose centroids the tile holds, and those centroids."""
     from glandwise_plugins.nearby_kernels import sort_into_cells
+    from glandwise_plugins.segmenters import blobs_kernels as kernels
+
+    boxes = find_strips(tile.region, kernels.BORDER)
+    blobs = [find_blobs(tile, box, stains, min_contrast) for box in boxes]
+    peaks, radii, strengths = map(np.concatenate, zip(*blobs, strict=True))
+    if not len(peaks):
+        return np.empty((0, kernels.RAYS, 2)), np.empty((0, 2))
+    order = np.lexsort(peaks.T)  # it decides between equal blobs
+    centres, radii = peaks[order] + (tile.grid.left + 0.5, tile.grid.top + 0.5), radii[order]
+    close = sort_into_cells(centres, kernels.REACH / kernels.DUPLICATE)
+    distinct = kernels.find_distinct(close, radii, strengths[order])
+    touching = sort_into_cells(centres[distinct], kernels.REACH)
+    outlines = MPP * kernels.part_outlines(touching, radii[distinct]).reshape(-1, kernels.RAYS, 2)
+    centroids = _as_objects(outlines).centroids
+    owned = tile.mask[tile.grid.pixels_at(centroids)]
+    return outlines[owned], centroids[owned]
+
+
+def find_blobs(
+    tile: Tile, box: Box, stains: Stains, min_contrast: float
+) -> tuple[Ints, Floats, Floats]:
+    """The peaks (x, y), rays and strengths in a box. Nothing outside the region is looked at."""
     from glandwise_plugins.segmenters import blobs_kernels as kernels
     from glandwise_plugins.stains_kernels import look_up
 
     background = max(round(stains.steps * stains.background), 0)
     least = min_contrast * stains.steps * (stains.dark - stains.background)
-    haematoxylin = look_up(tile.rgb, tile.region, stains.nuclear_table(), background)
-    fine, broad = blur(haematoxylin, FINE_UM / MPP), blur(haematoxylin, BROAD_UM / MPP)
-
-    peaks, heights = kernels.find_peaks(fine, broad, tile.region, background + least)
+    border = kernels.BORDER
+    top, bottom, left, right = box[0] - border, box[1] + border, box[2] - border, box[3] + border
+    haematoxylin = look_up(
+        tile.rgb, tile.region, (top, bottom, left, right), stains.nuclear_table, background
+    )
+    fine, broad = (kernels.blur(haematoxylin, bell) for bell in (kernels.FINE, kernels.BROAD))
+    region = tile.region[top:bottom, left:right].copy()
+    peaks, heights = kernels.find_peaks(fine, broad, region, background + least)
     radii, depths = kernels.cast_rays(fine, peaks)
-    if not (deep := depths > MIN_DEPTH * least).any():
-        return Objects.from_outlines([])
-    corner = np.array([tile.grid.left, tile.grid.top], float)
-    centres, radii = np.asarray(peaks[deep] + corner + 0.5, float), radii[deep]
-    strengths = (heights[deep] - background) * radii.sum(axis=1)
-    close = sort_into_cells(centres, kernels.REACH / kernels.DUPLICATE)
-    distinct = kernels.find_distinct(close, radii, strengths)
-    touching = sort_into_cells(centres[distinct], kernels.REACH)
-    points = kernels.part_outlines(touching, radii[distinct])
-    return Objects(points * MPP, np.arange(0, len(points) + 1, kernels.RAYS))
+    deep = depths > MIN_DEPTH * least
+    strengths = (heights - background) * radii.sum(axis=1)
+    return peaks[deep] + (left, top), radii[deep], strengths[deep]
 
 
-def blur(image: Bytes, sigma: float) -> NDArray[np.float32]:
-    """A Gaussian blur whose weights are 256ths. It has no rounding, so tiles agree exactly."""
-    import cv2
-
-    reach = round(2.75 * sigma)
-    totals = np.round(256 * np.cumsum(cv2.getGaussianKernel(2 * reach + 1, sigma)))
-    weights = np.diff(totals, prepend=0) / 256
-    return np.asarray(cv2.sepFilter2D(image, cv2.CV_32F, weights, weights), np.float32)
+def _as_objects(outlines: Floats) -> Objects:
+    return Objects(outlines.reshape(-1, 2), outlines.shape[1] * np.arange(len(outlines) + 1))

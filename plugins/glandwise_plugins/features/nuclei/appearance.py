@@ -29,7 +29,7 @@ def measure_chromatin(tissue: Tissue, nuclei: Objects, stains: Stains | None) ->
     """From the region's pixels inside each outline. NaN with under four, or without stain."""
     values = np.full((len(CHROMATIN), len(nuclei)), np.nan)
     if stains is not None:
-        table = stains.nuclear_table()
+        table = stains.nuclear_table
         margin = nuclei.perimeters.max() / 2
         for tile, indices in tissue.tiles_with(nuclei, MPP, margin, TILE):
             corner = tile.grid.left, tile.grid.top

@@ -67,13 +67,16 @@ def _measure_tile(
 ) -> tuple[dict[str, Floats], Bools]:
     mask = pixels.mask.astype(np.float32)
     seen, at = _blur(mask), {scale: places * (SCALES[0] / scale) for scale in SCALES}
+    inside = read_values(seen[SCALES[0]], places) > INSIDE
+    for level in seen.values():
+        np.maximum(level, UNSEEN, out=level)
 
-    def smooth(image: Map, variance: float = 0) -> dict[int, Map]:
+    def smooth(image: Map, scales: tuple[int, ...], variance: float = 0) -> dict[int, Map]:
         """Local means over the region alone, so that its edge is no edge of the tissue."""
-        sums = _blur(image, variance)
-        return {n: np.asarray(sums[n] / seen[n].clip(UNSEEN), np.float32) for n in SCALES}
+        sums = _blur(image, variance, scales[-1])
+        return {n: np.divide(sums[n], seen[n], out=sums[n]) for n in scales}
 
-    nuclei = smooth(spread(near, mask.shape) * np.float32(1e6 / MPP**2), SPLINE)
+    nuclei = smooth(spread(near, mask.shape) * np.float32(1e6 / MPP**2), SCALES, SPLINE)
     district = read_values(nuclei[DISTRICT_UM], at[DISTRICT_UM])
     found = {}
     for scale in SCALES_UM:
@@ -86,21 +89,20 @@ def _measure_tile(
         green = cv2.extractChannel(pixels.rgb, 1)
         density = (stains.green / stains.typical).astype(np.float32)
         tables = density, np.clip(1.5 - density / STAINED, 0, 1)
-        stain, pale = (smooth(cv2.LUT(green, table) * mask) for table in tables)
+        stain, pale = (smooth(cv2.LUT(green, table) * mask, STAIN_SCALES_UM) for table in tables)
         for scale in STAIN_SCALES_UM:
             found[f"pallor_{scale}um"] = read_values(pale[scale], at[scale])
             found[f"lining_{scale}um"] = read_slopes(stain[scale], at[scale], SIGMA)[1]
-    inside = read_values(seen[SCALES[0]], places) > INSIDE
     # So few nuclei make up the finest slopes that the edge's effect cannot be divided out.
     for name in (f"border_{SCALES[0]}um", f"band_{SCALES[0]}um", "single_file"):
         found[name] = np.where(inside, found[name], np.nan)
     return found, inside
 
 
-def _blur(image: Map, variance: float = 0) -> dict[int, Map]:
+def _blur(image: Map, variance: float = 0, coarsest: int = SCALES[-1]) -> dict[int, Map]:
     """A Gaussian pyramid. It allows for the blur that the map has, and that reading it adds."""
     levels, wanted = {}, SIGMA**2 - SPLINE
-    for scale in SCALES:
+    for scale in SCALES[: SCALES.index(coarsest) + 1]:
         sigma = math.sqrt(wanted - variance)
         blurred = cv2.GaussianBlur(image, (TAPS, TAPS), sigma, borderType=cv2.BORDER_CONSTANT)
         halved = cv2.resize(blurred, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
