@@ -169,7 +169,10 @@ def test_old_and_new_results_never_mix_and_other_files_stay():
         "stability/pairs.csv",
         *(
             f"figures/{stem}.{suffix}"
-            for stem in ("01-stability-pi-by-family", "02-stability-which-sites-disagree")
+            for stem in (
+                "01-stability-how-much-each-feature-differs-between-sites",
+                "02-stability-which-sites-disagree",
+            )
             for suffix in ("svg", "pdf", "png")
         ),
     }

@@ -81,11 +81,11 @@ def test_numbered_dots_and_corners_agree_with_the_tables(exhibits):
     )
     best = found["Best single features"].content
     numbered = {
-        int(n.get_text()): n.xy for n in found["AUC against site_effect"].content.axes[0].texts
+        int(n.get_text()): n.xy for n in found["AUC against site effect"].content.axes[0].texts
     }
-    assert numbered == {row.rank: (row.site_effect, row.auc) for row in best.itertuples()}
+    assert numbered == {rank: (x, y) for rank, x, y in best[["rank", "site effect", "AUC"]].values}
     values = results["stability/scores"].set_index("feature")["value"]
-    corners = found["The plot's corners"].content.query("count > 0")
+    corners = found["The plot's corners"].content.query("`number of features` > 0")
     for corner, features in zip(corners["corner"], corners["features"], strict=True):
         assert set(values[features.split(", ")] < 0.1) == {"unstable" not in corner}
     assert len(corners) > 2
@@ -114,7 +114,7 @@ def test_numbers_at_risk_stand_apart_and_inside_the_figure(last):
     curve = curve_of(np.linspace(0, last, 50), np.arange(50) % 2 == 0)
     curve["at_risk"] *= 1000
     names = ["_low", "$1^$", "a long name " * 20]
-    figure = curves_figure(pd.concat(curve.assign(group=name) for name in names), "days", "", "p")
+    figure = curves_figure(pd.concat(curve.assign(group=name) for name in names), "days", "", ["p"])
     figure.draw_without_rendering()
     boxes = [text.get_window_extent() for text in figure.axes[0].texts]
     assert len(boxes) > 12

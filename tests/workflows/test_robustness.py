@@ -233,7 +233,7 @@ def test_glands_from_a_file_turn_with_the_tissue_and_other_files_are_not_tested(
     assert table.loc["probe.angle", "bias_percent"] == pytest.approx(np.mean(9000 / angles))
     assert table.loc["filed.size", "change_percent":].isna().all()
     assert "has not seen the disturbed pixels" in results.warnings[0]
-    assert "rotate is not tested on filed" in results.warnings[1]
+    assert "filed are not tested under rotation" in results.warnings[1]
 
 
 def test_an_unknown_change_of_outline_is_refused_for_glands_from_a_file(drawn):

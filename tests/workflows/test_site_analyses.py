@@ -59,7 +59,7 @@ def test_case_mix_is_a_warning_and_no_site_effect():
     tie = results["confounding/tie"].iloc[0]
     assert tie["cramers_v"] > 0.7
     assert tie["site_auc"] > 0.8
-    assert ["strongly tied" in warning for warning in results.warnings] == [True]
+    assert ["strongly tied" in warning for warning in results.warnings] == [False, True]
 
 
 def test_families_and_selections_are_scored():
@@ -86,7 +86,7 @@ def test_families_and_selections_are_scored():
     }
     assert set(sets["accuracy_chance"]) == {0.25}
     assert results["confounding/tie"].loc[0, ["cramers_v", "p", "site_auc"]].tolist() == [0, 1, 0.5]
-    assert not results.warnings
+    assert ["give the site away" in warning for warning in results.warnings] == [True]
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,19 @@ def test_families_and_selections_are_scored():
     [
         (feature_table(sites="a"), "only one site", False),
         (feature_table().drop(columns="site"), "only one site", False),
-        (feature_table(patients=4), "with under 5 patients: a, b, c, d", False),
+        (
+            feature_table(patients=4),
+            "5 patients of the class benign are not predicted: a, b, c, d",
+            False,
+        ),
         (feature_table().query("(site == 'a') == (label == 'cancer')"), "only one class", True),
         (feature_table(sites="ab").query("(site == 'a') == (label == 'cancer')"), "cannot", False),
         (feature_table().drop(columns="label"), "under two classes", True),
-        (feature_table().assign(patient=lambda t: t["patient"].str[1:]), "No tie", True),
+        (
+            feature_table().assign(patient=lambda t: t["patient"].str[1:]),
+            "not shown to differ",
+            True,
+        ),
         (feature_table(noise=0).assign(signal=1.0, shifted=2.0), "features that vary", False),
     ],
 )

@@ -192,7 +192,8 @@ def test_an_effect_that_fades_is_given_for_early_and_late_times():
     table["months"] = np.where(table["noise"] + table["image_score"] > 0, early, late)
     results = run_table(table, survival(risk_scores=[], columns="noise"))
     assert results["survival/summary"]["proportional_hazards_p"][0] < 0.01
-    first, second = map(float, re.findall(r"([\d.]+) (?:up to|after)", results.warnings[0]))
+    assert "For noise, the hazard ratio changes over time" in results.warnings[0]
+    first, second = map(float, re.findall(r"([\d.]+) (?:up to|after)", results.findings[-1]))
     assert first > 1.5 > second
 
 
@@ -258,7 +259,7 @@ def test_each_variant_has_its_rows_whatever_the_order_of_the_table():
 @pytest.mark.parametrize(
     ("changes", "undefined", "said"),
     [
-        ({"recurred": 0}, ["logrank_p", "hazard_ratio", "c_index"], "With 0 events"),
+        ({"recurred": 0}, ["logrank_p", "hazard_ratio", "c_index"], "with 0 events"),
         ({"psa": 5}, ["logrank_p", "hazard_ratio"], "all patients are in the group 'low'"),
         ({"recurred": lambda t: 1 * (t["psa"] > t["psa"].median())}, ["hazard_ratio"], "separated"),
         ({"psa": "NA"}, ["logrank_p", "hazard_ratio", "c_index"], "No predictor could be"),

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from glandwise import Study, Variant
+from glandwise import Analysis, Study, Variant
 from glandwise.evaluation import NONE, Samples, known_mean
 from glandwise.messages import listing
-from glandwise_plugins.analyses.confounding.analysis import Confounding
 from glandwise_plugins.analyses.confounding.sites import SitePrediction
 from glandwise_plugins.analyses.confounding.tie import (
     cramers_v,
@@ -18,6 +17,7 @@ from glandwise_plugins.analyses.confounding.tie import (
     permutation_p,
     site_alone_auc,
 )
+from glandwise_plugins.analyses.phrases import name_case
 
 TIE = ["sites", "classes", "patients", "cramers_v", "p", "site_auc"]
 SETS = ["kind", "name", "features", "auc", "accuracy", "accuracy_chance"]
@@ -51,7 +51,7 @@ def tie_tables(samples: Samples, folds: int, seed: int) -> dict[str, pd.DataFram
 
 
 def site_tables(
-    study: Study, analysis: Confounding, classes: list[str], notes: list[str]
+    study: Study, analysis: Analysis, classes: list[str], folds: int, notes: list[str]
 ) -> dict[str, pd.DataFrame]:
     features, of_sets, of_features = study.cohort.features, [], []
     for variant in study.variants:
@@ -59,7 +59,7 @@ def site_tables(
         used = (name for each in sets for version in each.versions for name in version)
         names = pd.Index(list(dict.fromkeys([*features.index, *used])))
         samples = study.samples(analysis, variant, classes, list(names[len(features) :]))
-        parts = _by_class(samples, analysis.folds, study.seed, notes)
+        parts = _by_class(study, samples, folds, notes)
         of_sets.append(pd.DataFrame([_row(each, names, parts) for each in sets], columns=SETS))
         aucs = np.reshape([part.one_by_one() for part in parts], (len(parts), len(names)))
         single = features[["family"]].assign(auc=known_mean(aucs)[: len(features)])
@@ -93,15 +93,17 @@ def _selections(alias: str, selected: pd.DataFrame) -> list[FeatureSet]:
     ]
 
 
-def _by_class(samples: Samples, folds: int, seed: int, notes: list[str]) -> list[SitePrediction]:
+def _by_class(study: Study, samples: Samples, folds: int, notes: list[str]) -> list[SitePrediction]:
     """For each class that two sites have enough patients of."""
-    parts = []
+    parts, case, seed = [], name_case(study.cohort), study.seed
     for name in np.unique(samples.targets):
         rows = samples.take(samples.targets == name)
         sizes = pd.Series(rows.patients).groupby(rows.sites).nunique()
         if len(small := sizes.index[sizes < folds]):
-            within = f" within '{name}'" * bool(name)
-            notes.append(f"Not predicted{within}, with under {folds} patients: {listing(small)}.")
+            among = f" of the class {name}" if name else ""
+            notes.append(
+                f"Sites with under {folds} {case}s{among} are not predicted: {listing(small)}."
+            )
         if len(sizes) - len(small) > 1:
             parts.append(SitePrediction.of(rows.take(~np.isin(rows.sites, small)), folds, seed))
     return parts

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from glandwise import Analysis, Result
+from glandwise import Result
+from glandwise.messages import listing
 from glandwise.plugin import Classes, Namer
+from glandwise_plugins.analyses.phrases import WordedAnalysis, name_contrast
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from glandwise import Cohort, Study, Variant
 
 
-class Discriminability(Analysis):
+class Discriminability(WordedAnalysis):
     """How well each feature alone tells two classes apart, by LDA within each site."""
 
     name = "discriminability"
@@ -25,11 +27,19 @@ class Discriminability(Analysis):
     repeats: int = Field(100, ge=1, le=10_000, description="How often it is repeated.")
 
     def methods(self, named: Namer) -> str:
-        return (
-            f"Each feature's power to tell {self.classes[1]} from {self.classes[0]} was its mean "
-            f"AUC under linear discriminant analysis in {self.repeats} x {self.folds}-fold "
-            "stratified cross-validation by patient within each site, averaged over sites."
+        text = (
+            f"The power of each feature alone to tell {name_contrast(self, self.classes)} was "
+            "measured as the mean AUC of linear discriminant analysis in stratified "
+            f"{self.folds}-fold cross-validation by {self._case}"
         )
+        if self.repeats > 1:
+            text += f", repeated {self.repeats} times"
+        if self._has_sites:
+            return (
+                f"{text}. This was done within each site that had at least {self.folds} "
+                f"{self._case}s of each class, and the AUCs were averaged over those sites."
+            )
+        return f"{text}."
 
     def check(self, cohort: Cohort) -> None:
         from glandwise.cohort import check_classes
@@ -42,7 +52,7 @@ class Discriminability(Analysis):
         result = Result(notes=study.left_out(self, self.classes))
         scores = [self._scores(study, variant, result.notes) for variant in study.variants]
         result.tables["scores"] = study.tidy(scores)
-        describe(result, study, self.classes)
+        describe(result, study, name_contrast(self, self.classes))
         return result
 
     def _scores(self, study: Study, variant: Variant, notes: list[str]) -> DataFrame:
@@ -55,14 +65,20 @@ class Discriminability(Analysis):
 
         samples, features = study.samples(self, variant, self.classes), study.cohort.features
         by_site = pd.DataFrame(index=features.index, dtype=float)
+        small = []
         for site in sorted(set(samples.sites)):
             rows = samples.take(samples.sites == site)
             labels = rows.of_class(self.classes[1])
             if min(len(set(rows.patients[side])) for side in (labels, ~labels)) < self.folds:
-                notes.append(f"Site '{site}' is left out: a class has under {self.folds} patients.")
+                small.append(site or "(no site)")
                 continue
             folds = stratified_folds(labels, rows.groups, self.folds, self.repeats, study.seed)
             by_site[site] = cross_validated_auc(rows.matrix, labels, folds)
+        if small:
+            notes.append(
+                f"Sites with under {self.folds} {self._case}s in a class are left out: "
+                f"{listing(small, 30)}."
+            )
         columns = {
             "family": features["family"],
             "auc": by_site.mean(axis=1),

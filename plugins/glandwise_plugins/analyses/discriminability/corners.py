@@ -7,11 +7,14 @@ from glandwise.messages import listing
 NAMED = 12
 
 
-def corner_table(scores: pd.DataFrame, metric: str, below: float) -> pd.DataFrame:
+def corner_table(scores: pd.DataFrame, measure: str, below: float) -> pd.DataFrame:
     """A corner is the stable or unstable features in an outer third of the AUCs, highest first."""
     scores = scores.dropna(subset="instability").sort_values("auc", ascending=False, kind="stable")
     stable = scores["instability"] < below
-    sides = {f"stable ({metric} < {below:g})": stable, f"unstable ({metric} ≥ {below:g})": ~stable}
+    sides = {
+        f"stable ({measure} < {below:g})": stable,
+        f"unstable ({measure} ≥ {below:g})": ~stable,
+    }
     rows = []
     for auc, by_auc in reversed(_outer_thirds(scores["auc"], "AUC").items()):
         for instability, by_instability in sides.items():
@@ -19,7 +22,7 @@ def corner_table(scores: pd.DataFrame, metric: str, below: float) -> pd.DataFram
             families = (f"{n} {family}" for family, n in own["family"].value_counts().items())
             named = listing(own["feature"], NAMED)
             rows.append((f"{auc}, {instability}", len(own), listing(families), named))
-    return pd.DataFrame(rows, columns=["corner", "count", "families", "features"])
+    return pd.DataFrame(rows, columns=["corner", "number of features", "families", "features"])
 
 
 def _outer_thirds(values: "pd.Series[float]", name: str) -> "dict[str, pd.Series[bool]]":

@@ -1,5 +1,7 @@
 """What the report says about single features."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,60 +10,104 @@ from matplotlib.figure import Figure
 from glandwise import Exhibit, Result, Study, Variant
 from glandwise.report import MOST_VECTOR_DOTS, chart
 from glandwise_plugins.analyses.discriminability.corners import corner_table
+from glandwise_plugins.analyses.phrases import count_of, span_variants
 from glandwise_plugins.analyses.plotting import (
     add_legend,
     add_level,
+    box_chart,
+    group_values,
     series_style,
     shorten_label,
 )
 from glandwise_plugins.analyses.stability.analysis import Stability
+from glandwise_plugins.analyses.stability.naming import name_metric
 
 BEST = 10
 
 
-def describe(result: Result, study: Study, classes: list[str]) -> None:
-    for variant in study.variants:
-        scores = study.rows_of(variant, result.tables["scores"]).dropna(subset="auc")
-        if scores.empty:
+def describe(result: Result, study: Study, contrast: str) -> None:
+    """`contrast` follows "to tell", as in "cancer from benign"."""
+    scores = result.tables["scores"].sort_values("auc", ascending=False, kind="stable")
+    parts = [study.rows_of(variant, scores).dropna(subset="auc") for variant in study.variants]
+    result.answer = _answer(study, [part["auc"].max() for part in parts], contrast)
+    leader = study.variants[int(np.argmax([max(part["auc"], default=0) for part in parts]))]
+    for variant, part in zip(study.variants, parts, strict=True):
+        if part.empty:
             result.findings.append(study.about(variant, "No feature has an AUC: see the notes."))
             continue
-        scores, metric, below = _with_instability(
-            scores[["feature", "family", "auc", "sites"]], study, variant
-        )
-        best = scores.sort_values("auc", ascending=False, kind="stable").head(BEST)
-        best = best.assign(rank=range(1, len(best) + 1))
-        finding = (
-            f"The best single feature for {classes[1]} against {classes[0]} is "
-            f"{best['feature'].iloc[0]}, with a within-site AUC of {best['auc'].iloc[0]:.2f}. "
-            f"The median of the {len(scores)} features is {scores['auc'].median():.2f}."
-        )
-        result.findings.append(study.about(variant, finding))
-        if metric:
-            caption = (
-                "Each dot is a feature: the best lie at the top left. Those left of the dashed "
-                "line are stable, and the dotted line is chance. Numbers are ranks in the table "
-                "of the best single features. Both axes use all sites, so choosing features from "
-                "this plot would bias a held-out AUC."
+        result.findings.append(study.about(variant, _state_best(part, contrast)))
+        result.exhibits += [
+            replace(
+                exhibit,
+                title=study.about(variant, exhibit.title),
+                shows_answer=exhibit.shows_answer and variant == leader,
             )
-            if missing := (~np.isfinite(scores["instability"])).sum():
-                caption += f" Features without a finite {metric}, which are not drawn: {missing}."
-            title = study.about(variant, f"AUC against {metric}")
-            result.exhibits.append(Exhibit(title, caption, _scatter(scores, best, metric, below)))
-            caption = (
-                "The stable and the unstable features in the highest and lowest third of the "
-                "AUCs, the highest AUC first."
-            )
-            title = study.about(variant, "The plot's corners")
-            result.exhibits.append(Exhibit(title, caption, corner_table(scores, metric, below)))
-        caption = "The highest of many AUCs is optimistic. 'sites' counts the sites that gave one."
-        best = best.rename(columns={"instability": metric})
-        result.exhibits.append(Exhibit(study.about(variant, "Best single features"), caption, best))
+            for exhibit in _exhibits(part, study, variant)
+        ]
+
+
+def _answer(study: Study, highest: list[float], contrast: str) -> str:
+    if np.isnan(highest).all():
+        return f"It could not be measured how well single features tell {contrast}."
+    span = span_variants(study, highest, ".2f", best_is_low=False)
+    text = f"The best single feature tells {contrast} with an AUC of {span.values}{span.remark}"
+    if (count := len(study.cohort.features)) > 1:
+        return f"{text}, but the best of {count:,} always looks better than it is."
+    return f"{text}."
+
+
+def _state_best(ranked: pd.DataFrame, contrast: str) -> str:
+    best, aucs = ranked.iloc[0], ranked["auc"]
+    text = f"The feature that best tells {contrast} is {best['feature']}, with an AUC of "
+    text += f"{best['auc']:.2f}"
+    if best["sites"] > 1:
+        text += f" on average within {best['sites']} sites"
+    if tied := (aucs.round(2) == round(best["auc"], 2)).sum() - 1:
+        text += f", tied with {count_of(tied, 'other feature')}"
+    return f"{text}. The median AUC of the {count_of(len(aucs), 'feature')} is {aucs.median():.2f}."
+
+
+def _exhibits(ranked: pd.DataFrame, study: Study, variant: Variant) -> list[Exhibit]:
+    scores = ranked.assign(rank=range(1, len(ranked) + 1))
+    scores, measure, below = _with_instability(scores, study, variant)
+    best = _show_best(scores.head(BEST), study.cohort.features["description"], measure)
+    if not measure:
+        caption = "Each dot is a feature, and the dotted line is chance."
+        return [Exhibit("The AUC of each feature alone", caption, _boxes(scores), True), best]
+    caption = (
+        "Each dot is a feature: the best lie at the top left. Those left of the dashed line are "
+        "stable, and the dotted line is chance. Numbers are ranks in the table of the best single "
+        "features. Both axes use all sites, so choosing features from this plot would bias a "
+        "held-out AUC."
+    )
+    if missing := (~np.isfinite(scores["instability"])).sum():
+        caption += f" It leaves out {count_of(missing, 'feature')} without a finite {measure}."
+    corners = Exhibit(
+        "The plot's corners",
+        "The stable and the unstable features in the highest and lowest third of the AUCs, the "
+        "highest AUC first.",
+        corner_table(scores, measure, below),
+    )
+    figure = _scatter(scores.sort_index(), scores.head(BEST), measure, below)
+    return [Exhibit(f"AUC against {measure}", caption, figure, shows_answer=True), best, corners]
+
+
+def _show_best(best: pd.DataFrame, meanings: "pd.Series[str]", measure: str) -> Exhibit:
+    headings = {"rank": "rank", "feature": "feature", "auc": "AUC"}
+    if measure:
+        headings["instability"] = measure
+    if (best["sites"] > 1).any():
+        headings["sites"] = "sites with an AUC"
+    table = best[list(headings)].rename(columns=headings)
+    if meanings.any():
+        table["meaning"] = best["feature"].map(meanings)
+    return Exhibit("Best single features", "The highest of many AUCs is optimistic.", table)
 
 
 def _with_instability(
     scores: pd.DataFrame, study: Study, variant: Variant
 ) -> tuple[pd.DataFrame, str, float]:
-    """Add the first metric of the first stability analysis, if any. Also give its threshold."""
+    """Add the first metric of the first stability analysis. Also give its name and threshold."""
     for analysis, result in study.finished.values():
         if isinstance(analysis, Stability):
             table = study.rows_of(variant, result.tables["scores"])
@@ -69,12 +115,26 @@ def _with_instability(
             values = table[table["metric"] == metric].set_index("feature")["value"]
             if values.notna().any():
                 instability = scores["feature"].map(values)
-                return scores.assign(instability=instability), metric, analysis.below
+                return scores.assign(instability=instability), name_metric(metric), analysis.below
     return scores, "", np.nan
 
 
-def _scatter(scores: pd.DataFrame, best: pd.DataFrame, metric: str, below: float) -> Figure:
-    figure, axes = chart(f"{metric} (instability across sites)", "AUC within sites", size=(6, 4))
+def _name_highest(ranked: pd.DataFrame) -> str:
+    best = ranked.iloc[0]
+    return f"Highest AUC: {best['auc']:.2f}, {shorten_label(best['feature'], 40)}"
+
+
+def _boxes(ranked: pd.DataFrame) -> Figure:
+    scores = ranked.sort_index()
+    series = {"": group_values(scores["auc"], scores["family"])}
+    figure, axes = box_chart(series, "family of features", "AUC")
+    axes.set_title(_name_highest(ranked), fontsize="medium")
+    add_level(axes, 0.5)
+    return figure
+
+
+def _scatter(scores: pd.DataFrame, best: pd.DataFrame, measure: str, below: float) -> Figure:
+    figure, axes = chart(f"instability ({measure})", "AUC within sites", size=(6, 4))
     families, many = scores.groupby("family", sort=False), len(scores) > MOST_VECTOR_DOTS
     for number, (_, part) in enumerate(families):
         style = series_style(number)
@@ -85,8 +145,7 @@ def _scatter(scores: pd.DataFrame, best: pd.DataFrame, metric: str, below: float
     add_level(axes, 0.5)
     axes.axvline(below, color="black", linestyle="--", linewidth=1)
     _number_dots(axes, best[np.isfinite(best["instability"])])
-    title = f"Highest AUC: {best['auc'].iloc[0]:.2f}, {shorten_label(best['feature'].iloc[0], 40)}"
-    axes.set_title(title, fontsize="medium", pad=26)
+    axes.set_title(_name_highest(best), fontsize="medium", pad=26)
     return figure
 
 

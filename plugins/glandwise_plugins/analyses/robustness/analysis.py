@@ -37,9 +37,12 @@ class Robustness(Analysis):
 
     def methods(self, named: Namer) -> str:
         return (
-            f"Up to {self.sample} random regions were measured again after "
-            f"{in_words(map(named, self.perturbations))}, and each feature's change and intraclass "
-            "correlation with its undisturbed value were recorded."
+            f"To test the features' robustness, up to {self.sample} randomly chosen regions were "
+            "measured again after each of these disturbances: "
+            f"{in_words(map(named, self.perturbations))}. A feature was called robust if its "
+            "intraclass correlation with the undisturbed values, ICC(2,1), stayed over "
+            f"{1 - self.below:g} at every strength of every disturbance; a region whose value "
+            "appeared or disappeared counted as disagreement."
         )
 
     def check(self, cohort: Cohort) -> None:

@@ -17,6 +17,8 @@ class Experiment:
     """One perturbation on all sampled regions."""
 
     name: str
+    label: str
+    """What a sentence calls it."""
     unit: str
     strengths: list[float]
     regions: Texts
@@ -40,6 +42,7 @@ class Experiment:
 
         return cls(
             name,
+            (perturbation.long_name or name) if name == perturbation.name else name,
             perturbation.unit,
             strengths_of(perturbation),
             np.array(list(found)),

@@ -8,8 +8,8 @@ import pandas as pd
 
 from glandwise import Bools, Cohort, Exhibit, InputError, Instability, Result, Study
 from glandwise.evaluation import icc
+from glandwise_plugins.analyses.phrases import head_in_words
 
-METRIC = "1-icc"
 FEWEST_SHARED = 3
 
 Pair = tuple[str, str]
@@ -81,9 +81,13 @@ def describe_agreement(result: Result, study: Study, below: float) -> None:
         median_icc=("icc", "median"),
     ).reset_index()
     result.tables |= {"agreement": features, "agreement_families": families}
-    caption = (
-        "The ICC is 1 if a feature has the same value wherever a tissue is measured, and 0 if it "
-        f"tells nothing of which tissue it is. 'agree' counts features over {1 - below:g}."
-    )
-    shown = families if len(study.variants) > 1 else families.drop(columns=variant)
+    headings = {
+        "family": "family",
+        "features": "features",
+        "scored": "with an ICC",
+        "agree": f"with an ICC over {1 - below:g}",
+        "median_icc": "median ICC",
+    }
+    caption = "An ICC of 1 means that a feature has the same value wherever a tissue is measured."
+    shown = head_in_words(study, families, headings)
     result.exhibits.insert(0, Exhibit("Agreement on the same tissue", caption, shown))

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-from glandwise import Analysis, OneOrMore, Result, RiskScore
+from glandwise import OneOrMore, Result, RiskScore
 from glandwise.messages import in_words, suggestion
 from glandwise.plugin import EventColumn, Namer, References
+from glandwise_plugins.analyses.phrases import WordedAnalysis
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Study
 
 
-class Survival(Analysis):
+class Survival(WordedAnalysis):
     """How well models and published risk scores order patients by their time to an event."""
 
     name = "survival"
@@ -63,26 +64,57 @@ class Survival(Analysis):
         return self.models
 
     def methods(self, named: Namer) -> str:
-        models = [f"the test scores of '{name}'" for name in self.models]
+        time, event = self.columns()
+        models = [f"the model '{name}' (its held-out scores)" for name in self.models]
         predictors = in_words([*models, *self.predictors, *map(named, self.risk_scores)])
-        text = (
-            f"Time to the event ({in_words(self.columns())}) was related to {predictors} by "
-            "Kaplan-Meier curves, Cox regression and Harrell's C-index, on the same cases and "
-            "with cut-offs that were not derived from their outcomes. Proportional hazards were "
-            "checked with Schoenfeld residuals."
-        )
-        if self.by_site:
-            text += (
-                " Where there were several sites, Cox models, tests and C-indices were stratified "
-                "by site, and curves were weighted to one mix of sites."
+        sentences = [
+            f"The time ({time}) to the event ({event}) was related to {predictors} by Kaplan-Meier "
+            f"curves, Cox regression and Harrell's C-index, on the same {self._case}s for all "
+            "predictors.",
+            f"For the curves, {self._case}s were grouped {in_words(self._groupings(), 'or')}, and "
+            "groups were compared by the log-rank test.",
+            "Proportional hazards were checked with Schoenfeld residuals.",
+        ]
+        if self.by_site and self._has_sites:
+            sentences.append(
+                "Cox models, tests and C-indices were stratified by site, and curves were weighted "
+                "to one mix of sites."
             )
+        if self.models or self.predictors:
+            sentences.append(self._describe_own_predictors())
+        return " ".join(sentences)
+
+    def _groupings(self) -> list[str]:
+        """Only those that some predictor can have."""
+        ways = [f"at {value:g} for {name}" for name, value in self.thresholds.items()]
+        by_class = self.groups == "predicted_class"
+        if self.models and by_class:
+            ways.append("by a model's predicted class")
+        scores = {score.alias for score in self.risk_scores} - set(self.thresholds)
+        if scores:
+            ways.append("by a score's published risk groups where it had them")
+        if scores or set(self.predictors) - set(self.thresholds) or (self.models and not by_class):
+            median = "each site's median" if self.by_site and self._has_sites else "the median"
+            ways.append(f"else at {median}" if ways else f"at {median}")
+        return ways
+
+    def _describe_own_predictors(self) -> str:
+        sentences = []
         if self.models:
-            return (
-                f"{text} Model scores were ranked within each test fold and entered as normal "
-                "scores. Intervals, log-rank and likelihood-ratio tests were given only for "
-                "predictors that were not fitted or were tested on an independent holdout."
+            sentences.append(
+                "A model's scores were ranked within each test set and entered as normal scores; "
+                "they were given intervals and tests only if they came from an independent holdout."
             )
-        return f"{text} Groups were compared by the log-rank test."
+        if self.predictors:
+            sentences.append(
+                f"The values of {in_words(self.predictors)} were entered as normal scores."
+            )
+        if self.risk_scores:
+            sentences.append(
+                "What a predictor added to a published score was assessed by the likelihood-ratio "
+                "test, and C-indices were compared by a paired jackknife, with Holm's correction."
+            )
+        return " ".join(sentences)
 
     def check(self, cohort: Cohort) -> None:
         from glandwise_plugins.analyses.survival.patients import follow_up_by_patient
@@ -110,10 +142,11 @@ class Survival(Analysis):
         ]
         everyone = [*scores, *(model for of_variant in models for model in of_variant)]
         patients = follow_up_by_patient(study.cohort, self, self.event, self.time)
-        patients = shared(patients, everyone, result)
+        patients = shared(patients, everyone, result, self._case)
         strata = patients.groupby("site").ngroup() if self.by_site else 0
         comparisons = [
-            PredictorComparison(patients.assign(stratum=strata), scores, own) for own in models
+            PredictorComparison(patients.assign(stratum=strata), scores, own, self._case)
+            for own in models
         ]
         tables = [comparison.tables() for comparison in comparisons]
         result.tables = {name: study.tidy([each[name] for each in tables]) for name in tables[0]}

@@ -1,5 +1,6 @@
 """Kaplan-Meier curves with their bands, and the numbers at risk below them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,26 +14,29 @@ from glandwise import Floats
 from glandwise.report import COLOURS, chart
 from glandwise_plugins.analyses.plotting import shorten_label, wrap_label
 
-WIDTH, PLOT_HEIGHT = 5.5, 3.6  # inches
+WIDTH, PLOT_HEIGHT = 5, 3.3  # inches: on a phone, text is then about 10 px high
+TITLE_LETTERS, MOST_INTERVALS = 52, 6
 AXIS, ROW = 40, 13  # points below the plot
 MOST_VECTOR_TIMES = 100  # a report can hold a dozen of these figures
 
 
 def curves_figure(
-    curves: pd.DataFrame, time_title: str, prefix: str = "", title: str = ""
+    curves: pd.DataFrame, time_title: str, heading: str = "", statistics: Sequence[str] = ()
 ) -> Figure:
     """`curves` holds one predictor's groups, from the lowest risk up.
 
-    `prefix` starts each group's name, and `title` gives the statistics, such as the p.
+    `heading` names the predictor, and `statistics`, such as the p, stand below it.
     """
-    groups = {f"{prefix}{name}": curve for name, curve in curves.groupby("group", sort=False)}
-    size = WIDTH, PLOT_HEIGHT + ROW * (2 * len(groups) + 1) / 72
+    groups = {str(name): curve for name, curve in curves.groupby("group", sort=False)}
+    heading, subtitle = wrap_label(heading, TITLE_LETTERS - 6), _join_into_lines(statistics)
+    rows = 2 * len(groups) + 3 + heading.count("\n") + subtitle.count("\n")
+    size = WIDTH, PLOT_HEIGHT + ROW * rows / 72
     figure, axes = chart(time_title, "share without the event", size=size)
     last = curves["time"].max() if (curves["time"] > 0).any() else 1.0
-    ticks = np.array(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, last))
-    ticks = ticks[ticks <= last]
+    ticks = choose_times(last)
     axes.set(xticks=ticks, xlim=(-0.04 * last, 1.03 * last), ylim=(0, 1.03))
-    axes.set_title(wrap_label(title, 60), fontsize="medium")
+    figure.suptitle(heading, fontsize="medium", fontweight="bold")
+    axes.set_title(subtitle, fontsize="medium")
     blue, red, *others = COLOURS
     colours = [blue, *np.resize(others, max(len(groups) - 2, 0)), red]
     if len(groups) == 1:  # blue would say that its risk is low
@@ -41,12 +45,29 @@ def curves_figure(
     lines = []
     for number, ((name, curve), colour) in enumerate(zip(groups.items(), colours, strict=False)):
         lines.append(_add_curve(axes, curve, colour))
-        _write_below(axes, 2 * number + 1, shorten_label(name, 50), colour)
-        for tick, count in zip(ticks, _count_at_risk(curve, ticks), strict=True):
+        _write_below(axes, 2 * number + 1, shorten_label(name, 44), colour)
+        for tick, count in zip(ticks, count_at_risk(curve, ticks), strict=True):
             _write_below(axes, 2 * number + 2, str(count), time=tick)
     if lines:
         axes.legend(lines, [wrap_label(name, 30) for name in groups], loc="best", frameon=False)
     return figure
+
+
+def choose_times(last: float) -> Floats:
+    """Round times from 0, few enough for their numbers at risk to stand apart."""
+    times = np.array(MaxNLocator(MOST_INTERVALS, steps=[1, 2, 2.5, 5, 10]).tick_values(0, last))
+    return times[times <= last]
+
+
+def _join_into_lines(parts: Sequence[str]) -> str:
+    """No part is broken, so that a number stays beside its name."""
+    lines: list[str] = []
+    for part in parts:
+        if lines and len(lines[-1]) + len(part) + 2 <= TITLE_LETTERS:
+            lines[-1] += f"; {part}"
+        else:
+            lines.append(part)
+    return "\n".join(lines)
 
 
 def _add_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> Line2D:
@@ -62,7 +83,7 @@ def _add_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> Line2D:
     return line
 
 
-def _count_at_risk(curve: pd.DataFrame, times: Floats) -> list[int]:
+def count_at_risk(curve: pd.DataFrame, times: Floats) -> list[int]:
     return list(map(int, np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], times)]))
 
 

@@ -4,8 +4,9 @@ import pandas as pd
 
 from glandwise import Analysis, Cohort, InputError, Result
 from glandwise.cohort import read_follow_up, select_rows
-from glandwise.messages import listing
+from glandwise.messages import in_words, listing
 from glandwise.plugin import Event
+from glandwise_plugins.analyses.phrases import count_of
 from glandwise_plugins.analyses.survival.predictors import Predictor
 
 FEW_EVENTS = 10
@@ -42,7 +43,9 @@ def follow_up_by_patient(
     return table.set_axis(["time", "event"], axis=1).assign(site=sites)
 
 
-def shared(patients: pd.DataFrame, predictors: list[Predictor], result: Result) -> pd.DataFrame:
+def shared(
+    patients: pd.DataFrame, predictors: list[Predictor], result: Result, case: str
+) -> pd.DataFrame:
     """Adds `used` and `reason`. A predictor that scores nobody takes no patient from the others."""
     followed = patients[["time", "event"]].notna().all(axis=1)
     scoring = [p for p in predictors if patients.index[followed].isin(p.risk.index).any()]
@@ -53,24 +56,24 @@ def shared(patients: pd.DataFrame, predictors: list[Predictor], result: Result) 
     lacking = pd.DataFrame(lacks)
     reasons = ["; ".join(f"no {name}" for name in lacking.columns[row]) for row in lacking.values]
     patients = patients.assign(used=~lacking.any(axis=1), reason=reasons)
-    result.notes.append(_who(patients, lacking))
-    result.warnings += _doubts(patients, scoring)
+    result.notes.append(_who(patients, lacking, case))
+    result.warnings += _doubts(patients, scoring, case)
     return patients.astype({"event": "Int64"})
 
 
-def _who(patients: pd.DataFrame, lacking: pd.DataFrame) -> str:
+def _who(patients: pd.DataFrame, lacking: pd.DataFrame, case: str) -> str:
     used, left = patients[patients["used"]], patients[~patients["used"]]
-    start = f"All predictors are compared on the same {len(used)} of {len(patients)} patients."
+    start = f"All predictors are compared on the same {len(used)} of {len(patients)} {case}s."
     if left.empty:
         return start
-    causes = listing(f"{name} for {count}" for name, count in lacking.sum().items() if count)
+    causes = in_words(f"no {name} for {count}" for name, count in lacking.sum().items() if count)
     return (
-        f"{start} Left out: {len(left)}, of whom {left['event'].sum():.0f} had the event; "
-        f"patients.csv names them. Missing: {causes}."
+        f"{start} Of the {len(left)} left out, {left['event'].sum():.0f} had the event; "
+        f"patients.csv names them. There is {causes}."
     )
 
 
-def _doubts(patients: pd.DataFrame, scoring: list[Predictor]) -> list[str]:
+def _doubts(patients: pd.DataFrame, scoring: list[Predictor], case: str) -> list[str]:
     used = patients[patients["used"]]
     followed = patients.dropna(subset=["time", "event"]).index
     # A holdout scores only its test patients by design, so that is no loss.
@@ -79,9 +82,9 @@ def _doubts(patients: pd.DataFrame, scoring: list[Predictor]) -> list[str]:
     doubts = []
     if len(used) < (1 - LARGE_LOSS) * most:
         doubts.append(
-            f"Missing scores leave {len(used)} of {most} patients, who may not be typical. "
+            f"Missing scores leave {len(used)} of {most} {case}s, which may not be typical. "
             "Give the predictor that lacks most a `survival` analysis of its own."
         )
     if 0 < (events := used["event"].sum()) < FEW_EVENTS:
-        doubts.append(f"With under {FEW_EVENTS} events ({events:.0f}), p and intervals are rough.")
+        doubts.append(f"With only {count_of(int(events), 'event')}, all these results are rough.")
     return doubts

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from glandwise import Floats
 
-BY_CLASS = "predicted class"
+BY_CLASS, PUBLISHED_GROUPS = "predicted class", "published groups"
 FAR_OUT = 3  # interquartile ranges beyond a quartile: Tukey's outer fence
 
 
@@ -32,6 +32,10 @@ class Predictor:
     """A model or a column, of which only the order counts; otherwise a published score."""
     descriptive: bool = False
     """Whether each patient's outcome helped to train the models that scored the others."""
+    label: str = ""
+    """What a sentence calls it, as in "the model recurrence"."""
+    plural: str = ""
+    """What a sentence calls it and its like, as in "published scores"."""
 
     def on(self, strata: pd.Series[int]) -> Predictor:
         """For these patients only, in their order."""

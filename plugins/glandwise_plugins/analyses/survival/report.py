@@ -1,174 +1,147 @@
 """What the report says about survival."""
 
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 
-from glandwise import Exhibit, Result, Study
-from glandwise_plugins.analyses.survival.figure import curves_figure
-from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor
+from glandwise import Exhibit, Result, Study, Variant
+from glandwise.messages import in_words
+from glandwise_plugins.analyses.phrases import count_of, name_case
+from glandwise_plugins.analyses.survival import sentences
+from glandwise_plugins.analyses.survival.exhibits import (
+    show_curves,
+    show_numbers_at_risk,
+    show_tables,
+)
+from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.tables import PredictorComparison
 
 MOST_MODELS_DRAWN = 8
 DESCRIPTIVE = (
-    "The models' scores are cross-validated, so each patient's outcome shaped the others' scores. "
+    "The models' scores are cross-validated, so each {case}'s outcome shaped the others' scores. "
     "A test of them would reject too often, so they have no p and no interval: use a holdout."
 )
 BY_SITE = (
-    "Only patients of one site are compared: tests, hazard ratios and C-indices are stratified by "
+    "Only {case}s of one site are compared: tests, hazard ratios and C-indices are stratified by "
     "site, and the curves are weighted to one mix of sites."
 )
-POOLED = "With `by_site: false`, the curves, tests, hazard ratios and C-indices also compare sites."
-SUMMARY = (
-    "In brackets are 95% intervals. A C-index of 0.5 is chance. The log-rank test is over all "
-    "groups, and is not adjusted for the number of predictors."
+POOLED = (
+    "The results also compare sites with each other (`by_site: false`), so a predictor can look "
+    "good just by knowing the site."
 )
-ADDED_VALUE = (
-    "A Cox model of the published score, without and with the model's score. The likelihood-ratio "
-    "p is Holm-adjusted. The change in C-index is measured on the patients that the Cox model was "
-    "fitted to, so it is a little optimistic."
-)
-COMPARISONS = "A paired jackknife over patients. The p is Holm-adjusted."
 
 
 def describe(
     result: Result, study: Study, comparisons: list[PredictorComparison], time: str, by_site: bool
 ) -> None:
+    case, size = name_case(study.cohort), comparisons[0].size
     if len(set(comparisons[0].sites)) > 1:
-        (result.notes if by_site else result.warnings).append(BY_SITE if by_site else POOLED)
+        if by_site:
+            result.notes.append(BY_SITE.format(case=case))
+        else:
+            result.warnings.append(POOLED)
+    cases = f"{count_of(size['n'], case)} with {count_of(size['events'], 'event')}"
+    summary = _label_predictors(result.tables["summary"], comparisons)
+    if summary.empty:
+        result.answer = f"In {cases}, no two can be put in order by their time to the event."
+        if not comparisons[0].predictors:
+            result.answer = f"No predictor could be measured, as no {case} has all that is needed."
+        result.findings.append(result.answer)
+    else:
+        distinct = _name_variants(study, summary)
+        result.answer = sentences.answer(cases, distinct, result.tables["added_value"])
     for variant, comparison in zip(study.variants, comparisons, strict=True):
-        is_baseline = variant is study.variants[0]
-        if not is_baseline and not comparison.models:
-            continue  # published scores are the same in all variants
-        tables = {
-            name: study.rows_of(variant, table)
-            for name, table in result.tables.items()
-            if name != "patients"
-        }
-        result.findings += [study.about(variant, text) for text in _findings(comparison, tables)]
-        for said, own in ((result.notes, comparison.notes), (result.warnings, comparison.warnings)):
-            said += [study.about(variant, text) if p.is_model else text for p, text in own]
-        drawn = comparison.models[:MOST_MODELS_DRAWN] + comparison.scores * is_baseline
-        with_curves = set(tables["curves"]["predictor"])
-        figures = [_curves(each, tables, time) for each in drawn if each.name in with_curves]
-        result.exhibits += [
-            Exhibit(study.about(variant, exhibit.title), exhibit.caption, exhibit.content)
-            for exhibit in (*_tables(tables), *figures)
-            if not (isinstance(exhibit.content, pd.DataFrame) and exhibit.content.empty)
-        ]
+        if variant is study.variants[0] or comparison.models:  # published scores do not vary
+            _describe_variant(result, study, variant, comparison, cases, summary)
+            result.exhibits += _exhibits(result, study, variant, comparison, time)
+    _mark_first_figure(result.exhibits)
+    result.warnings += _warn_of_changing_effects(comparisons)
     if any(len(comparison.models) > MOST_MODELS_DRAWN for comparison in comparisons):
         result.notes.append(f"The first {MOST_MODELS_DRAWN} models are drawn; curves.csv has all.")
     if result.tables["summary"]["descriptive"].any():
-        result.notes.append(DESCRIPTIVE)
-    result.notes = list(dict.fromkeys(result.notes))
-    result.warnings = list(dict.fromkeys(result.warnings))
+        result.notes.append(DESCRIPTIVE.format(case=case))
+    for said in (result.findings, result.notes, result.warnings):
+        said[:] = dict.fromkeys(said)
 
 
-def _findings(comparison: PredictorComparison, tables: dict[str, pd.DataFrame]) -> list[str]:
-    patients, events = comparison.size["n"], comparison.size["events"]
-    if not comparison.predictors:
-        return ["No predictor could be measured on shared patients: see the notes."]
-    summary = tables["summary"].dropna(subset="c_index")
-    if summary.empty:
-        return [f"With {events} events in {patients} patients, no two can be put in order."]
-    is_model = summary["predictor"].isin([model.name for model in comparison.models])
-    models = summary[is_model].sort_values("c_index", ascending=False, kind="stable")
-    named = pd.concat([models[:1], summary[~is_model]]).to_dict("records")
-    values = ", ".join(f"{_estimate(row, 'c_index')} for {row['predictor']}" for row in named)
-    interval = " (95% interval)" if any(pd.notna(row["c_index_low"]) for row in named) else ""
-    text = f"On {patients} patients with {events} events, the C-index{interval} is {values}."
-    if len(models) > 1:
-        best_of = f"{named[0]['predictor']} is the best of {len(models)}"
-        text += f" The value for {best_of}, so it is optimistic."
-    added = tables["added_value"].dropna(subset="c_index_change")
-    best = added[added["predictor"] == named[0]["predictor"]]
-    return [text, *map(_addition, best.to_dict("records"))]
-
-
-def _addition(row: dict[Any, Any]) -> str:
-    against = ", with a higher value meaning less risk" if row["hazard_ratio_per_sd"] < 1 else ""
-    p = _p(row, "p")
-    test = f"the likelihood-ratio p is {p}" if p else "a test of that needs a holdout"
-    return (
-        f"Adding {row['predictor']} to {row['added_to']} changes the C-index by "
-        f"{_estimate(row, 'c_index_change', '+.3f')}{against}; {test}."
+def _label_predictors(
+    summary: pd.DataFrame, comparisons: list[PredictorComparison]
+) -> pd.DataFrame:
+    """The predictors that have a C-index, with what `sentences` needs to know of them."""
+    listed = {each.name: each for comparison in comparisons for each in comparison.listed}
+    summary = summary.dropna(subset="c_index")
+    predictors = [listed[name] for name in summary["predictor"]]
+    return summary.assign(
+        label=[each.label or each.name for each in predictors],
+        group=[each.plural for each in predictors],
+        published=[not each.is_model for each in predictors],
     )
 
 
-def _tables(tables: dict[str, pd.DataFrame]) -> list[Exhibit]:
-    summary = [
-        {
-            "predictor": row["predictor"],
-            "patients": row["n"],
-            "events": row["events"],
-            "C-index": _estimate(row, "c_index"),
-            "hazard ratio per SD": _estimate(row, "hazard_ratio_per_sd"),
-            "groups": row["contrast"],
-            "hazard ratio": _estimate(row, "hazard_ratio"),
-            "log-rank p": _p(row, "logrank_p"),
-        }
-        for row in tables["summary"].to_dict("records")
-    ]
-    added = [
-        {
-            "model": row["predictor"],
-            "added to": row["added_to"],
-            "hazard ratio per SD": _estimate(row, "hazard_ratio_per_sd"),
-            "C-index without": row["c_index_without"],
-            "change": _estimate(row, "c_index_change", "+.3f"),
-            "p": _p(row, "p"),
-        }
-        for row in tables["added_value"].to_dict("records")
-    ]
-    differences = [
-        {
-            "predictor": row["predictor"],
-            "against": row["versus"],
-            "difference": _estimate(row, "c_index_difference", "+.3f"),
-            "p": _p(row, "p"),
-        }
-        for row in tables["comparisons"].to_dict("records")
-    ]
-    return [
-        Exhibit("Predictors", SUMMARY, pd.DataFrame(summary).dropna(axis=1, how="all")),
-        Exhibit(
-            "What a model adds to a published score",
-            ADDED_VALUE,
-            pd.DataFrame(added).dropna(axis=1, how="all"),
-        ),
-        Exhibit(
-            "Differences in C-index",
-            COMPARISONS,
-            pd.DataFrame(differences).dropna(axis=1, how="all"),
-        ),
-    ]
+def _name_variants(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
+    """One row for a predictor that all variants agree on, and else a named row for each."""
+    varies = summary.groupby("predictor")["c_index"].transform("nunique") > 1
+    labels = summary["label"].copy()
+    for variant in study.variants:
+        own = study.rows_of(variant, summary[varies]).index
+        labels.loc[own] += f" with {study.cohort.name_variant(variant)}"
+    return summary.assign(label=labels).drop_duplicates(["predictor", "label"])
 
 
-def _curves(predictor: Predictor, tables: dict[str, pd.DataFrame], time: str) -> Exhibit:
-    name, prefix = predictor.name, "predicted " if predictor.cut_off == BY_CLASS else ""
-    summary, curves = (
-        tables[table][tables[table]["predictor"] == name] for table in ("summary", "curves")
+def _describe_variant(
+    result: Result,
+    study: Study,
+    variant: Variant,
+    comparison: PredictorComparison,
+    cases: str,
+    summary: pd.DataFrame,
+) -> None:
+    def name_variant_if_own(predictor: Predictor, text: str) -> str:
+        return study.about(variant, text) if predictor.is_model else text
+
+    if len(own := study.rows_of(variant, summary)):
+        added = study.rows_of(variant, result.tables["added_value"])
+        findings = sentences.state_c_indices(cases, own), *sentences.state_additions(own, added)
+        result.findings += [study.about(variant, text) for text in findings]
+    result.findings += [name_variant_if_own(*each) for each in comparison.changing_effects]
+    result.notes += [name_variant_if_own(*each) for each in comparison.notes]
+
+
+def _exhibits(
+    result: Result, study: Study, variant: Variant, comparison: PredictorComparison, time: str
+) -> list[Exhibit]:
+    tables = {
+        name: study.rows_of(variant, table)
+        for name, table in result.tables.items()
+        if name != "patients"
+    }
+    drawn = comparison.models[:MOST_MODELS_DRAWN]
+    if variant is study.variants[0]:
+        drawn += comparison.scores
+    drawn = [each for each in drawn if each.name in set(tables["curves"]["predictor"])]
+    exhibits = show_tables(tables, name_case(study.cohort))
+    for each in drawn:
+        heading = sentences.start_sentence(each.label or each.name)
+        if each.is_model and len(study.variants) > 1:
+            heading += f" with {study.cohort.name_variant(variant)}"
+        exhibits.append(show_curves(each, tables, time, heading))
+    if drawn:
+        exhibits.append(show_numbers_at_risk(drawn, tables["curves"], time))
+    return [replace(each, title=study.about(variant, each.title)) for each in exhibits]
+
+
+def _mark_first_figure(exhibits: list[Exhibit]) -> None:
+    """It is of the spec's first predictor: the best of several would be optimistic."""
+    for place, exhibit in enumerate(exhibits):
+        if not isinstance(exhibit.content, pd.DataFrame):
+            exhibits[place] = replace(exhibit, shows_answer=True)
+            return
+
+
+def _warn_of_changing_effects(comparisons: list[PredictorComparison]) -> list[str]:
+    names = dict.fromkeys(
+        predictor.name for each in comparisons for predictor, _ in each.changing_effects
     )
-    [row] = summary.to_dict("records")
-    p, ratio = _p(row, "logrank_p"), _estimate(row, "hazard_ratio")
-    parts = {"log-rank p =": p, "hazard ratio": ratio}
-    if p is None:
-        parts["C-index"] = _estimate(row, "c_index")
-    title = "; ".join(f"{words} {value}" for words, value in parts.items() if value)
-    caption = (
-        f"Groups: {row['cut_off']}. Bands are pointwise 95% intervals, and ticks mark censored "
-        "patients."
-    )
-    figure = curves_figure(curves, time, prefix, title[:1].upper() + title[1:])
-    return Exhibit(f"Kaplan-Meier curves: {name}", caption, figure)
-
-
-def _estimate(row: dict[Any, Any], name: str, form: str = ".2f") -> str | None:
-    value, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
-    if pd.isna(value):
-        return None
-    return f"{value:{form}}" + ("" if pd.isna(low) else f" ({low:{form}} to {high:{form}})")
-
-
-def _p(row: dict[Any, Any], name: str) -> str | None:
-    return None if pd.isna(row[name]) else f"{row[name]:.2g}"
+    if not names:
+        return []
+    return [f"For {in_words(names)}, the hazard ratio changes over time and is only an average."]

@@ -11,8 +11,14 @@ from glandwise.cohort import select_rows
 from glandwise.evaluation import MODEL, NONE, Modelling, Validated
 from glandwise.messages import suggestion
 from glandwise.plugin import Event, Reference
+from glandwise_plugins.analyses.phrases import name_case
 from glandwise_plugins.analyses.survival.patients import by_patient
-from glandwise_plugins.analyses.survival.predictors import BY_CLASS, Predictor, normal_scores
+from glandwise_plugins.analyses.survival.predictors import (
+    BY_CLASS,
+    PUBLISHED_GROUPS,
+    Predictor,
+    normal_scores,
+)
 
 SIZES = "area_um2", "glands"
 
@@ -39,10 +45,16 @@ class Sources:
             rows = rows.where(rows[label].notna(), axis=0)
             table = by_patient(cohort, self.analysis, rows).dropna()
             values, group = table[label], table["its group"]
-            predictor = Predictor(name, f"score from {name}", values)
+            predictor = Predictor(
+                name,
+                f"score from {name}",
+                values,
+                label=self._label(reference),
+                plural="published scores",
+            )
             if risk.groups is not None:
                 order = tuple(values.groupby(group).mean().sort_values().index)
-                predictor = replace(predictor, group=group, order=order, cut_off="published groups")
+                predictor = replace(predictor, group=group, order=order, cut_off=PUBLISHED_GROUPS)
             predictors.append(self._with_threshold(predictor))
         self.result.notes += [f"{', '.join(of)}: {note}" for note, of in scores_by_note.items()]
         return predictors
@@ -55,7 +67,9 @@ class Sources:
             measured = cohort.values[variant]
             values = measured[name] if name in measured else cohort.numbers(name)
             means = values.loc[patients.index].astype(float).groupby(patients).mean().dropna()
-            predictor = Predictor(name, f"value of {name}", means, is_model=True)
+            predictor = Predictor(
+                name, f"value of {name}", means, is_model=True, plural="single measures"
+            )
             predictors.append(self._with_threshold(predictor))
         return predictors
 
@@ -80,19 +94,27 @@ class Sources:
             kept = study.cohort.rows.loc[list(regions), source.pool.by if source.pool else "region"]
             rows = rows[rows["region"].isin(kept)]
             if rows.empty:
-                note = f"{alias} scored none of these patients."
+                note = f"{alias} scored none of these {name_case(study.cohort)}s."
                 self.result.notes.append(study.about(variant, note))
             for _, own in rows.groupby(MODEL, sort=False):
+                name = _name(alias, own.iloc[0], varying)
                 predictor = Predictor(
-                    _name(alias, own.iloc[0], varying),
+                    name,
                     f"score from {alias}",
                     _rank_within_folds(own) * (1 if rising else -1),
                     is_model=True,
                     descriptive=source.holdout is None,
+                    label=f"the model '{name}'",
+                    plural=f"models of '{alias}'",
                 )
                 order = names if rising else names[::-1]
                 predictors.append(_by_class(predictor, own, *order) if by_class else predictor)
         return predictors
+
+    def _label(self, score: Reference[RiskScore]) -> str:
+        """An alias may be all that tells two uses of one score apart."""
+        long_name = self.study.registry.build(score).long_name
+        return long_name if long_name and score.alias == score.name else score.alias
 
     def _with_threshold(self, predictor: Predictor) -> Predictor:
         threshold = self.thresholds.get(predictor.name)

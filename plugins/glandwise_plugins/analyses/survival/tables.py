@@ -7,6 +7,7 @@ import pandas as pd
 
 from glandwise import Floats, Texts
 from glandwise.evaluation import adjust_by_holm
+from glandwise_plugins.analyses.phrases import write_p
 from glandwise_plugins.analyses.survival.cox import CoxFit, NoFit, standardised
 from glandwise_plugins.analyses.survival.predictors import Predictor
 from glandwise_plugins.analyses.survival.statistics import (
@@ -55,12 +56,13 @@ Row = dict[str, object]
 class PredictorComparison:
     """Published scores and one variant's models, on the patients who are `used`.
 
-    `patients` has their `time`, `event`, `site` and `stratum`.
+    `patients` has their `time`, `event`, `site` and `stratum`. Notes call each a `case`.
     """
 
     def __init__(
-        self, patients: pd.DataFrame, scores: list[Predictor], models: list[Predictor]
+        self, patients: pd.DataFrame, scores: list[Predictor], models: list[Predictor], case: str
     ) -> None:
+        self.case = case
         self.followed = patients.dropna(subset=["time", "event"])
         used = patients[patients["used"]]
         self.follow_up, self.sites = _follow_up(used), used["site"].to_numpy(str)
@@ -75,9 +77,9 @@ class PredictorComparison:
         self.concordance = {
             name: Concordance.of(self.follow_up, p.risk) for name, p in self.predictors.items()
         }
-        self.size: Row = {"n": len(used), "events": int(self.follow_up.event.sum())}
+        self.size = {"n": len(used), "events": int(self.follow_up.event.sum())}
         self.notes: list[tuple[Predictor, str]] = []
-        self.warnings: list[tuple[Predictor, str]] = []
+        self.changing_effects: list[tuple[Predictor, str]] = []
 
     def tables(self) -> dict[str, pd.DataFrame]:
         versus = [*product(self.models, self.scores), *combinations(self.scores, 2)]
@@ -122,23 +124,24 @@ class PredictorComparison:
                 for half in (time <= middle, time > middle)
             )
             text = (
-                f"{predictor.name}: hazards are not proportional (p = {p:.2g}), so its hazard "
-                f"ratios are averages over time. That per SD is {early} up to a time of "
-                f"{middle:.3g}, and {late} after it."
+                f"The effect of {predictor.name} changes over time ({write_p(p)}). Its hazard "
+                f"ratio per standard deviation is {early} up to a time of {middle:.4g}, and "
+                f"{late} after it."
             )
-            self.warnings.append((predictor, text))
+            self.changing_effects.append((predictor, text))
         return p
 
     def _between_groups(self, predictor: Predictor) -> Row:
         groups, present = _groups(predictor)
         row: Row = {"cut_off": predictor.cut_off}
         if len(present) < 2:
-            why = f"all patients are in the group '{present[0]}'"
+            why = f"all {self.case}s are in the group '{present[0]}'"
             self._note(predictor, f"no log-rank test and no hazard ratio, as {why}")
             return row
         if min(np.sum(groups == name) for name in present) < SMALL_GROUP:
             self._note(
-                predictor, f"a group has under {SMALL_GROUP} patients, so its hazard ratio is rough"
+                predictor,
+                f"a group has under {SMALL_GROUP} {self.case}s, so its hazard ratio is rough",
             )
         row["logrank_p"] = log_rank(self.follow_up, groups)
         row["contrast"] = f"{present[-1]} against {present[0]}"
@@ -187,7 +190,7 @@ class PredictorComparison:
             weights = balance_groups(self.follow_up.strata, groups)
             if lost := np.sum(weights == 0):
                 why = "their site lacks one of the groups"
-                self._note(predictor, f"the curves leave out {lost} of the patients, as {why}")
+                self._note(predictor, f"the curves leave out {lost} of the {self.case}s, as {why}")
             for group in present if weights.any() else []:
                 own = (groups == group) & (weights > 0)
                 curve = kaplan_meier(self.follow_up.take(own), weights[own])
@@ -229,7 +232,7 @@ def _named(name: str, estimate: Interval) -> Row:
 
 
 def _tabulate(rows: list[Row], columns: list[str]) -> pd.DataFrame:
-    """Folds share training outcomes, so a test of out-of-fold scores would reject too often."""
+    """Folds share training outcomes, so a test of their scores would reject too often."""
     table = pd.DataFrame(rows, columns=columns)
     table.loc[table["descriptive"].astype(bool), table.filter(regex=INFERENCE).columns] = np.nan
     return table
