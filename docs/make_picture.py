@@ -1,22 +1,87 @@
-"""Writes demo.jpg: simulated regions as in the demo, with the glands that are found."""
+"""Writes the manual's pictures, all of simulated tissue as in the demo."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image, ImageOps
+import shapely
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import glandwise
+from glandwise.paths import TEMPLATES
 from glandwise.simulation.cohort import MPP, write_cohort
+from glandwise.workers import Workers
 
+PICTURES = Path(__file__).with_name("pictures")
 REGIONS = ["north-02-benign", "east-02-grade3", "south-02-grade4", "west-01-benign"]
-SIDE = 320
+SIDE, GAP = 320, 6
 
-with TemporaryDirectory() as name:
-    folder = Path(name)
-    write_cohort(folder, glandwise.workers.Workers(1), patients=2)
+
+def save_strip(name, panels, titles=()):
+    strip = Image.new("RGB", (len(panels) * (SIDE + GAP) - GAP, SIDE), "white")
+    for place, panel in enumerate(panels):
+        strip.paste(ImageOps.fit(panel, (SIDE, SIDE)), (place * (SIDE + GAP), 0))
+    pen, font = ImageDraw.Draw(strip), ImageFont.load_default(16)
+    for place, title in enumerate(titles):
+        corner = place * (SIDE + GAP) + 8, 6
+        left, top, right, bottom = pen.textbbox(corner, title, font)
+        pen.rectangle((left - 4, top - 4, right + 4, bottom + 4), "white")
+        pen.text(corner, title, "black", font)
+    strip.save(PICTURES / name, quality=82)
+
+
+def draw_overlays(folder):
     glandwise.segment([folder / "images" / f"{r}.jpg" for r in REGIONS], folder / "out", mpp=MPP)
-    strip = Image.new("RGB", (len(REGIONS) * (SIDE + 6) - 6, SIDE), "white")
-    for place, region in enumerate(REGIONS):
-        with Image.open(next((folder / "out").glob(f"{region}_overlay.*"))) as overlay:
-            strip.paste(ImageOps.fit(overlay, (SIDE, SIDE)), (place * (SIDE + 6), 0))
-    strip.save(Path(__file__).parent / "pictures" / "demo.jpg", quality=85)
+    overlays = [next((folder / "out").glob(f"{region}_overlay.*")) for region in REGIONS]
+    save_strip("demo.jpg", list(map(Image.open, overlays)))
+
+
+def draw_layers(folder):
+    image = folder / "images" / f"{REGIONS[1]}.jpg"
+    box, zoom = (150, 150, 310, 310), 4
+    tissue = Image.open(image).crop(box).resize((160 * zoom,) * 2, Image.Resampling.BICUBIC)
+    segmenters = {
+        "glands": {"pretrained": {"outlines": "glands"}},
+        "lumens": "pretrained",
+        "nuclei": "blobs",
+    }
+    panels = [tissue]
+    for layer, segmenter in segmenters.items():
+        glandwise.segment([image], folder / layer, mpp=MPP, segmenter=segmenter)
+        panel = Image.blend(tissue, Image.new("RGB", tissue.size, "white"), 0.45)
+        for outline in read_outlines(next((folder / layer).glob("*.geojson"))):
+            points = [((x - box[0]) * zoom, (y - box[1]) * zoom) for x, y in outline]
+            ImageDraw.Draw(panel).line(points, "#00704f", 4, "curve")
+        panels.append(panel)
+    save_strip("layers.jpg", panels, ["region", *segmenters])
+
+
+def read_outlines(path):
+    shapes = shapely.get_parts(shapely.from_geojson(path.read_text("utf-8")))
+    return [shapely.get_coordinates(shape.exterior) for shape in shapely.get_parts(shapes)]
+
+
+def draw_graphs(folder):
+    spec = {
+        "cohort": {"manifest": folder / "regions.csv"},
+        "features": [{"cga": {"link_um": 110}}],
+        "analyses": [{"pictures": {"regions": [f"images/{REGIONS[1]}.jpg"]}}],
+    }
+    glandwise.run(spec, folder / "drawn")
+    kinds = {"angles": "angles", "subgraphs": "sub-graphs", "voronoi": "Voronoi cells"}
+    files = [next((folder / "drawn" / "pictures").glob(f"*{kind}*.jpg")) for kind in kinds]
+    squares = [(each := Image.open(file)).crop((0, 0, each.width, each.width)) for file in files]
+    save_strip("graphs.jpg", squares, kinds.values())
+
+
+def draw_map(folder):
+    glandwise.run(shutil.copy(TEMPLATES / "slides.yaml", folder), folder / "mapped")
+    drawn = Image.open(next((folder / "mapped" / "maps").glob("*north-02*.png"))).convert("RGB")
+    ImageOps.contain(drawn, (560, 560)).save(PICTURES / "map.jpg", quality=85)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as name:
+        write_cohort(Path(name), Workers(1), patients=6)
+        for draw in (draw_overlays, draw_layers, draw_graphs, draw_map):
+            draw(Path(name))

@@ -5,6 +5,9 @@ import re
 import runpy
 import shlex
 import shutil
+import site
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,12 +15,18 @@ import shapely
 from filelock import FileLock
 
 import glandwise
-from studies import QUIET, ROOT, picture, save, save_geojson, save_pyramid
+from studies import QUIET, ROOT, picture, save_geojson, save_pyramid
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(yaml|python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FRAGMENTS = {"text", "toml"}
 FILE_NAME = re.compile(r"# (\w+\.(?:yaml|py))\n")
-STARTS_OUTSIDE_THE_DEMO = {"writing-a-plugin.md"}
+STARTS_OUTSIDE_THE_DEMO = {"README.md", "getting-started.md"}
+# These two need a package index. .ci/packaging takes the first one's steps, and .ci/run the second's.
+INSTALL_AND_DEMO = "python3 -m venv .venv && .venv/bin/pip install . && .venv/bin/glandwise demo"
+INSTALL_AND_TEST = (
+    'python3 -m venv .venv && .venv/bin/pip install -e ".[test]" && .venv/bin/pytest -n auto'
+)
 
 
 def test_the_reference_is_current(capsys):
@@ -25,14 +34,29 @@ def test_the_reference_is_current(capsys):
     assert capsys.readouterr().out == (ROOT / "docs/reference/spec.md").read_text("utf-8")
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    linked = {
-        (page, (page.parent / target).resolve())
-        for page in PAGES
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    }
-    assert [target for _, target in linked if not target.exists()] == []
-    assert {target for page, target in linked if page == PAGES[0]} >= set(PAGES[1:])
+def read_links(page):
+    """Each link within the repository, as its file and its anchor."""
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        yield (page.parent / (path or page.name)).resolve(), anchor
+
+
+def read_anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in [*PAGES, ROOT / "CHANGELOG.md", *(ROOT / "recipes").rglob("*.md")]
+        for target, anchor in read_links(page)
+        if not target.exists() or (anchor and anchor not in read_anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES[1:]) - {target for target, _ in read_links(PAGES[0])} == set()
 
 
 @pytest.fixture
@@ -49,7 +73,6 @@ def demo(tmp_path_factory, monkeypatch):
     with FileLock(shared / "manual.lock"):
         if not folder.exists():
             glandwise.demo(folder, **QUIET)
-            save(folder / "our_best_slide.png", picture())
             (folder / "slides").mkdir()
             for n in range(2):
                 save_pyramid(folder / f"slides/{n}.svs", picture(n), 2, "aperio")
@@ -60,50 +83,73 @@ def demo(tmp_path_factory, monkeypatch):
     return folder
 
 
-def run_line(line, cli, demo):
-    """Installing is left to the tests of the commands that make packages."""
-    program, *arguments = shlex.split(line, comments=True)
-    if [program, *arguments] == ["glandwise", "demo"]:
-        shutil.copytree(demo, "demo")
-    elif program == "glandwise":
-        if "train-segmenter" in arguments:
-            pytest.importorskip("torch")
-        code, _, err = cli(*arguments)
-        assert code == 0, f"{line}\n{err}"
-    elif program == "cp":
-        shutil.copy(*arguments)
-    elif program == "pytest":
-        assert pytest.main([*arguments, "-q", "-k", "not worker", "-p", "no:cacheprovider"]) == 0
-    else:
-        assert program in ("pip", "python", "python3"), line
+@pytest.fixture
+def shell(cli, demo, tmp_path, monkeypatch):
+    """Runs one line of an example. A program that it does not know fails the test."""
+
+    def run(line):
+        program, *arguments = shlex.split(line, comments=True)
+        if line in ("glandwise demo", INSTALL_AND_DEMO):
+            shutil.copytree(demo, "demo")
+        elif program == "glandwise":
+            if "train-segmenter" in arguments:
+                pytest.importorskip("torch")
+            code, _, err = cli(*arguments)
+            assert code == 0, f"{line}\n{err}"
+        elif program == "cd":
+            monkeypatch.chdir(*arguments)
+        elif program == "cp":
+            shutil.copy(*arguments)
+        elif program == "pip":
+            install_for_one_test(arguments, tmp_path / "installed", monkeypatch)
+        elif program == "pytest":
+            options = "-q", "-k", "not worker", "-p", "no:cacheprovider"
+            assert pytest.main([*arguments, *options]) == 0
+        else:
+            assert line == INSTALL_AND_TEST, f"the test cannot run this line: {line}"
+
+    return run
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.stem
-)
-def test_the_examples_of_a_page_run(page, here, demo, cli):
+def install_for_one_test(arguments, folder, monkeypatch):
+    offline = "--no-index", "--no-deps", "--no-build-isolation", "--disable-pip-version-check"
+    command = [sys.executable, "-m", "pip", *arguments, *offline, "--target", folder]
+    subprocess.run(command, check=True)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    site.addsitedir(str(folder))
+
+
+def read_examples(page):
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [(language, code) for language, code in blocks if language not in FRAGMENTS]
+
+
+@pytest.mark.parametrize("page", list(filter(read_examples, PAGES)), ids=lambda page: page.stem)
+def test_the_examples_of_a_page_run(page, here, demo, shell):
     if page.name not in STARTS_OUTSIDE_THE_DEMO:
         shutil.copytree(demo, here, dirs_exist_ok=True)
-    text = page.read_text("utf-8")
-    for language, code in BLOCK.findall(text):
+    examples = read_examples(page)
+    for place, (language, code) in enumerate(examples):
         if named := FILE_NAME.match(code):
             Path(named[1]).write_text(code, "utf-8")
-            assert text.count(named[1]) > 1, "no later example uses this file"
+            is_used = any(named[1] in later for _, later in examples[place + 1 :])
+            assert is_used, f"no later example uses {named[1]}"
         elif language == "yaml":
             Path("example.yaml").write_text(code, "utf-8")
-            run_line("glandwise run example.yaml -o example", cli, demo)
+            shell("glandwise run example.yaml -o example")
         elif language == "python":
             exec(code, {})
         else:
+            assert language == "sh", f"the test cannot run a block of '{language}'"
             for line in code.replace("\\\n", "").splitlines():
-                run_line(line, cli, demo)
+                shell(line)
 
 
 @pytest.mark.parametrize("spec", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda p: p.stem)
-def test_an_example_spec_runs_as_its_header_says(spec, here, demo, cli):
+def test_an_example_spec_runs_as_its_header_says(spec, here, demo, shell):
     shutil.copytree(demo, "demo"), shutil.copytree(ROOT / "examples", "examples")
     lines = re.findall(r"^#   (glandwise .*)", spec.read_text("utf-8"), re.MULTILINE)
     for line in lines:
-        run_line(line, cli, demo)
+        shell(line)
     assert spec.name in lines[-1]
     assert "Findings" in Path(lines[-1].split()[-1], "report.html").read_text("utf-8")
