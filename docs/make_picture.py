@@ -1,6 +1,5 @@
 """Writes the manual's pictures, all of simulated tissue as in the demo."""
 
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,7 +7,6 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import glandwise
-from glandwise.paths import TEMPLATES
 from glandwise.simulation.cohort import MPP, write_cohort
 from glandwise.workers import Workers
 
@@ -75,7 +73,12 @@ def draw_graphs(folder):
 
 
 def draw_map(folder):
-    glandwise.run(shutil.copy(TEMPLATES / "slides.yaml", folder), folder / "mapped")
+    pooled = {"classes": ["benign", "cancer"], "pool": {"by": "image", "how": "top"}}
+    spec = {
+        "cohort": {"manifest": folder / "slides.csv", "split": {"tiles": {"size_um": 500}}},
+        "analyses": [{"classification": pooled}],
+    }
+    glandwise.run(spec, folder / "mapped")
     drawn = Image.open(next((folder / "mapped" / "maps").glob("*north-02*.png"))).convert("RGB")
     ImageOps.contain(drawn, (560, 560)).save(PICTURES / "map.jpg", quality=85)
 

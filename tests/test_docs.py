@@ -22,7 +22,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FRAGMENTS = {"text", "toml"}
 FILE_NAME = re.compile(r"# (\w+\.(?:yaml|py))\n")
 STARTS_OUTSIDE_THE_DEMO = {"README.md", "getting-started.md"}
-# These two need a package index. .ci/packaging takes the first one's steps, and .ci/run the second's.
+# These two need a package index, so .ci/packaging and .ci/run take their steps.
 INSTALL_AND_DEMO = "python3 -m venv .venv && .venv/bin/pip install . && .venv/bin/glandwise demo"
 INSTALL_AND_TEST = (
     'python3 -m venv .venv && .venv/bin/pip install -e ".[test]" && .venv/bin/pytest -n auto'
@@ -52,7 +52,7 @@ def test_links_lead_somewhere():
         for target, anchor in read_links(page)
         if not target.exists() or (anchor and anchor not in read_anchors(target))
     ]
-    assert broken == []
+    assert not broken, "\n".join(broken)
 
 
 def test_the_readme_lists_every_page():
