@@ -11,6 +11,7 @@ from glandwise import Bools, Floats, Ints
 from glandwise_plugins.features import polygon_kernels
 
 INSET = 1e-7  # of its size: a polygon may touch the region's edge, however that is rounded
+FEW = 100  # polygons, for which finding those near the edge takes longer than testing all
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class ConvexPolygons:
         centres, boxes = polygon_kernels.centres_and_boxes(self.points, self.offsets)
         kept = np.asarray(shapely.contains_xy(region, *centres.T))
         # The exact test is slow, and is needed only where the region's edge is near.
-        unsure = kept & _near_edge(boxes, region)
+        unsure = kept & _near_edge(boxes, region) if len(self) > FEW else kept.copy()
         some = self._take(unsure)
         owners = np.repeat(np.arange(len(some)), np.diff(some.offsets))
         inset = some.points + INSET * (centres[unsure][owners] - some.points)

@@ -2,12 +2,11 @@
 
 import numpy as np
 import shapely
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial import Delaunay, KDTree
 
 from glandwise import Bools, Floats, Ints
 from glandwise.measuring import TOLERANCE
+from glandwise_plugins.features.forest_kernels import grow_forest
 from glandwise_plugins.features.polygons import ConvexPolygons
 from glandwise_plugins.features.summaries import SAME_PLACE_UM
 
@@ -54,22 +53,20 @@ class Tessellation:
 
     def spanning_tree(self) -> Floats:
         """The lengths of its edges. Those between points at one place are 0."""
-        if self._count < 2:
-            return np.empty(0)
-        tree: Floats = self._tree().data
-        return np.pad(tree, (0, self._count - 1 - len(tree)))
+        lengths = self._tree()[1]
+        return np.append(lengths, np.zeros(max(self._count - 1, 0) - len(lengths)))
 
     def tree_edges(self) -> Floats:
         """Both ends of each edge of the spanning tree that has a length: shape (edges, 2, 2)."""
-        if self._count < 2:
-            return np.empty((0, 2, 2))
-        return self._points[np.column_stack(self._tree().tocoo().coords)]
+        return self._points[self._tree()[0]]
 
-    def _tree(self) -> csr_array:
-        first, second = np.array(self._edges, np.int32)  # older scipy takes no wider indices
+    def _tree(self) -> tuple[Ints, Floats]:
+        """Its edges and their lengths, by Kruskal's method."""
+        first, second = self._edges
         lengths = np.linalg.norm(self._points[first] - self._points[second], axis=1)
-        graph = coo_array((lengths, (first, second)), shape=(self._count, self._count))
-        return minimum_spanning_tree(graph.tocsr())
+        order = np.argsort(lengths)
+        kept = order[grow_forest(len(self._points), first[order], second[order])[1]]
+        return np.column_stack([first[kept], second[kept]]), lengths[kept]
 
 
 def _distinct(points: Floats) -> Floats:
@@ -113,9 +110,8 @@ def _circumcircles(corners: Floats) -> tuple[Floats, Floats]:
 
 
 def _join(beside: Ints, centres: Floats, radii: Floats) -> Ints:
-    """The number of each triangle's face."""
+    """For each triangle, the first triangle of its face."""
     triangle, corner = np.nonzero(beside > np.arange(len(beside))[:, None])
     other = beside[triangle, corner]
     same = np.linalg.norm(centres[triangle] - centres[other], axis=1) <= TOLERANCE * radii[other]
-    joins = coo_array((1.0 * same[same], (triangle[same], other[same])), shape=(len(beside),) * 2)
-    return connected_components(joins, directed=False)[1].astype(np.int64)
+    return grow_forest(len(beside), triangle[same], other[same])[0]
