@@ -41,43 +41,33 @@ def lloyd(points: Floats, centres: Floats) -> Floats:
     return centres
 
 
-@kernel
 def nearest_to_last(
     rgb: Bytes, mask: Bools, centres: Floats, max_saturation: float, least_green: float
 ) -> Bytes:
     """255 for the bright, unsaturated pixels in the mask whose nearest centre is the last."""
-    height, width = mask.shape
-    flat = rgb.reshape(height, width * 3)
-    chosen = np.empty((height, width), np.uint8)
-    floor, paleness = math.ceil(least_green), 1 - max_saturation
     # Nearer to one centre than to another is one side of the plane between them.
-    planes = np.zeros((len(centres) - 1, 4))
-    for other in range(len(planes)):
-        for channel in range(3):
-            planes[other, channel] = centres[-1, channel] - centres[other, channel]
-            planes[other, 3] += (centres[-1, channel] ** 2 - centres[other, channel] ** 2) / 2
-    # For each red and blue, the greens that pass are a range: two look-ups then settle a pixel.
-    lowest, highest = np.empty(65_536, np.uint8), np.empty(65_536, np.uint8)
-    for red in range(256):
-        for blue in range(256):
-            low = max(floor, math.ceil(paleness * max(red, blue)))
-            high = min(red, blue) / paleness if paleness else 255.0
-            if min(red, blue) < paleness * max(red, blue):
-                high = -1.0
-            for plane in planes:
-                needed = plane[3] - plane[0] * red - plane[2] * blue
-                if plane[1] > 0:
-                    low = max(low, math.floor(min(max(needed / plane[1], -1.0), 256.0)) + 1)
-                elif plane[1] < 0:
-                    high = min(high, np.ceil(needed / plane[1]) - 1)
-                elif needed >= 0:
-                    high = -1.0
-            empty = low > min(high, 255.0)
-            lowest[red << 8 | blue] = 255 if empty else low
-            highest[red << 8 | blue] = 0 if empty else int(min(high, 255.0))
+    levels = np.sum(centres[-1] ** 2 - centres[:-1] ** 2, axis=1) / 2
+    planes = np.column_stack([centres[-1] - centres[:-1], levels])
+    chosen = np.empty(mask.shape, np.uint8)  # numpy asks for large pages, and numba does not
+    _choose(rgb, mask, planes, 1 - max_saturation, math.ceil(least_green), chosen)
+    return chosen
+
+
+@kernel
+def _choose(
+    rgb: Bytes, mask: Bools, planes: Floats, paleness: float, least_green: int, chosen: Bytes
+) -> None:
+    """Short loops without branches, which compile to take many pixels at a time."""
+    height, width = mask.shape
+    flat, channels = rgb.reshape(height, width * 3), np.empty((3, width), np.uint8)
+    red, green, blue = channels[0], channels[1], channels[2]
     for y in range(height):
         line, inside, out = flat[y], mask[y], chosen[y]
         for x in range(width):
-            green, pair = line[3 * x + 1], np.uint16(256 * np.int32(line[3 * x]) + line[3 * x + 2])
-            out[x] = 255 * (inside[x] & (lowest[pair] <= green) & (green <= highest[pair]))
-    return chosen
+            red[x], green[x], blue[x] = line[3 * x], line[3 * x + 1], line[3 * x + 2]
+        for x in range(width):
+            pale = min(red[x], green[x], blue[x]) >= paleness * max(red[x], green[x], blue[x])
+            out[x] = 255 * (inside[x] & pale & (green[x] >= least_green))
+        for by_red, by_green, by_blue, level in planes:
+            for x in range(width):
+                out[x] &= 255 * (by_red * red[x] + by_green * green[x] + by_blue * blue[x] > level)
