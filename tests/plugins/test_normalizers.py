@@ -10,7 +10,7 @@ from PIL import Image
 import glandwise
 from glandwise import InputError, RegionError, Tissue
 from glandwise_plugins.normalizers.colours import Colours
-from glandwise_plugins.normalizers.macenko import Macenko
+from glandwise_plugins.normalizers.macenko import Macenko, find_percentile
 from glandwise_plugins.normalizers.none import NoNormalizer
 from glandwise_plugins.normalizers.reinhard import Reinhard
 
@@ -188,7 +188,7 @@ def test_an_image_is_its_own_template(method, tmp_path):
 @both
 def test_a_template_is_fitted_once_and_again_when_it_changes(method, tmp_path, monkeypatch):
     reads, read = [], glandwise.cohort.image_colours
-    monkeypatch.setattr(glandwise, "image_colours", lambda path: reads.append(path) or read(path))
+    monkeypatch.setattr(glandwise.cohort, "image_colours", lambda at: reads.append(at) or read(at))
     path, rgb = saved(tmp_path / "template.bmp", simulated(REDDISH)), simulated()
     for _ in range(2):
         assert np.abs(normalised(method(template=path), rgb) - rgb).max() > 10
@@ -222,3 +222,11 @@ def test_real_sites_come_together_and_keep_their_glass(method):
         before.append(pixels[tissue].mean(axis=0))
         after.append(result[tissue].mean(axis=0))
     assert np.std(after, axis=0).sum() < np.std(before, axis=0).sum()
+
+
+@pytest.mark.parametrize("percentile", [0.3, 1, 50, 99, 100])
+@pytest.mark.parametrize("shape", [(101,), (2, 777)])
+def test_percentiles_are_numpys(percentile, shape):
+    values = np.random.default_rng(0).normal(size=shape).round(2)
+    expected = np.percentile(values, percentile, axis=-1)
+    np.testing.assert_allclose(find_percentile(values, percentile), expected)

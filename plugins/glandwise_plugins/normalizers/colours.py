@@ -1,11 +1,12 @@
 """A sample of colours, parted into glass and stained tissue."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from glandwise import Bytes, Floats, RegionError
+from glandwise import Bools, Bytes, Floats, RegionError
 
 SAMPLE = 100_000
 FEWEST_PIXELS = 100  # a 99th percentile needs as many
@@ -28,9 +29,10 @@ class Colours:
 
     @classmethod
     def of(cls, rgb: Bytes) -> Self:
+        rgb = np.asfortranarray(rgb)  # numpy is slow along rows of three
         glass = glass_colour(rgb)
-        red, green, blue = (rgb <= glass * np.exp(-STAINED)).T
-        return cls(glass, rgb[red | green | blue])
+        lightest = (glass * np.exp(-STAINED)).astype(np.uint8)
+        return cls(glass, keep_rows(rgb, np.any(rgb <= lightest, axis=1)))
 
     @property
     def densities(self) -> Floats:
@@ -38,14 +40,20 @@ class Colours:
 
 
 def optical_density(rgb: Bytes, glass: Floats) -> Floats:
-    return np.log(glass / np.maximum(rgb, 1))
+    densities: Floats = glass / np.maximum(rgb, 1)
+    return np.log(densities, out=densities)
+
+
+def keep_rows(colours: NDArray[Any], kept: Bools) -> NDArray[Any]:
+    """`colours[kept]`, with each channel contiguous in memory."""
+    return colours.T.compress(kept, axis=1).T
 
 
 def glass_colour(rgb: Bytes) -> Floats:
     """From the bright, grey pixels. The darker of those are partly tissue."""
     red, green, blue = rgb.T
     low, high = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
-    clear = rgb[(low >= DARKEST_GLASS) & (high - low <= GLASS_TINT)]
+    clear = keep_rows(rgb, (low >= DARKEST_GLASS) & (high - low <= GLASS_TINT))
     if len(clear) > GLASS_SHARE * len(rgb):
         return np.percentile(clear, 75, axis=0)
     return np.full(3, float(high.max(initial=USUAL_GLASS)))

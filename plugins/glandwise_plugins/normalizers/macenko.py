@@ -6,7 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Floats, PixelFunction, RegionError
-from glandwise_plugins.normalizers.colours import SINGLE_STAIN, WHITE, Colours, require_two_stains
+from glandwise_plugins.normalizers.colours import (
+    SINGLE_STAIN,
+    WHITE,
+    Colours,
+    keep_rows,
+    require_two_stains,
+)
 from glandwise_plugins.normalizers.recolouring import LEVELS, Recolouring, glass_tables, power_table
 from glandwise_plugins.normalizers.template import TemplateNormalizer
 
@@ -55,12 +61,11 @@ class Macenko(TemplateNormalizer[StainVectors]):
 
     def measure(self, colours: Colours) -> StainVectors:
         densities = colours.densities
-        red, green, blue = self.min_density <= densities.T
-        dense = densities[red & green & blue]
+        dense = keep_rows(densities, np.all(densities >= self.min_density, axis=1))
         require_two_stains(dense, f"of optical density {self.min_density:g} in every channel")
         vectors = stain_vectors(dense, self.angle_percentile)
         concentrations = np.linalg.pinv(vectors) @ densities.T
-        strengths = np.percentile(concentrations, self.concentration_percentile, axis=1)
+        strengths = find_percentile(concentrations, self.concentration_percentile)
         if strengths.min() < FAINTEST * strengths.max():
             raise RegionError(SINGLE_STAIN)
         return StainVectors(colours.glass, vectors, strengths)
@@ -77,12 +82,22 @@ class Macenko(TemplateNormalizer[StainVectors]):
 def stain_vectors(densities: Floats, percentile: float) -> Floats:
     """The extreme directions in the plane of the first two principal components."""
     plane = np.linalg.eigh(np.cov(densities.T)).eigenvectors[:, 1:]
-    points = densities @ plane @ np.array([1, 1j])
     # Angles count from the mean direction, so that none wraps round.
-    middle = np.angle(points.mean())
-    angles = np.angle(points * np.exp(-1j * middle))
-    extremes = middle + np.percentile(angles, [percentile, 100 - percentile])
+    x, y = densities.mean(axis=0) @ plane
+    along, across = np.array([[x, y], [-y, x]]) @ plane.T @ densities.T
+    angles = np.arctan2(across, along)
+    ends = [find_percentile(angles, share) for share in (percentile, 100 - percentile)]
+    extremes = np.arctan2(y, x) + ends
     if np.ptp(extremes) < NARROWEST:
         raise RegionError(SINGLE_STAIN)
     vectors: Floats = plane @ np.array([np.cos(extremes), np.sin(extremes)])
     return vectors[:, np.argsort(-vectors[0])]  # haematoxylin absorbs more red
+
+
+def find_percentile(values: Floats, percentile: float) -> Floats:
+    """`np.percentile` along the last axis, in place. One partition is far quicker than its four."""
+    rank, share = divmod(percentile / 100 * (values.shape[-1] - 1), 1)
+    values.partition(int(rank))
+    below = values[..., int(rank)]
+    above = values[..., int(rank) + (share > 0) :].min(axis=-1)
+    return np.asarray(below + share * (above - below))
