@@ -33,6 +33,8 @@ from .plugin.learning import Selector as Selector
 from .plugin.learning import StabilityMetric as StabilityMetric
 from .plugin.reference import OneOrMore as OneOrMore
 from .results.results import Results as Results
+from .results.segmentation import Segmentation as Segmentation
+from .results.stored import load as load
 from .testing.targets import check_plugins as check_plugins
 from .tissue.grid import Pixels as Pixels
 from .tissue.objects import Glands as Glands

@@ -23,7 +23,7 @@ from glandwise.extraction.recipe import Recipe, Step
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of
 from glandwise.plugin.learning import Classifier
-from glandwise.plugin.registry import Registry
+from glandwise.plugin.registry import Entry, Registry
 
 FORMAT: Final = 2
 TISSUE_REVISION = 2
@@ -92,14 +92,15 @@ class SavedModel(BaseModel):
         return self
 
 
-def identity(plugin: type[Plugin]) -> str:
-    revision = vars(plugin).get("revision")  # a subclass's code is not covered by its parent's
-    return f"source {code_of(plugin).source_digest}" if revision is None else f"revision {revision}"
+def identity(entry: Entry) -> str:
+    revision = vars(entry.plugin).get("revision")  # a parent's does not cover a subclass's code
+    return f"source {entry.source_digest}" if revision is None else f"revision {revision}"
 
 
-def helper_digests(plugin: type[Plugin]) -> dict[str, str]:
+def helper_digests(entry: Entry) -> dict[str, str]:
     """With a `revision`, its author answers for these too."""
-    borrowed = {} if vars(plugin).get("revision") else code_of(plugin).borrowed
+    is_covered = entry.run or vars(entry.plugin).get("revision")
+    borrowed = {} if is_covered else code_of(entry.plugin).borrowed
     return {file.name: digest for file, digest in sorted(borrowed.items())}
 
 
@@ -201,11 +202,11 @@ def _saved_step(
         "name": step.plugin.name,
         "alias": step.alias,
     }
-    fields |= {"origin": entry.origin, "identity": identity(entry.plugin)}
+    fields |= {"origin": entry.origin, "identity": identity(entry)}
     if recipe and step is recipe.nuclei:
         fields["role"] = "nuclei"
     if not entry.built_in:
-        fields["helpers"] = helper_digests(entry.plugin)
+        fields["helpers"] = helper_digests(entry)
     return SavedStep.model_validate(fields | {"parameters": relocated(step.reference.resolved)})
 
 

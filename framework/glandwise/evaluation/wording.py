@@ -8,6 +8,7 @@ from glandwise.messages import in_words
 from glandwise.plugin.analysis import Namer, Outcome
 
 TITLES = {"auc": "AUC", "c_index": "C-index"}
+"""What the report calls the main measures."""
 TIME_UNITS = ("days", "weeks", "months", "years")
 
 
@@ -20,7 +21,14 @@ def word_horizon(outcome: Outcome) -> str:
 def describe_validation(
     settings: Modelling, named: Namer, opening: str, measures: str
 ) -> Iterator[str]:
-    """`opening` leads up to "trained", as in "To tell a from b, we". `measures` is like "AUCs"."""
+    """The sentences of a methods paragraph on how models were trained and tested.
+
+    Args:
+        settings: The analysis.
+        named: Puts a plugin in words.
+        opening: What leads up to "trained", as in "To tell a from b, we".
+        measures: Such as "AUCs".
+    """
     features = "the features" if settings.feature_sets else "all features"
     if settings.selectors:
         selectors = in_words(map(named, settings.selectors), "or")

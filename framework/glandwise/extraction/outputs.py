@@ -112,4 +112,5 @@ def run_task(task: RegionTask, specimen: Specimen) -> Arrays:
                 running.enter_context(specimen.store.running(step))
             return task.run(specimen)
 
-    return specimen.store.fetch((task_key(task), recipe.own_nuclei), steps, compute)
+    run = registry.token if registry.classes else ""  # the task may be a notebook's too
+    return specimen.store.fetch((task_key(task), recipe.own_nuclei, run), steps, compute)

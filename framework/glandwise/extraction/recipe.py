@@ -25,7 +25,7 @@ from glandwise.plugin.code import Code, code_of
 from glandwise.plugin.features import Feature, FeatureFamily, Measure, features_of, word_meaning
 from glandwise.plugin.imaging import LAYERS, NUCLEI, OUTLINES, Normalizer, Segmenter
 from glandwise.plugin.reference import Reference
-from glandwise.plugin.registry import Registry
+from glandwise.plugin.registry import Entry, Registry
 from glandwise.spec.model import Methods
 
 Kind = TypeVar("Kind", bound=Plugin, covariant=True)
@@ -45,12 +45,12 @@ class DeclaredColumns(dict[str, str]):
 class Step(Generic[Kind]):
     reference: Reference[Kind]
     plugin: Kind
-    built_in: bool = False
+    entry: Entry
 
     @staticmethod
     def of(reference: Reference[Kind], registry: Registry) -> "Step[Kind]":
         entry = registry.find(reference.kind, reference.name)
-        return Step(reference, registry.build(reference), entry.built_in)
+        return Step(reference, registry.build(reference), entry)
 
     @property
     def alias(self) -> str:
@@ -58,7 +58,11 @@ class Step(Generic[Kind]):
 
     @property
     def code(self) -> Code:
-        return code_of(type(self.plugin))
+        return code_of(Plugin if self.entry.run else type(self.plugin))
+
+    @property
+    def built_in(self) -> bool:
+        return self.entry.built_in
 
     def row(self, row: Mapping[str, str]) -> DeclaredColumns:
         """From a row whose headers are matching keys."""
@@ -78,7 +82,9 @@ class Step(Generic[Kind]):
     @cached_property
     def fingerprint(self) -> str:
         plugin = self.plugin
-        return digest(plugin.kind, plugin.name, plugin.model_dump(), self.code.digest)
+        return digest(
+            plugin.kind, plugin.name, plugin.model_dump(), self.entry.run or self.code.digest
+        )
 
     @cached_property
     def _parameter_files(self) -> list[Path]:

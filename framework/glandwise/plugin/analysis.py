@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from glandwise.plugin.tasks import RegionTask
 
 Namer = Callable[[Reference[Plugin]], str]
+"""Gives a plugin's name as a manuscript would write it, with any parameters that the spec sets."""
 SHORT, FULL = Tag("(short)"), Tag("(full)")
 BY_FORM = Discriminator(lambda value: FULL.tag if isinstance(value, dict | Settings) else SHORT.tag)
 """For a key that takes one value or a mapping: errors then speak of the form that was written."""
@@ -66,6 +67,7 @@ EventColumn = Annotated[
     BY_FORM,
     Field(description="The column that says whether the event happened.", examples=["recurred"]),
 ]
+"""The type of a field that names a column of events, with their coding if it is unusual."""
 
 
 class Outcome(Settings):
@@ -77,6 +79,7 @@ class Outcome(Settings):
 
     @property
     def event_column(self) -> str:
+        """The name of the column of events."""
         return self.event if isinstance(self.event, str) else self.event.column
 
 
@@ -94,6 +97,7 @@ Classes = Annotated[
         examples=[["benign", "cancer"]],
     ),
 ]
+"""The type of a field that holds two different classes."""
 
 
 @dataclass(frozen=True)
@@ -176,6 +180,7 @@ class Analysis(Plugin):
 
     @property
     def target_columns(self) -> list[str]:
+        """The columns that hold the outcome."""
         target = self.target
         return [target] if isinstance(target, str) else [target.event_column, target.time]
 
@@ -203,4 +208,5 @@ class Analysis(Plugin):
         """Raise `InputError` if the cohort does not fit. This runs before any image is read."""
 
     @abstractmethod
-    def run(self, study: Study) -> Result: ...
+    def run(self, study: Study) -> Result:
+        """Compute the tables, figures and sentences. An error that is no `InputError` is a bug."""

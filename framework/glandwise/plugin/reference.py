@@ -100,9 +100,9 @@ def _checked(kind: str, value: Any, context: dict[str, Any]) -> Reference[Plugin
         raise ValueError(str(error)) from None
     alias = given.pop("as", name)
     # Validated under its name, an error's location is the path to it in the spec.
-    build_plugin = _under_name(plugin).validate_python({name: given}, context=context)[name]
+    built = _under_name(plugin).validate_python({name: given}, context=context)[name]
     alias = _under_name(Alias).validate_python({name: {"as": alias}})[name]["as"]
-    return Reference(build_plugin, alias, given, context["folder"])
+    return Reference(built, alias, given, context["folder"])
 
 
 def name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:
@@ -112,6 +112,9 @@ def name_and_parameters(value: Any) -> tuple[str, dict[str, Any]]:
         [(name, parameters)] = value.items()
         if parameters is None or isinstance(parameters, dict):
             return name, dict(parameters or {})
+    if isinstance(value, Plugin) or (isinstance(value, type) and issubclass(value, Plugin)):
+        name = getattr(value, "name", "its name")
+        raise ValueError(f"list the class under `plugins`, and write '{name}' here")
     if isinstance(value, dict) and len(value) > 1:
         first, second, *_ = value
         raise ValueError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import pickle
 import traceback
 import uuid
 from collections import defaultdict
@@ -23,11 +24,14 @@ from glandwise.messages import listing, suggestion
 from glandwise.plugin import hooks, loaded_files
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of, imports_of
+from glandwise.plugin.given_classes import digest_class, pack_classes
 
 if TYPE_CHECKING:
     from glandwise.plugin.reference import Reference
 
 Kind = TypeVar("Kind", bound=Plugin)
+PluginSource = str | Path | type[Plugin]
+"""A Python file with plugins, or a plugin's class."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,15 @@ class Entry:
     origin: str
     """The package and its version, or the file."""
     listed: bool = False
-    """Whether it comes from a file that the user has named."""
+    """Whether it comes from a file that the user has named, or was given as a class."""
+    run: str = ""
+    """For one that was given as a class, the run's own mark. Nothing tells when the variables that
+    such a class uses have changed, so no other run takes its results from the cache."""
+
+    @property
+    def source_digest(self) -> str:
+        """It changes with the plugin's own code."""
+        return digest_class(self.plugin) if self.run else code_of(self.plugin).source_digest
 
     @property
     def built_in(self) -> bool:
@@ -49,14 +61,22 @@ class Registry:
     A source that fails to load is kept in `failures`, and stops only the specs that need it.
     """
 
-    def __init__(self, files: Iterable[Path] = (), sources: Mapping[Path, bytes] = {}) -> None:
+    def __init__(
+        self,
+        files: Iterable[Path] = (),
+        sources: Mapping[Path, bytes] = {},
+        classes: Iterable[type[Plugin]] = (),
+        token: str = "",
+    ) -> None:
+        self.classes = tuple(dict.fromkeys(classes))
         self.files = tuple(dict.fromkeys(files))
         self.failures: dict[str, str] = {}
         self._sources = dict(sources)
         self._entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self._packages: dict[str, str] = {}
         self._edited: set[str] = set()
-        self._token = uuid.uuid4().hex
+        self.token = token or uuid.uuid4().hex
+        """It is the same in a run and its workers, and differs between runs."""
         self._in_the_run: Mapping[Path, str] = {}
         for point in entry_points(group=hooks.PROJECT):
             name = point.dist.name if point.dist else point.module
@@ -73,12 +93,20 @@ class Registry:
             for file in self.files:
                 self._add(file.name, partial(self._import, file), str(file), listed=True)
             loaded_code = [code_of(entry.plugin) for entry in self.entries() if entry.listed]
+        for plugin in self.classes:
+            try:
+                _check_class(plugin)
+            except TypeError as error:
+                raise InputError(f"plugins: {error}") from None
+            self._enter(Entry(plugin, f"the class {plugin.__name__}", True, self.token))
         self._helpers = {f: d for c in loaded_code for f, d in (c.own | c.borrowed).items()}
 
     @classmethod
-    def with_files(cls, files: Iterable[str | Path]) -> Registry:
-        """For files that the user has named: each has to load."""
-        registry = cls(Path(file).absolute() for file in files)
+    def with_plugins(cls, plugins: Iterable[PluginSource]) -> Registry:
+        """With the installed plugins and these files or classes, each of which has to load."""
+        given = list(plugins)
+        files = (Path(each).absolute() for each in given if not isinstance(each, type))
+        registry = cls(files, classes=(each for each in given if isinstance(each, type)))
         failed = [file for file in registry.files if str(file) in registry.failures]
         if failed:
             raise InputError(
@@ -89,7 +117,8 @@ class Registry:
     def __reduce__(self) -> tuple[Any, ...]:
         # A class that was loaded from a path does not unpickle, so a worker is sent its source.
         parts = self._sources, self._packages, self._helpers
-        return _worker_registry, (self._token, *(tuple(part.items()) for part in parts))
+        classes = pack_classes(self.classes) if self.classes else b""
+        return _worker_registry, (self.token, classes, *(tuple(part.items()) for part in parts))
 
     def digest(self) -> str:
         """It changes with the installed packages and with the files."""
@@ -106,13 +135,16 @@ class Registry:
             )
 
     def entries(self, kind: str | None = None) -> list[Entry]:
+        """All plugins, or those of one kind."""
         found = (entry for entries in self._entries.values() for entry in entries)
         return [entry for entry in found if kind in (None, entry.plugin.kind)]
 
     def complaints(self) -> list[str]:
+        """A sentence for each source that failed to load."""
         return [f"{source} failed to load: {why}" for source, why in self.failures.items()]
 
     def find(self, kind: str, name: str) -> Entry:
+        """The plugin of this kind and name. Raises `InputError` unless there is exactly one."""
         entries = self._entries.get((kind, name), [])
         if any(entry.listed for entry in entries):
             entries = [entry for entry in entries if not entry.built_in]
@@ -157,10 +189,13 @@ class Registry:
             self.failures[source] = _cause(error)
             return False
         for plugin in plugins:
-            entries = self._entries[plugin.kind, plugin.name]
-            if all(entry.plugin is not plugin for entry in entries):
-                entries.append(Entry(plugin, origin, listed))
+            self._enter(Entry(plugin, origin, listed))
         return True
+
+    def _enter(self, new: Entry) -> None:
+        entries = self._entries[new.plugin.kind, new.plugin.name]
+        if all(entry.plugin is not new.plugin for entry in entries):
+            entries.append(new)
 
 
 def _plugins_of(module: object) -> list[type[Plugin]]:
@@ -172,17 +207,17 @@ def _plugins_of(module: object) -> list[type[Plugin]]:
         raise TypeError("it has no `@hookimpl def glandwise_plugins()` that returns its classes")
     plugins: list[type[Plugin]] = list(answers[0])
     for plugin in plugins:
-        if not (
-            isinstance(plugin, type) and issubclass(plugin, Plugin) and hasattr(plugin, "kind")
-        ):
-            raise TypeError(f"{plugin!r} is no subclass of a kind of plugin, such as FeatureFamily")
-        if not isinstance(vars(plugin).get("name"), str):
-            raise TypeError(f'{plugin.__name__} must state its own name: name = "..."')
-        if inspect.isabstract(plugin):
-            raise TypeError(
-                f"{plugin.__name__} lacks {', '.join(sorted(plugin.__abstractmethods__))}"
-            )
+        _check_class(plugin)
     return plugins
+
+
+def _check_class(plugin: object) -> None:
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin) and hasattr(plugin, "kind")):
+        raise TypeError(f"{plugin!r} is no subclass of a kind of plugin, such as FeatureFamily")
+    if not isinstance(vars(plugin).get("name"), str):
+        raise TypeError(f'{plugin.__name__} must state its own name: name = "..."')
+    if inspect.isabstract(plugin):
+        raise TypeError(f"{plugin.__name__} lacks {', '.join(sorted(plugin.__abstractmethods__))}")
 
 
 def _cause(error: BaseException) -> str:
@@ -194,11 +229,14 @@ def _cause(error: BaseException) -> str:
 @lru_cache(maxsize=8)
 def _worker_registry(
     token: str,  # each run looks at the files again
+    classes: bytes,
     sources: tuple[tuple[Path, bytes], ...],
     packages: tuple[tuple[str, str], ...],
     helpers: tuple[tuple[Path, str], ...],
 ) -> Registry:
-    registry = Registry(dict(sources), dict(sources))
+    registry = Registry(
+        dict(sources), dict(sources), pickle.loads(classes) if classes else (), token
+    )
     registry._in_the_run = dict(helpers)
     for name, package in packages:
         if (own := registry._packages.get(name, package)) != package:

@@ -34,3 +34,8 @@ def save_figure(figure: Figure, stem: Path) -> tuple[str, bytes]:
             stem.with_suffix(f".{suffix}").write_bytes(files[suffix].getvalue())
     svg = files["svg"].getvalue().decode()
     return svg[svg.index("<svg") :], files["pdf"].getvalue()
+
+
+def encode_png(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png", pil_kwargs={"compress_level": 1})
+    return file.getvalue()

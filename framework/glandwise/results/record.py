@@ -8,7 +8,6 @@ from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
 from typing import Any
 
-from glandwise.plugin.code import code_of
 from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import IMAGE_KEYS, Spec
@@ -43,7 +42,7 @@ def run_record(
                 "kind": e.plugin.kind,
                 "name": e.plugin.name,
                 "from": e.origin,
-                "source": code_of(e.plugin).source_digest,
+                "source": e.source_digest,
             }
             for e in entries
         ],

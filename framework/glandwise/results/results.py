@@ -1,11 +1,18 @@
 """What a run gives back."""
 
+from __future__ import annotations
+
+import base64
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(eq=False)
@@ -24,6 +31,8 @@ class Results(Mapping[str, pd.DataFrame]):
     """What a run found, in the few sentences that open its report."""
     terms: dict[str, str] = field(default_factory=dict)
     """A sentence that explains each technical term."""
+    figures: dict[str, Figure] = field(default_factory=dict)
+    """The analyses' matplotlib figures, by `ANALYSIS/TITLE`. The first shows the answer."""
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
@@ -47,6 +56,11 @@ class Results(Mapping[str, pd.DataFrame]):
             for title, lines in said.items()
             if lines
         ]
+        for title, figure in list(self.figures.items())[:1]:
+            from glandwise.results.figure_files import encode_png
+
+            png = base64.b64encode(encode_png(figure)).decode()
+            parts.insert(1, f'<img alt="{escape(title)}" src="data:image/png;base64,{png}"><br>')
         parts += [
             f"<details><summary><code>{escape(name)}</code> ({len(table):,} rows)</summary>"
             f"{table.to_html(max_rows=12, max_cols=14, index=False)}</details>"

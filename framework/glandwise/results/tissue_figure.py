@@ -1,7 +1,5 @@
 """A region with its outlines as one matplotlib figure, for files and notebooks."""
 
-import io
-
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -38,8 +36,3 @@ def draw_tissue(canvas: Canvas, contours: Contours) -> Figure:
     add_scale_bar(axes)
     figure.legend(handles=patches, loc="lower center", ncols=columns, frameon=False, borderpad=0)
     return figure
-
-
-def encode_png(figure: Figure) -> bytes:
-    figure.savefig(file := io.BytesIO(), format="png", pil_kwargs={"compress_level": 1})
-    return file.getvalue()

@@ -12,6 +12,8 @@ from pydantic_core import ErrorDetails
 from glandwise.errors import InputError
 from glandwise.messages import suggestion
 from glandwise.paths import typed_path
+from glandwise.plugin.base import Plugin
+from glandwise.plugin.reference import as_list
 from glandwise.plugin.registry import Registry
 from glandwise.spec.document import Document, data_document, read_document
 from glandwise.spec.model import Methods, Spec
@@ -33,15 +35,15 @@ class Loaded(Generic[Model]):
 
 def load_spec(source: SpecSource) -> Loaded[Spec]:
     if isinstance(source, Mapping):
-        return load(Spec, data_document(source, "spec"), Path.cwd())
+        return validate_document(Spec, data_document(source, "spec"), Path.cwd())
     path = Path(source)
     document = read_document(path)
     if isinstance(document.data, dict):
         document.data.setdefault("name", path.stem)
-    return load(Spec, document, path.absolute().parent)
+    return validate_document(Spec, document, path.absolute().parent)
 
 
-def load(model: type[Model], document: Document, folder: Path) -> Loaded[Model]:
+def validate_document(model: type[Model], document: Document, folder: Path) -> Loaded[Model]:
     if not isinstance(document.data, dict):
         raise InputError(f"{document.name} is no spec: it needs at least the key `cohort`")
     registry = _registry(document, folder)
@@ -63,13 +65,19 @@ def load(model: type[Model], document: Document, folder: Path) -> Loaded[Model]:
 
 
 def _registry(document: Document, folder: Path) -> Registry:
-    listed = document.data.get("plugins")
+    written = as_list(document.data.get("plugins"))
     files = {
         document.find(("plugins", index)): typed_path(name, folder)
-        for index, name in enumerate(listed if isinstance(listed, list) else [listed])
+        for index, name in enumerate(written)
         if isinstance(name, str | Path)
     }
-    registry = Registry(file for file in files.values() if file.exists())
+    if any(isinstance(each, Plugin) for each in written):
+        raise InputError(
+            "plugins: give the class itself, without (). Its parameters go where it is used."
+        )
+    if classes := [each for each in written if isinstance(each, type)]:
+        document.data["plugins"] = [each for each in written if each not in classes]
+    registry = Registry((file for file in files.values() if file.exists()), classes=classes)
     for place, file in files.items():
         if cause := registry.failures.pop(str(file), None):
             document.problems.append(

@@ -23,7 +23,7 @@ from glandwise.extraction.steps import with_parents
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.imaging import EPITHELIUM, GLANDS, LUMENS, NUCLEI, OUTLINES
 from glandwise.plugin.reference import Reference
-from glandwise.plugin.registry import Registry
+from glandwise.plugin.registry import Entry, Registry
 from glandwise.simulation.cohort import MPP, write_cohort
 from glandwise.simulation.layout import Gland, lay_out
 from glandwise.simulation.nuclei import SimulatedNuclei, lay_out_nuclei
@@ -71,7 +71,9 @@ class Bench:
     """A file for an annotation reader."""
 
     def step(self, plugin: Kind) -> Step[Kind]:
-        return Step(Reference(plugin, plugin.name, {}, Path()), plugin)
+        return Step(
+            Reference(plugin, plugin.name, {}, Path()), plugin, Entry(type(plugin), "under test")
+        )
 
     def row_for(self, plugin: Plugin) -> dict[str, str]:
         """The first simulated region's values in the columns that the plugin declares."""

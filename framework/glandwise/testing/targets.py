@@ -44,7 +44,7 @@ def check_plugins(
         annotation: A file for an annotation reader to read.
     """
     files = [Path(target)] if Path(target).suffix == ".py" else []
-    registry = Registry.with_files([*plugins, *files])
+    registry = Registry.with_plugins([*plugins, *files])
     if annotation and not Path(annotation).is_file():
         raise InputError(f"there is no file {annotation}")
     bench = Bench(registry, dict(row), Path(annotation).absolute() if annotation else None)

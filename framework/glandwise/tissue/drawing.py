@@ -34,6 +34,7 @@ class Canvas:
         self.rgb, self.grid = pixels.rgb.copy(), pixels.grid
 
     def arrays(self) -> dict[str, NDArray[Any]]:
+        """The picture in a compact form that a `RegionTask` can give."""
         jpeg = np.frombuffer(self.encode(quality=QUALITY), np.uint8)
         return {"jpeg": jpeg, "grid": np.array(astuple(self.grid))}
 
@@ -54,11 +55,13 @@ class Canvas:
     def draw(
         self, lines: Iterable[Floats], colour: Colour, closed: bool = True, thin: bool = False
     ) -> None:
+        """Draw lines in a colour of red, green and blue, each from 0 to 255."""
         width = 1 if thin or max(self.rgb.shape) <= 200 else 2
         points = self._fixed_point(lines)
         cv2.polylines(self.rgb, points, closed, colour, width, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def fill(self, outlines: Iterable[Floats], colour: Colour) -> None:
+        """Paint the inside of closed lines."""
         cv2.fillPoly(self.rgb, self._fixed_point(outlines), colour, cv2.LINE_AA, SUBPIXEL_BITS)
 
     def fade(self) -> None:
@@ -66,6 +69,7 @@ class Canvas:
         self.rgb = self.rgb // 2 + 128
 
     def encode(self, suffix: str = ".jpg", quality: int = QUALITY) -> bytes:
+        """The content of a `.jpg` or `.png` file."""
         options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
         return cv2.imencode(suffix, cv2.cvtColor(self.rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 

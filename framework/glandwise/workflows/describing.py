@@ -47,7 +47,7 @@ def show_plugin(name: str, kind: str | None = None, plugins: Sequence[str | Path
         kind: Its kind, if several kinds have that name.
         plugins: Plugin files to load beside the installed ones.
     """
-    registry = Registry.with_files(plugins)
+    registry = Registry.with_plugins(plugins)
     entry = entry_named(name, kind, registry)
     plugin = entry.plugin
     tables = {"parameters": parameter_table(plugin)}

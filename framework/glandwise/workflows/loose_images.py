@@ -1,6 +1,5 @@
 """A cohort of images that are named one by one, without a spec."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ from glandwise.cohort.table import Table
 from glandwise.errors import InputError
 from glandwise.extraction.extractor import without_missing_files
 from glandwise.extraction.recipe import Recipe
-from glandwise.plugin.reference import Choice
-from glandwise.spec.document import parse_document
-from glandwise.spec.loading import load
+from glandwise.plugin.reference import Choice, as_list
+from glandwise.plugin.registry import PluginSource
+from glandwise.spec.document import data_document, parse_document
+from glandwise.spec.loading import validate_document
 from glandwise.spec.model import Annotations, CohortSpec, Methods
 from glandwise.workflows.planning import survey
 
@@ -26,22 +26,21 @@ def plan_images(
     segmenter: Choice,
     normalizer: Choice,
     features: Sequence[Choice] | None,
-    plugins: Sequence[str | Path],
+    plugins: Sequence[PluginSource],
     nuclei: Choice | None = None,
 ) -> tuple[Cohort, Recipe]:
     table = image_table(images, mpp, annotation)
-    lists = {"segmenters": [segmenter], "normalizers": [normalizer], "features": features}
-    text = "plugins: " + _flow([str(file) for file in plugins])
-    for key, choices in lists.items():
-        if choices is not None:
-            text += f"\n{key}:" + "".join(
-                f"\n  - {c if isinstance(c, str) else _flow(c)}" for c in choices
-            )
+    methods: dict[str, Any] = {
+        "plugins": list(plugins),
+        "segmenters": [_parse(segmenter, "segmenter")],
+        "normalizers": [_parse(normalizer, "normalizer")],
+    }
+    if features is not None:
+        methods["features"] = [_parse(each, "features") for each in as_list(features)]
     if nuclei:
-        text += f"\nnuclei:\n  {nuclei if isinstance(nuclei, str) else _flow(nuclei)}"
-    document = parse_document(text, "options")
-    document.lines = dict.fromkeys(document.lines, 0)  # the user saw no lines
-    loaded = load(Methods, document, Path.cwd())
+        methods["nuclei"] = _parse(nuclei, "nuclei")
+    document = data_document(methods, "options")
+    loaded = validate_document(Methods, document, Path.cwd())
     recipe = Recipe(loaded.spec, loaded.registry)
     cohort = survey(table, Path.cwd(), Annotations(), recipe, loaded.registry)
     cohort.least_sharpness = CohortSpec.model_fields["least_sharpness"].default
@@ -62,6 +61,13 @@ def image_table(images: Images, mpp: float | None, annotation: str | Path | None
     return Table("the list of images", columns, list(range(1, len(names) + 1)))
 
 
-def _flow(value: Any) -> str:
-    """JSON is YAML too."""
-    return json.dumps(value, default=str, ensure_ascii=False)
+def _parse(choice: Choice, option: str) -> Any:
+    """A text may hold parameters, as `kmeans: {min_area_um2: 400}` does on the command line."""
+    if not isinstance(choice, str):
+        return choice
+    document = parse_document(choice, option)
+    if document.problems:
+        raise InputError(*document.problems)
+    for place in list(document.typed):  # pydantic reads numbers from text, but not the reverse
+        document.restore_text(place)
+    return document.data

@@ -30,6 +30,7 @@ from glandwise.plugin.reference import references_in
 from glandwise.plugin.registry import Registry
 from glandwise.spec.loading import Loaded, SpecSource, load_spec
 from glandwise.spec.model import Annotations, Clinical, CohortSpec, Spec, Split, TableFile
+from glandwise.workflows.in_memory import start_of_paths
 from glandwise.workflows.spec_schema import write_editor_schema
 
 
@@ -133,7 +134,7 @@ def _cohort(
         if clinical:
             check_clinical(patients := read(clinical.file, clinical))
     with problems.gather():
-        table, folder = (images, Path.cwd()) if images else (read(file, spec), file.parent)
+        table, folder = (images, Path.cwd()) if images else (read(file, spec), start_of_paths(file))
         if analyses or clinical:
             sited = clinical and not problems.found and "site" in patients.columns
             with problems.gather():

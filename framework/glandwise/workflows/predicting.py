@@ -26,15 +26,16 @@ from glandwise.extraction.cache import Cache
 from glandwise.extraction.extractor import Extraction, extract_cohort
 from glandwise.messages import Problems, listing
 from glandwise.plugin.features import FeatureFamily
-from glandwise.plugin.registry import Registry
+from glandwise.plugin.registry import PluginSource, Registry
 from glandwise.results.quality import flag_notes, flag_warnings
 from glandwise.results.results import Results
 from glandwise.results.tables import csv_output, excluded_table
 from glandwise.spec.document import data_document
-from glandwise.spec.loading import load
+from glandwise.spec.loading import validate_document
 from glandwise.spec.model import Spec
 from glandwise.usable.flags import quality_table
 from glandwise.workers import Workers
+from glandwise.workflows.in_memory import frames_as_files
 from glandwise.workflows.loose_images import Images, image_table
 from glandwise.workflows.planning import Plan, plan_loaded
 from glandwise.workflows.slide_scores import SlideOutputs, describe_slides, score_slides
@@ -45,16 +46,16 @@ SPEC_KEYS = {"normalizer": "normalizers", "segmenter": "segmenters", "feature_fa
 
 def predict(
     model: str | Path,
-    manifest: Images,
+    manifest: Images | pd.DataFrame,
     out: str | Path | None = None,
     *,
     tiles: float | None = None,
     core_map: str | Path | None = None,
     mpp: float | None = None,
-    clinical: str | Path | None = None,
+    clinical: str | Path | pd.DataFrame | None = None,
     columns: Mapping[str, str] = {},
     clinical_columns: Mapping[str, str] = {},
-    plugins: Sequence[str | Path] = (),
+    plugins: Sequence[PluginSource] = (),
     jobs: int | None = None,
     cache_dir: str | Path | None = None,
     cache: bool = True,
@@ -69,7 +70,7 @@ def predict(
     Args:
         model: A `model.glandwise` file that a run saved.
         manifest: A manifest, images or a folder of them. For a model that needs no images, it is a
-            table with the model's columns.
+            table with the model's columns. A table may be a DataFrame.
         out: A CSV file for the predictions.
         tiles: Score tiles of this many um a side.
         core_map: Score the cores of microarrays, which this file lists.
@@ -77,7 +78,7 @@ def predict(
         clinical: A table of patients, for a model that uses clinical columns.
         columns: Maps the standard column names to the manifest's headers, as in a spec.
         clinical_columns: The same for the clinical table.
-        plugins: The plugin files that the model needs.
+        plugins: The plugin files or classes that the model needs.
         jobs: The number of processes. By default there is one for each core.
         cache_dir: The cache's folder, if it is not the usual one.
         cache: Whether to use the cache.
@@ -86,19 +87,27 @@ def predict(
     if Path(model).is_dir():
         saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
         raise InputError(f"{model} is a folder. Name a model file; those in it: {saved_there}")
-    registry, (file, images) = Registry.with_files(plugins), _inputs(manifest, mpp)
+    registry = Registry.with_plugins(plugins)
     with TemporaryDirectory() as folder, ExitStack() as outputs:
+        given = outputs.enter_context(frames_as_files({"manifest": manifest, "clinical": clinical}))
+        file, images = _inputs(given["manifest"], mpp)
         write = outputs.enter_context(csv_output(out))
         saved, fitted = unpack_model(Path(model), registry, Path(folder))
         changes = _changes_since(saved, registry) + _other_tiles(saved, tiles)
         if not saved.steps and (images or tiles or core_map):
             raise InputError("the model was trained on a table: give a table with its columns")
         cohort_spec = _cohort_spec(saved, file, tiles, core_map) | {"columns": dict(columns)}
-        if clinical:
-            patients = Path(clinical).absolute()
+        if given["clinical"]:
+            patients = Path(given["clinical"]).absolute()
             cohort_spec["clinical"] = {"file": patients, "columns": dict(clinical_columns)}
-        spec = {"cohort": cohort_spec, "plugins": list(registry.files), **_methods(saved)}
-        plan = plan_loaded(load(Spec, data_document(spec, Path(model).name), Path(folder)), images)
+        spec = {
+            "cohort": cohort_spec,
+            "plugins": [*registry.files, *registry.classes],
+            **_methods(saved),
+        }
+        plan = plan_loaded(
+            validate_document(Spec, data_document(spec, Path(model).name), Path(folder)), images
+        )
         is_pooled = bool(plan.cohort.split or saved.pooling)
         slides_out = SlideOutputs(out if is_pooled else None, bool(plan.cohort.split), outputs)
         store = outputs.enter_context(Cache.at(cache_dir, cache).or_temporary(is_pooled))
@@ -198,8 +207,8 @@ def _changes_since(saved: SavedModel, registry: Registry) -> list[str]:
                 f"({error})"
             )
             continue
-        helpers = helper_digests(entry.plugin)
-        if identity(entry.plugin) == step.identity and all(
+        helpers = helper_digests(entry)
+        if identity(entry) == step.identity and all(
             helpers.get(name, old) == old for name, old in step.helpers.items()
         ):
             continue

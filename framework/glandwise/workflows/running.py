@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -26,13 +26,15 @@ from glandwise.results.methods import write_methods
 from glandwise.results.opening import Opening, compose_opening, rank_analysis
 from glandwise.results.quality import flag_notes
 from glandwise.results.record import run_record
-from glandwise.results.report import write_report
+from glandwise.results.report import exhibit_kind, write_report
 from glandwise.results.results import Results
+from glandwise.results.stored import describe_results
 from glandwise.results.tables import excluded_table, feature_table, write_csv
 from glandwise.results.terms import gather_terms
 from glandwise.scheduling.cluster import connect
 from glandwise.spec.loading import SpecSource
 from glandwise.workers import Workers
+from glandwise.workflows.in_memory import frames_as_files
 from glandwise.workflows.planning import Plan, plan_study
 
 ALWAYS_WRITTEN = ("features.csv", "excluded.csv", "run.json", "report.html", "methods.txt")
@@ -49,17 +51,29 @@ def run(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Results:
-    """Measure a spec's cohort and run its analyses. With `out`, also write the results folder.
+    """Measure a spec's cohort and run its analyses.
 
-    `sample` tries the spec on that many regions, spread over sites and labels. `scheduler` is the
-    address of a Dask scheduler, whose workers see the images and the cache under the same paths.
+    Args:
+        spec: The path of a YAML file, or the same keys as a dict. In a dict, a DataFrame may stand
+            for any table, and `plugins` may list classes.
+        out: The folder for the tables, figures, report and models. Without it, nothing is written.
+        jobs: The number of processes. By default there is one for each core.
+        cache_dir: The cache's folder, if it is not the usual one.
+        cache: Whether to use the cache.
+        sample: Try the spec on this many regions, spread over sites and labels.
+        scheduler: The address of a Dask scheduler, whose workers see the images and the cache under
+            the same paths.
+        progress: Whether to show progress bars.
     """
     if sample is not None and sample < 1:
         raise InputError(f"sample must be 1 or more, not {sample}")
-    job = _Run(spec, Workers(jobs, progress, scheduler), Cache.at(cache_dir, cache), sample)
-    if scheduler:
-        connect(scheduler).close()  # a wrong address shows before the slides are hashed
-    with job.cache.or_temporary(bool(job.plan.cohort.split)) as job.cache:
+    workers = Workers(jobs, progress, scheduler)
+    with ExitStack() as stack:
+        source = stack.enter_context(frames_as_files(spec))
+        job = _Run(source, workers, Cache.at(cache_dir, cache), sample)
+        if scheduler:
+            connect(scheduler).close()  # a wrong address shows before the slides are hashed
+        job.cache = stack.enter_context(job.cache.or_temporary(bool(job.plan.cohort.split)))
         if out is None:
             return job.compute(None)
         if sample is not None:
@@ -124,6 +138,12 @@ class _Run:
             warnings=[threat.text for threat in opening.threats],
             answers=[answer.text for answer in opening.answers],
             terms=gather_terms(self.analyses.values()),
+            figures={
+                f"{name}/{each.title}": each.content
+                for name, result in named
+                for each in sorted(result.exhibits, key=lambda each: not each.shows_answer)
+                if exhibit_kind(each) == "figure"
+            },
         )
 
     def write(self, results: Results, folder: Path) -> None:
@@ -146,7 +166,7 @@ class _Run:
             sample=self.sample,
             regions=len(self.extraction.cohort.rows),
             regions_from_cache=self.extraction.reused,
-            notes=results.notes,
+            **describe_results(results),
         )
         (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
 

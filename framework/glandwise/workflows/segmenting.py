@@ -1,51 +1,99 @@
 """Glands of images, as files to look at."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any, cast, overload
 
 import pandas as pd
+import shapely
 
-from glandwise.cohort.cohort import Region
+from glandwise.arrays import Bytes
+from glandwise.cohort.cohort import Cohort, Region
 from glandwise.errors import InputError, RegionError
 from glandwise.extraction.cache import Cache
 from glandwise.extraction.exports import write_geojson, write_labels
 from glandwise.extraction.extractor import specimens_of
 from glandwise.extraction.outputs import on_regions
 from glandwise.extraction.overlays import find_contours
+from glandwise.extraction.recipe import Recipe
 from glandwise.extraction.specimen import Specimen
 from glandwise.plugin.imaging import NUCLEI, OUTLINES
 from glandwise.plugin.reference import Choice
+from glandwise.plugin.registry import PluginSource
 from glandwise.results.folder import publishing
 from glandwise.results.results import Results
+from glandwise.results.segmentation import Segmentation
 from glandwise.results.tables import excluded_table
-from glandwise.results.tissue_figure import draw_tissue, encode_png
 from glandwise.tissue.drawing import Canvas
 from glandwise.tissue.objects import Objects
+from glandwise.tissue.outlines import area_of
 from glandwise.usable.usable import NoTissue
 from glandwise.workers import Workers
+from glandwise.workflows.in_memory import holds_pictures, is_picture, pictures_as_files
 from glandwise.workflows.loose_images import Images, plan_images
 
-OVERLAY_SIDE = 3_000
+OVERLAY_SIDE, NOTEBOOK_SIDE = 3_000, 1_200
 
 
-def segment(
-    images: Images,
-    out: str | Path,
+@overload
+def segment(images: Images, out: str | Path, **options: Any) -> Results: ...
+@overload
+def segment(images: str | Path | Bytes, out: None = None, **options: Any) -> Segmentation: ...
+def segment(  # type: ignore[misc]
+    images: Images | Bytes,
+    out: str | Path | None = None,
     *,
     mpp: float | None = None,
     segmenter: Choice = "pretrained",
     normalizer: Choice = "none",
-    plugins: Sequence[str | Path] = (),
+    nuclei: Choice | None = None,
+    plugins: Sequence[PluginSource] = (),
     jobs: int | None = None,
     progress: bool = True,
-) -> Results:
-    """Write `STEM.geojson`, `STEM_labels.tif` and `STEM_overlay.png` for each image.
+) -> Results | Segmentation:
+    """Find the glands, lumens and nuclei of an image. Blank glass has none, and is no failure.
 
-    Any further layer goes into `STEM_LAYER.geojson` and `STEM_LAYER_labels.tif`. The table `glands`
-    counts each image's objects. Blank glass has none, and is no failure.
+    Without `out` it takes one image, and gives a `Segmentation`. With `out` it takes files, writes
+    `STEM.geojson`, `STEM_labels.tif` and `STEM_overlay.png` for each, and `STEM_LAYER.geojson` and
+    `STEM_LAYER_labels.tif` for any further layer. It then gives `Results` whose table `glands`
+    counts each image's objects.
+
+    Args:
+        images: Image files, or an RGB array of uint8 with the shape (height, width, 3).
+        out: The folder to write to.
+        mpp: The pixel size in um. An array needs it, and so do files that do not state it.
+        segmenter: A segmenter's name, or `{name: {parameter: value}}`.
+        normalizer: The same for the colour normaliser.
+        nuclei: The same for what finds the nuclei. With `out`, they are found only on request.
+        plugins: Python files with plugins of your own, or their classes.
+        jobs: The number of processes. By default there is one for each core.
+        progress: Whether to show a progress bar.
     """
-    cohort, recipe = plan_images(images, mpp, None, segmenter, normalizer, [], plugins)
+    plan = partial(
+        plan_images,
+        mpp=mpp,
+        annotation=None,
+        segmenter=segmenter,
+        normalizer=normalizer,
+        plugins=plugins,
+        nuclei=nuclei,
+    )
+    if out is not None and not holds_pictures(images):
+        return _write_all(
+            *plan(cast(Images, images), features=[]), Path(out), Workers(jobs, progress)
+        )
+    if out is not None or not (is_picture(images) or isinstance(images, str | Path)):
+        raise InputError("give one image or array without `out`, or image files with `out`")
+    with pictures_as_files(images, mpp) if is_picture(images) else nullcontext([images]) as files:
+        cohort, recipe = plan(list(map(str, files)), features=["nuclei"])
+        [specimen] = specimens_of(cohort, recipe, Cache(None))
+        with specimen.opened(Workers(jobs).count) as opened:
+            return _find_layers(opened, NOTEBOOK_SIDE)
+
+
+def _write_all(cohort: Cohort, recipe: Recipe, out: Path, workers: Workers) -> Results:
     first: dict[str, Region] = {}
     for region in cohort.regions:
         if (other := first.setdefault(region.files[0].stem.casefold(), region)) is not region:
@@ -62,8 +110,8 @@ def segment(
         for region in cohort.regions
         for ending in (*endings, "_overlay.png")
     }
-    specimens, workers = specimens_of(cohort, recipe, Cache(None)), Workers(jobs, progress)
-    with publishing(Path(out), "segment", origins, origins=origins) as staging:
+    specimens = specimens_of(cohort, recipe, Cache(None))
+    with publishing(out, "segment", origins, origins=origins) as staging:
         work = [(each, partial(_write_layers, staging, infixes)) for each in specimens]
         answers = on_regions(work, workers, "Segmenting")[0]
     found = dict(zip(cohort.rows.index, answers, strict=True))
@@ -76,21 +124,27 @@ def segment(
     }
     what = NUCLEI if outlines == NUCLEI else "glands"
     findings = [f"{id}: {n} {what}{'' if area else ' (no tissue)'}" for id, area, n in counts]
-    return Results(tables, findings, cohort.notes, cohort.failures, Path(out))
+    return Results(tables, findings, cohort.notes, cohort.failures, out)
+
+
+def _find_layers(specimen: Specimen, side: int) -> Segmentation:
+    variant = specimen.variants[0]
+    try:
+        usable = specimen.usable
+    except NoTissue:
+        layers = dict.fromkeys(specimen.layer_names(variant), Objects.from_outlines([]))
+        return Segmentation(layers, shapely.Polygon(), Canvas(specimen.field, side))
+    canvas = Canvas(specimen.tissue(variant), side, usable.bounds)
+    layers, contours = specimen.layers(variant), find_contours(specimen, variant)
+    return Segmentation(layers, usable.outline, canvas, contours)
 
 
 def _write_layers(folder: Path, infixes: dict[str, str], specimen: Specimen) -> tuple[float, int]:
     """Gives the area of the tissue, and the number of objects."""
-    variant, stem = specimen.variants[0], specimen.region.files[0].stem
-    try:
-        layers, area = specimen.layers(variant), specimen.raw.area
-        canvas = Canvas(specimen.tissue(variant), OVERLAY_SIDE, specimen.usable.bounds)
-        contours = find_contours(specimen, variant)
-    except NoTissue:
-        layers, area = dict.fromkeys(infixes, Objects.from_outlines([])), 0.0
-        canvas, contours = Canvas(specimen.field, OVERLAY_SIDE), {}
-    for name, objects in layers.items():
+    found, stem = _find_layers(specimen, OVERLAY_SIDE), specimen.region.files[0].stem
+    for name, objects in found.layers.items():
         write_geojson(folder / f"{stem}{infixes[name]}.geojson", objects, specimen.slide.info, name)
         write_labels(folder / f"{stem}{infixes[name]}_labels.tif", objects, specimen.slide)
-    (folder / f"{stem}_overlay.png").write_bytes(encode_png(draw_tissue(canvas, contours)))
-    return area, len(layers[specimen.recipe.layer_name(variant, OUTLINES)])
+    (folder / f"{stem}_overlay.png").write_bytes(found._repr_png_())
+    outlines = specimen.recipe.layer_name(specimen.variants[0], OUTLINES)
+    return area_of(found.outline), len(found.layers[outlines])

@@ -16,7 +16,7 @@ MARK = "Written by glandwise for "
 
 def schema(plugins: Sequence[str | Path] = ()) -> dict[str, Any]:
     """The JSON Schema of a spec, with the installed plugins and those in the files `plugins`."""
-    return experiment_schema(Registry.with_files(plugins))
+    return experiment_schema(Registry.with_plugins(plugins))
 
 
 def write_editor_schema(spec: Path, registry: Registry) -> None:

@@ -4,6 +4,7 @@ from glandwise.messages import listing
 from glandwise.results.results import Results
 from glandwise.results.tables import excluded_table
 from glandwise.spec.loading import SpecSource
+from glandwise.workflows.in_memory import frames_as_files
 from glandwise.workflows.planning import plan_study
 
 
@@ -17,7 +18,8 @@ def validate(spec: SpecSource) -> Results:
     Args:
         spec: The path of a YAML file, or the same keys as a dict.
     """
-    plan = plan_study(spec)
+    with frames_as_files(spec) as source:
+        plan = plan_study(source)
     cohort = plan.cohort
     names = cohort.features.reset_index(names="feature").groupby("family", sort=False)["feature"]
     families = names.agg(
