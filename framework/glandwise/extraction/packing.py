@@ -38,6 +38,7 @@ def unpack(data: bytes) -> Arrays:
 
 
 def layer_arrays(layers: Mapping[str, Objects]) -> Arrays:
+    """Layers of objects, by any names, as arrays that a `RegionTask` can give."""
     arrays: Arrays = {}
     for name, objects in layers.items():
         holes = objects.holes
@@ -49,6 +50,8 @@ def layer_arrays(layers: Mapping[str, Objects]) -> Arrays:
 
 
 def layer_in(arrays: Arrays, name: str) -> Objects:
+    """The layer that `layer_arrays` stored under this name, with its ids and holes."""
+
     def rings(prefix: str) -> Rings:
         return Rings(arrays[f"{prefix} points"], arrays[f"{prefix} offsets"])
 

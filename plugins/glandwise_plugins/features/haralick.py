@@ -54,3 +54,12 @@ def over_windows(grey: NDArray[np.int16]) -> tuple[Floats, Floats]:
     with np.errstate(invalid="ignore"):
         mean = first / count
         return origin + mean, np.sqrt((second - first * mean) / (count - 1))
+
+
+def map_statistic(grey: NDArray[np.int16], number: int) -> Floats:
+    """One of `MEASURES` in the window round each pixel. It is NaN outside the region."""
+    from glandwise_plugins.features.haralick_kernels import window_statistics
+
+    padded = np.pad(grey, 1, constant_values=-1)
+    rows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))
+    return np.array([window_statistics(row.reshape(-1, 9).T.copy())[number] for row in rows])

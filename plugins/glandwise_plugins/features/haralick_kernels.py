@@ -46,13 +46,14 @@ def window_moments(grey: Shorts, width: int) -> tuple[Floats, Floats]:
             source = grey[corner + place // 3 * width + place % 3 :]
             for x in range(windows.shape[1]):
                 windows[place, x] = source[x]
-        _accumulate(_window_statistics(windows), origin, moments)
+        _accumulate(window_statistics(windows), origin, moments)
         corner += BATCH
     return origin, moments
 
 
 @kernel
-def _window_statistics(windows: Shorts) -> Floats:
+def window_statistics(windows: Shorts) -> Floats:
+    """Of shape (13, windows), from grey levels of shape (9, windows)."""
     gaps, totals, degrees = _pairs(windows)
     sums, closeness = _power_sums(gaps, totals)
     products, same_cells = _repeats(gaps, totals)
