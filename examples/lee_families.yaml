@@ -1,4 +1,4 @@
-# Lee's comparison of feature families. From the project's folder, after `glandwise demo`:
+# Lee's second experiment (Table 5). From the project's folder, after `glandwise demo`:
 #   glandwise run examples/lee_families.yaml -o demo/families
 name: Recurrence from gland angularity, against other families
 
@@ -6,15 +6,20 @@ cohort:
   manifest: ../demo/regions.csv
   clinical: ../demo/patients.csv
 
-segmenters: [kmeans]
-features: [graph, shape, cga, subgraph, haralick]
+segmenters: [region_growing]
+features:
+  - cga
+  - shape
+  - graph: {radii_um: [80, 160, 240, 320, 400]}
+  - haralick
+
 analyses:
   - classification:
       where: {label: cancer}
       target: {event: recurred, time: months, horizon: 60}
-      per_patient: mean
+      per_patient: largest
       classes: [0, 1]
-      validation: {cross_validation: {folds: 3, repeats: 10}}    # Lee has 100 repeats
+      validation: {cross_validation: {folds: 3, repeats: 5}}    # Lee has 100 repeats
       feature_sets:
         cga: ["cga.*"]
         shape: ["shape.*"]
@@ -23,8 +28,6 @@ analyses:
         mst: ["graph.mst_*"]
         density: ["graph.density_*"]
         texture: ["haralick.*"]
-        clinical: [psa, age]
-        cga_and_clinical: ["cga.*", psa, age]
       compare_to: cga
       classifiers: [random_forest]
-  - pictures: {where: {site: north}}
+      rank_sum_test: true    # as in Lee, beside a test that holds its error rate

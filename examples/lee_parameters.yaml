@@ -11,12 +11,12 @@ features:
   - cga: {bin_degrees: 5, as: cga_fine}
   - cga: {link_um: 100, as: cga_near}
 
-segmenters: [kmeans]
+segmenters: [region_growing]
 analyses:
   - classification:
       where: {label: cancer}
       target: recurred
-      per_patient: mean
+      per_patient: largest
       classes: [0, 1]
       validation: {cross_validation: {folds: 3, repeats: 3}}
       feature_sets:

@@ -1,4 +1,5 @@
-# Leo's first experiment. From the project's folder, after `glandwise demo`:
+# Leo's first experiment (Tables 1 to 3 and Figure 3). From the project's folder, after
+# `glandwise demo`:
 #   glandwise run examples/leo_detection.yaml -o demo/detection
 name: Cancer detection on held-out sites
 
@@ -9,9 +10,10 @@ segmenters: [kmeans]
 features: [graph, shape, cga, subgraph, haralick]
 analyses:
   - stability: {reference: benign, metrics: [pi, li]}
-  - discriminability: {classes: [benign, cancer]}
+  - discriminability: {classes: [benign, cancer], per_patient: largest}
   - classification:
       classes: [benign, cancer]
+      per_patient: largest
       validation: leave_one_site_out
       stable: {metric: pi, below: 0.25, reference: benign}
       selectors: [sfs, wilcoxon, mrmr, roc]

@@ -8,4 +8,11 @@ cohort:
 segmenters: [kmeans]
 features: [graph, shape, cga, subgraph, haralick]
 analyses:
-  - robustness: {perturbations: [drop_glands], sample: 4}
+  - pictures:                # Figures 1a and 1b
+      where: {label: benign, site: north}
+      show: removal
+      removed_percent: 10
+  - robustness:              # Figure 1c
+      where: {label: benign}
+      perturbations: [drop_glands]
+      sample: 4

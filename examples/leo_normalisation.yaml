@@ -1,4 +1,5 @@
-# Leo's third experiment. From the project's folder, after `glandwise demo`:
+# Leo's third experiment (Table 6 and Figure 5). From the project's folder, after
+# `glandwise demo`:
 #   glandwise run examples/leo_normalisation.yaml -o demo/normalisation
 name: Does colour normalisation make features stable?
 
