@@ -74,11 +74,11 @@ def test_the_report_works_offline_and_keeps_text_as_text(here, browser):
     )
     report = Path("out/report.html").absolute().as_uri()
     browser.get(report)
-    assert "<i>shifted</i>" in below(browser, "AUC against pi").get_attribute("textContent")
+    assert "<i>shifted</i>" in below(browser, "AUC against PI").get_attribute("textContent")
 
     best = below(browser, "Best single features")
     for descending in (False, True):
-        best.find_element(By.XPATH, ".//button[text()='auc']").click()
+        best.find_element(By.XPATH, ".//button[text()='AUC']").click()
         aucs = [float(cell.text) for cell in best.find_elements(By.CSS_SELECTOR, "td:nth-child(3)")]
         assert aucs == sorted(aucs, reverse=descending)
         assert len(set(aucs)) > 5

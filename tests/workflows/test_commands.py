@@ -123,9 +123,9 @@ def test_the_normalisation_experiment_and_its_features_as_a_table():
     assert abs(colour["none", "0.png"] - colour["macenko", "0.png"]) > 1
     for title in (
         "Colour by site",
-        "pi by family",
-        "Most stabilised by macenko",
-        "Most destabilised by",
+        "Stability by family",
+        "Features that gain most stability with macenko",
+        "Features that lose most stability with",
     ):
         assert f"<h3>{title}" in Path("out/report.html").read_text("utf-8")
     again = glandwise.run(
