@@ -75,7 +75,7 @@ def draw_graphs(folder):
 def draw_map(folder):
     pooled = {"classes": ["benign", "cancer"], "pool": {"by": "image", "how": "top"}}
     spec = {
-        "cohort": {"manifest": folder / "slides.csv", "split": {"tiles": {"size_um": 500}}},
+        "cohort": {"manifest": folder / "slides.csv", "split": {"tiles": {"size_um": 300}}},
         "analyses": [{"classification": pooled}],
     }
     glandwise.run(spec, folder / "mapped")
