@@ -19,7 +19,7 @@ from glandwise_plugins.annotations.drawing import (
 from glandwise_plugins.annotations.placing import check_upright
 from glandwise_plugins.annotations.xml_files import (
     elements,
-    number,
+    numbers,
     read_root,
     root_tag,
     vertices,
@@ -79,10 +79,10 @@ def _geometry(annotation: Element) -> shapely.Geometry:
 def _in_order(points: list[Element]) -> list[Element]:
     if len({point.get("Order") for point in points}) == 1:
         return points  # some scripts do not number their points
-    orders = np.array([number(point.get("Order"), "a point's Order") for point in points])
+    orders = np.array(numbers([point.get("Order") for point in points], "a point's Order"))
     if len(np.unique(orders[np.isfinite(orders)])) < len(points):
         raise RegionError("its points do not each have an Order of their own")
-    return [points[index] for index in np.argsort(orders)]
+    return [points[index] for index in np.argsort(orders).tolist()]
 
 
 def _catmull_rom(controls: Floats) -> Floats:

@@ -50,7 +50,8 @@ def as_points(positions: Any) -> Floats:
     points = points[:, :2]
     if not (usable := np.abs(points) < FARTHEST).all():
         wrong = usable.all(axis=1).argmin()
-        raise RegionError(f"point {wrong + 1} is {positions[wrong]!r:.60}, which is not a position")
+        given = positions[wrong] if isinstance(positions, list) else points[wrong].tolist()
+        raise RegionError(f"point {wrong + 1} is {given!r:.60}, which is not a position")
     return points
 
 

@@ -20,7 +20,7 @@ from glandwise_plugins.annotations.drawing import (
     within,
     without_collection,
 )
-from glandwise_plugins.annotations.xml_files import elements, number, read_root, root_tag
+from glandwise_plugins.annotations.xml_files import elements, number, numbers, read_root, root_tag
 
 ROOT = "annotations"
 OFFSETS = ("hamamatsu.XOffsetFromSlideCentre", "hamamatsu.YOffsetFromSlideCentre")
@@ -90,16 +90,20 @@ def _geometry(annotation: Element) -> shapely.Geometry:
         radius = number(annotation.findtext("radius"), "radius")
         if not 0 <= radius < FARTHEST:
             raise RegionError(f"radius is {radius:g}, which is not a length")
-        return ellipse(as_points([_position(annotation)])[0], radius * np.eye(2))
-    points = [_position(point) for point in elements(annotation, "pointlist/point")]
+        return ellipse(_positions([annotation])[0], radius * np.eye(2))
+    points = _positions(elements(annotation, "pointlist/point"))
     if kind in ("freehand", "polygon", "rectangle"):
         is_open = annotation.findtext("closed", "").strip().lower() in ("0", "false")
-        return (mark if is_open else outline)(as_points(points))
+        return (mark if is_open else outline)(points)
     if kind in MARKS:
         ends = [end for end in ("", "1", "2") if annotation.find(f"x{end}") is not None]
-        return mark(as_points(points or [_position(annotation, end) for end in ends]))
+        if not len(points):
+            points = np.vstack([points, *(_positions([annotation], end) for end in ends)])
+        return mark(points)
     raise RegionError(f"type is {kind!r:.60}, which is not a known kind of shape")
 
 
-def _position(point: Element, suffix: str = "") -> list[float]:
-    return [number(point.findtext(axis + suffix), f"a point's {axis}{suffix}") for axis in "xy"]
+def _positions(points: list[Element], suffix: str = "") -> Floats:
+    tags = f"x{suffix}", f"y{suffix}"
+    x, y = (numbers([point.findtext(tag) for point in points], f"a point's {tag}") for tag in tags)
+    return as_points(np.column_stack([x, y]))

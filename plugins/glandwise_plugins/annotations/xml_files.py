@@ -1,10 +1,11 @@
 """What the three XML formats share."""
 
 import io
-from collections.abc import Iterable
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
+import numpy as np
 from defusedxml import DefusedXmlException, DTDForbidden, ElementTree
 
 from glandwise import Floats, RegionError
@@ -26,7 +27,11 @@ def root_tag(head: bytes) -> str | None:
 
 def read_root(path: Path, tag: str) -> Element:
     try:
-        root: Element = ElementTree.fromstring(path.read_bytes())
+        content = path.read_bytes()
+        # Entities can be defined only before the first element. The parser that refuses them is
+        # slow, so it reads no further.
+        next(ElementTree.iterparse(io.BytesIO(content), ["start"]))
+        root = fromstring(content)
     except OSError as error:
         raise RegionError(f"it cannot be read: {error.strerror}") from None
     except DefusedXmlException:
@@ -56,8 +61,15 @@ def number(text: str | None, name: str) -> float:
         raise RegionError(f"{name} is {text!r:.60}, which is not a number") from None
 
 
-def vertices(points: Iterable[Element]) -> Floats:
+def numbers(texts: list[Any], name: str) -> list[float]:
+    """`number` of each text. Most files hold only what `float` reads, which is far quicker."""
+    try:
+        return list(map(float, texts))
+    except (TypeError, ValueError):
+        return [number(text, name) for text in texts]
+
+
+def vertices(points: list[Element]) -> Floats:
     """From elements with the attributes `X` and `Y`."""
-    return as_points(
-        [[number(point.get(axis), f"a point's {axis}") for axis in "XY"] for point in points]
-    )
+    x, y = (numbers([point.get(axis) for point in points], f"a point's {axis}") for axis in "XY")
+    return as_points(np.column_stack([x, y]))
