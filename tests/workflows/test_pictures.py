@@ -1,4 +1,5 @@
 import io
+import pickle
 import re
 from itertools import permutations
 
@@ -149,6 +150,16 @@ def test_objects_have_the_colour_that_the_bar_gives_their_value(is_logarithmic):
     assert drawing.figure.axes[1].get_xlabel() == "area (µm²)"
 
 
+@pytest.mark.parametrize("ends", [(2.5, 70, True), (1e-4, 1e5, True), (-1.2e-4, 3e-4, False)])
+def test_the_numbers_of_a_colour_bar_do_not_touch(ends):
+    view = blank_view(Glands.from_outlines([]), x=Colouring("glands", "1", "", np.empty(0)))
+    figure = Scene("a", view).draw_colouring("x", Scale(*ends[:2], is_logarithmic=ends[2])).figure
+    render_figure(figure, 400)
+    labels = [each for each in figure.axes[1].get_xticklabels(which="both") if each.get_text()]
+    boxes = [e.get_window_extent() for e in labels if ends[0] <= e.get_position()[0] <= ends[1]]
+    assert len(boxes) >= 2 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_a_map_lies_on_its_pixels_and_leaves_the_outside_clear():
     values = np.array([[0, 1], [np.nan, 0.5]])
     found = Colouring(PIXELS, "1", "texture", values, bounds=(100, 100, 300, 300))
@@ -212,7 +223,8 @@ def test_too_few_glands_still_give_every_picture(count):
     view = blank_view(glands, x=Colouring("sub-graphs", "", "", np.full(count, np.nan), 200))
     kinds = "outlines angles subgraphs cooccurrence voronoi delaunay spanning_tree removal"
     contents = Contents(kinds.split(), [200], [(200, 10)], {"x": Scale(0, 1)}, 10, 50, 0)
-    prints = Album("a", view, contents, view.outline, {}).print_all()
+    sent = pickle.dumps(Album("a", view, contents, view.outline, {}))  # as to a worker
+    prints = pickle.loads(sent).print_all()
     captions = {each.kind: each.caption for each in prints}
     assert len(captions) == 10
     assert captions["spanning_tree"].endswith(f": {max(count - 1, 0)}.")

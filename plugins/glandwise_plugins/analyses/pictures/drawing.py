@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullFormatter
 
 from glandwise import Floats, Glands, Ints
 from glandwise.report import COLOURS, chart
@@ -185,8 +185,12 @@ class Scene:
             caption += (
                 f" Without a value, in grey: {np.isnan(found.values).sum()} of {len(objects)}."
             )
+        label = f"{name} ({write_unit(found.unit)})"
         extend = EXTENDS[int(ends.has_lower), int(ends.has_higher)]
-        plate.add_colour_bar(scale, f"{name} ({write_unit(found.unit)})", extend=extend)
+        bar = plate.add_colour_bar(
+            scale, label, extend=extend, ticks=choose_ticks(ends), format="%g"
+        )
+        bar.ax.xaxis.set_minor_formatter(NullFormatter())
         return Drawing(name, caption, plate.figure)
 
     def _draw_polygons(self, kind: str, title: str, polygons: ConvexPolygons) -> Drawing:
@@ -236,6 +240,15 @@ def sum_cooccurrence(family: Cga, glands: Glands) -> Floats:
     np.add.at(histograms, (component, bins), 1)
     matrix: Floats = histograms.T @ histograms - np.diag(histograms.sum(axis=0))
     return matrix
+
+
+def choose_ticks(ends: Scale) -> Locator:
+    """Few enough that their labels never touch."""
+    if not ends.is_logarithmic:
+        return MaxNLocator(4, steps=[1, 2, 5, 10])
+    if ends.high < 300 * ends.low:
+        return LogLocator(subs=(1, 3), numticks=10)
+    return LogLocator(numticks=5)
 
 
 def write_unit(unit: str) -> str:
