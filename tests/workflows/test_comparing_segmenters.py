@@ -1,11 +1,15 @@
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
 import glandwise
 from glandwise.tissue import Grid
+from glandwise_plugins.analyses.compare_segmenters.tables import rank_variants
+from glandwise_plugins.analyses.compare_segmenters.verdict import state_verdict
 from studies import QUIET, ROOT, image_cohort, picture, problems, save, save_geojson, scene, write
 
 IMPORTED = {"imported": {"column": "truth"}}
@@ -85,22 +89,35 @@ def test_files_that_hold_more_than_glands_are_refused_until_classes_are_named(he
     assert "there is no file" in problems(imported, "absent.png")
 
 
-def test_the_truth_ranks_itself_first(manifest):
+def test_the_truth_matches_itself_and_gets_no_rank(manifest):
     lumens = {"imported": {"column": "truth", "outlines": "lumens"}}
     large = {"kmeans": {"min_area_um2": 1500, "as": "large"}}
     results = compare(large, "kmeans", lumens, truth_outlines="lumens", out="out")
     summary = results["compare_segmenters/summary"]
-    assert summary["segmenter"].tolist() == ["imported", "kmeans", "large"]
+    assert summary["segmenter"].tolist() == ["kmeans", "large", "imported"]
+    assert summary["rank"].fillna(0).tolist() == [1, 2, 0]
+    assert "the segmenter kmeans does best" in results.answers[0]
+    assert "imported" not in results.answers[0]
     assert set(summary["ranked_by"]) == {"object_dice"}
     # Lumens that the picture's edge cuts lie partly outside the detected tissue.
-    assert summary["object_dice"][0] > 0.98 and summary["object_dice"][1] > 0.9
+    assert summary["object_dice"][2] > 0.98 and summary["object_dice"][0] > 0.9
     assert (summary["object_dice_low"] <= summary["object_dice"]).all()
     counts = results["compare_segmenters/counts"].groupby("segmenter")["glands"].sum()
     assert counts.equals(results["features"].groupby("segmenter")["glands"].sum())
     paired = results["compare_segmenters/agreement"]["paired"]
     assert paired[0] == pytest.approx(2 * counts["large"] / (counts["large"] + counts["kmeans"]))
     assert (results["compare_segmenters/time"]["seconds"] > 0).all()
-    assert Path("out/report.html").read_text().count("among the worst") == 2 * 3 * 4
+    report = Path("out/report.html").read_text("utf-8")
+    pattern = r"(\w+) · (\d.png) · object Dice ([\d.]+)(, among its worst)?"
+    captions = set(re.findall(pattern, report))
+    scores = results["compare_segmenters/regions"].set_index(["segmenter", "region"])["object_dice"]
+    assert len(captions) == 2 * 6
+    assert all(score == f"{scores[name, region]:.2f}" for name, region, score, _ in captions)
+    worst = {(name, region) for name, region, _, is_worst in captions if is_worst}
+    assert worst == {("large", region) for region in scores["large"].nsmallest(3).index}
+    densities = results["compare_segmenters/counts"].query("site == 'a'")["glands_per_mm2"]
+    cells = re.findall(r"<td[^>]*>([\d.]+)</td>", report.split("Glands per mm², by site</h3>")[1])
+    assert list(map(float, cells[:6:2])) == densities.round(1).tolist()
 
 
 def test_lumens_get_no_whole_gland_scores(manifest):
@@ -115,8 +132,20 @@ def test_without_truth_it_ranks_by_held_out_auc(manifest):
     results = compare("kmeans", {"kmeans": {"as": "twin"}}, analyses=[classification, "stability"])
     summary = results["compare_segmenters/summary"]
     assert summary["auc"].tolist() == results["classification/summary"]["auc"].tolist()
+    assert summary["rank"].tolist() == [1, 1]
+    assert "kmeans and twin tie for first place" in results.answers[0]
     assert (summary["agreement"] == 1).all() and "mean_pi" in summary
     assert (results["compare_segmenters/feature_agreement"]["icc"].dropna() == 1).all()
+
+
+def test_scores_that_read_the_same_are_a_tie_and_a_small_lead_may_be_chance():
+    scores = pd.DataFrame({"object_dice": [0.812, 0.808, 0.79], "is_truth": False})
+    scores = scores.assign(name=list("abc"), object_dice_low=0.75, object_dice_high=0.85)
+    ranked = rank_variants(scores.assign(outlines="glands", regions_with_truth=9))
+    assert state_verdict(ranked) == (
+        "Against the true outlines of 9 regions, the segmenters a and b tie for first place, with "
+        "an object Dice of 0.81. Next comes c, with 0.79, but the order may be chance."
+    )
 
 
 def test_a_bad_truth_file_costs_only_its_region(manifest):

@@ -159,6 +159,11 @@ def test_a_run_with_every_perturbation_on_two_variants(here):
     assert table.query("strength == 0")["instability"].max() == 0
     worst = table.groupby(["normalizer", "feature"], sort=False)["instability"].max()
     np.testing.assert_array_equal(results["robustness/scores"]["instability"], worst)
+    robust = (worst < 0.25).groupby("normalizer").sum()
+    [answer], [warning] = results.answers, [w for w in results.warnings if "Robustness" in w]
+    counts = " to ".join(map(str, sorted(set(robust))))
+    assert answer.startswith(f"{counts} of 52 features keep their values under random removal")
+    assert "only 4 regions" in warning
     assert "Figure 1 of Leo" in (here / "out" / "report.html").read_text("utf-8")
 
 

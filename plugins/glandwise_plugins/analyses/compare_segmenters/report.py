@@ -1,154 +1,158 @@
 """What the report says about segmenters."""
 
-from dataclasses import replace
-
 import pandas as pd
-from matplotlib.figure import Figure
 
-from glandwise import Exhibit, Result, Study, Variant
-from glandwise.plugin import Picture
+from glandwise import Exhibit, Result, Study
 from glandwise.report import with_intervals
-from glandwise_plugins.analyses.plotting import box_chart, group_values
-
-Pictures = dict[str, dict[Variant | str, Picture]]
-TITLES = {
-    "precision": "precision",
-    "recall": "recall",
-    "location_f1": "location F1",
-    "pixel_dice": "pixel Dice",
-    "detection_f1": "detection F1",
-    "object_dice": "object Dice",
-    "object_hausdorff_um": "object Hausdorff, um",
-    "agreement": "agreement",
-    "auc": "held-out AUC",
-}
-OF_OUTLINES = ("pixel_dice", "detection_f1", "object_dice", "object_hausdorff_um")
-RANKING = (
-    "Brackets hold 95% intervals: where they overlap, the order may be chance. "
-    "Precision is the share of objects that lie at least half inside "
-    "a true gland, recall the share of true glands of 1,000 um² or more that hold one, and "
-    "location F1 their harmonic mean. Agreement is the share of objects that the other variants "
-    "find too. The AUC is the median model's."
+from glandwise_plugins.analyses.compare_segmenters.naming import (
+    TERMS,
+    TITLES,
+    name_rows,
+    name_variant,
 )
+from glandwise_plugins.analyses.compare_segmenters.tables import SAME_OUTLINES_ONLY
+from glandwise_plugins.analyses.compare_segmenters.verdict import (
+    draw_ranking,
+    state_order,
+    state_verdict,
+)
+from glandwise_plugins.analyses.phrases import count_of
+from glandwise_plugins.analyses.plotting import box_chart, group_values
+from glandwise_plugins.analyses.stability.naming import name_metric
+
+FEW_REGIONS = 10
+AGAINST_TRUTH = ("precision", "recall", "location_f1")
+HITS_ON_GLANDS = (
+    "Precision is the share of objects that lie at least half inside a true outline, and recall "
+    "the share of true outlines of 1,000 µm² or more that hold one."
+)
+HITS_ON_NUCLEI = (
+    "A true nucleus is found if the centre of an object lies in it. Precision is the share of "
+    "objects that find one, and recall the share of true nuclei that are found."
+)
+EXPLANATIONS = {
+    "agreement": "Agreement is the share of objects that the other segmenters find too.",
+    "auc": "The AUC is that of the middle one of the classification's models.",
+}
 
 
-def shown_regions(
-    study: Study, tables: dict[str, pd.DataFrame], regions: list[str], count: int
-) -> dict[str, str]:
-    """Regions to draw, each with the reason."""
-    shown = {}
-    if "regions" in tables:
-        worst = tables["regions"].groupby("region")["location_f1"].mean().nsmallest(count // 2)
-        shown = dict.fromkeys(map(str, worst.index), "among the worst")
-    others = study.cohort.only(set(regions) - set(shown)).spread(count - len(shown), study.seed)
-    return shown | dict.fromkeys(others, "at random")
-
-
-def describe(result: Result, study: Study, shown: dict[str, str], pictures: Pictures) -> None:
+def describe(result: Result, study: Study, truth_outlines: str) -> None:
     tables = result.tables
     summary = tables["summary"].merge(tables["time"], how="left")
-    result.findings.append(_headline(summary, study))
-    ranking = _ranking(summary, study)
-    of_outlines = [title for title in ranking.columns if title in map(TITLES.get, OF_OUTLINES)]
-    result.exhibits.append(Exhibit("Ranking", RANKING, ranking.drop(columns=of_outlines)))
-    if of_outlines:
-        caption = "The GlaS challenge's scores, for variants that outline what the truth outlines."
-        scored = ranking[["variant", *of_outlines]].dropna(subset=of_outlines, how="all")
-        result.exhibits.append(Exhibit("Outlines against the truth", caption, scored))
-    counts = tables["counts"].assign(variant=_names(tables["counts"], study))
-    counts = counts.pivot_table("glands_per_mm2", "variant", "site", sort=False).round(1)
-    result.exhibits.append(Exhibit("Glands per mm², by site", "", counts.reset_index()))
-    if "agreement" in tables:
-        pairs = tables["agreement"]
-        pairs = pd.DataFrame(
-            {
-                "variant": _names(pairs, study),
-                "against": _names(pairs, study, "versus_"),
-                "objects found by both": with_intervals(pairs, "paired"),
-                "pixel Dice": with_intervals(pairs, "pixel_dice"),
-            }
+    summary = summary.assign(name=name_rows(study, summary))
+    result.answer, result.terms = state_verdict(summary), dict(TERMS)
+    result.findings += state_order(summary) or [result.answer]
+    if 0 < (regions := len(tables.get("regions", [])) // len(summary)) < FEW_REGIONS:
+        result.warnings.append(
+            f"The true outlines cover only {count_of(regions, 'region')}, so the segmenters' "
+            "scores are uncertain."
         )
-        caption = "An object is found by both if they share at least half of the smaller outline."
-        result.exhibits.append(Exhibit("Agreement", caption, pairs))
+    result.exhibits += [
+        *draw_ranking(summary),
+        _show_ranking(summary, truth_outlines),
+        *_show_outline_scores(summary),
+        _show_densities(study, tables["counts"]),
+    ]
+    if "agreement" in tables:
+        result.exhibits.append(_show_agreement(study, tables["agreement"]))
     if len(tables.get("feature_agreement", [])):
-        result.exhibits += _feature_agreement(tables["feature_agreement"], study)
-    if pictures:
-        caption = "Each row is one region."
-        result.exhibits.append(Exhibit("Side by side", caption, _rows(study, shown, pictures)))
+        result.exhibits += _show_feature_agreement(study, tables["feature_agreement"])
 
 
-def _headline(summary: pd.DataFrame, study: Study) -> str:
-    by = summary["ranked_by"].iloc[0]
-    if not by:
-        return "Nothing ranks the variants: add a `truth` column or a `classification` analysis."
-    names, values = _names(summary, study), with_intervals(summary, by)
-    order = "; ".join(f"{name} {value}" for name, value in zip(names, values, strict=True))
-    basis = {
-        "auc": "There is no truth, so this says which is most useful, not which is right.",
-        "agreement": "There is no truth, so this says which is most typical, not which is right.",
-    }
-    return f"By {TITLES[by]}: {order}. {basis.get(by, '')}".strip()
-
-
-def _ranking(summary: pd.DataFrame, study: Study) -> pd.DataFrame:
-    scores = {
-        title: with_intervals(summary, name)
-        for name, title in TITLES.items()
+def _write_scores(summary: pd.DataFrame, names: tuple[str, ...]) -> dict[str, list[str | None]]:
+    return {
+        TITLES[name]: with_intervals(summary, name)
+        for name in names
         if name in summary and summary[name].notna().any()
     }
+
+
+def _show_ranking(summary: pd.DataFrame, truth_outlines: str) -> Exhibit:
+    ranks = summary["rank"]
+    tied = ranks.duplicated(keep=False)
+    places = [
+        None if pd.isna(rank) else f"{rank} (tie)" if is_tied else str(rank)
+        for rank, is_tied in zip(ranks, tied, strict=True)
+    ]
+    # The truth's scores against itself say nothing.
+    accuracy = _write_scores(summary.where(~summary["is_truth"], axis=0), AGAINST_TRUTH)
+    others = _write_scores(summary, tuple(EXPLANATIONS))
     means = {
-        name.replace("_", " ", 1): summary[name] for name in summary.filter(regex="^mean_").columns
+        f"mean instability ({name_metric(name.removeprefix('mean_'))})": summary[name]
+        for name in summary.filter(regex="^mean_").columns
     }
-    identity = {"rank": summary["rank"], "variant": _names(summary, study)}
-    speed = {"ms per mm²": (1000 * summary["seconds_per_mm2"]).round(1)}
-    return pd.DataFrame(identity | {"outlines": summary["outlines"]} | scores | means | speed)
+    names = summary["name"].mask(summary["is_truth"], summary["name"] + " (the true outlines)")
+    identity = {"rank": places, "segmenter": names, "what it outlines": summary["outlines"]}
+    speed = {"time (ms per mm²)": (1000 * summary["seconds_per_mm2"]).round(1)}
+    table = pd.DataFrame(identity | accuracy | others | means | speed).dropna(axis=1, how="all")
+    sentences = ["In brackets are 95% intervals."] if accuracy or "auc" in summary else []
+    if accuracy:
+        sentences.append(HITS_ON_NUCLEI if truth_outlines == "nuclei" else HITS_ON_GLANDS)
+    sentences += [text for name, text in EXPLANATIONS.items() if TITLES[name] in others]
+    return Exhibit("Ranking", " ".join(sentences), table)
 
 
-def _names(table: pd.DataFrame, study: Study, prefix: str = "") -> "pd.Series[str]":
-    """With the normalizer only if there are several."""
-    if len({variant.names["normalizer"] for variant in study.variants}) == 1:
-        return table[f"{prefix}segmenter"]
-    return table[f"{prefix}normalizer"] + " + " + table[f"{prefix}segmenter"]
+def _show_outline_scores(summary: pd.DataFrame) -> list[Exhibit]:
+    summary = summary[~summary["is_truth"]]
+    if not (scores := _write_scores(summary, SAME_OUTLINES_ONLY)):
+        return []
+    table = pd.DataFrame({"segmenter": summary["name"]} | scores)
+    caption = (
+        "The GlaS challenge's scores, for the segmenters that outline the same things as the "
+        "truth. For all but the Hausdorff distance, higher is better."
+    )
+    scored = table.dropna(subset=list(scores), how="all")
+    return [Exhibit("Outlines against the truth", caption, scored)]
 
 
-def _name(study: Study, index: int) -> str:
-    return _names(pd.DataFrame([study.variants[index].names]), study).iloc[0]
+def _show_densities(study: Study, counts: pd.DataFrame) -> Exhibit:
+    sites = counts["site"].map(lambda site: f"at {site}" if site else "without a site")
+    named = counts.assign(segmenter=name_rows(study, counts), site=sites)
+    table = named.pivot_table("glands_per_mm2", "segmenter", "site", sort=False).round(1)
+    return Exhibit("Glands per mm², by site", "", table.rename_axis(columns=None).reset_index())
 
 
-def _feature_agreement(agreement: pd.DataFrame, study: Study) -> list[Exhibit]:
+def _show_agreement(study: Study, pairs: pd.DataFrame) -> Exhibit:
+    table = {
+        "segmenter": name_rows(study, pairs),
+        "against": name_rows(study, pairs, "versus_"),
+        "share of objects found by both": with_intervals(pairs, "paired"),
+        "pixel Dice": with_intervals(pairs, "pixel_dice"),
+    }
+    caption = "An object is found by both if they share at least half of the smaller outline."
+    return Exhibit("Agreement", caption, pd.DataFrame(table))
+
+
+def _show_feature_agreement(study: Study, agreement: pd.DataFrame) -> list[Exhibit]:
     iccs = study.rows_of(study.variants[0], agreement).dropna(subset="icc")
     if iccs.empty:
         return []
-    iccs = iccs.assign(variant=_names(iccs, study, "versus_"))
-    by_family = iccs.groupby(["variant", "family"], sort=False)["icc"]
+    iccs = iccs.assign(segmenter=name_rows(study, iccs, "versus_"))
+    by_family = iccs.groupby(["segmenter", "family"], sort=False)["icc"]
     table = by_family.agg(["count", "median", "min"]).set_axis(
         ["features", "median ICC", "lowest ICC"], axis=1
     )
     table["feature with the lowest"] = iccs["feature"][by_family.idxmin()].to_numpy()
-    title = f"Agreement of features with {_name(study, 0)}"
-    caption = (
-        "Each dot is a feature's intraclass correlation (ICC). At 1, the two variants give the "
-        "same values."
+    parts = iccs.groupby("segmenter", sort=False)
+    series = {
+        f"{name}: median ICC {part['icc'].median():.2f}": group_values(part["icc"], part["family"])
+        for name, part in parts
+    }
+    baseline = name_variant(study, study.variants[0])
+    heading = f"Against {baseline}"
+    if len(series) == 1:  # it has no legend
+        heading += f", {next(iter(series))}"
+    figure, _ = box_chart(series, "family of features", "ICC", heading)
+    title = f"Agreement of features with {baseline}"
+    caption = "Each dot is a feature's ICC. At 1, the two segmenters give it the same values."
+    medians = ", ".join(
+        f"{median:.2f} for {name}" for name, median in parts["icc"].median().items()
     )
     return [
-        Exhibit(title, caption, _iccs(iccs, _name(study, 0))),
-        Exhibit(f"{title}, by family", "", table.reset_index()),
-    ]
-
-
-def _iccs(iccs: pd.DataFrame, baseline: str) -> Figure:
-    variants = iccs.groupby("variant", sort=False)
-    series = {str(name): group_values(part["icc"], part["family"]) for name, part in variants}
-    subject = "Each variant" if len(series) > 1 else next(iter(series))
-    return box_chart(series, "family", "ICC", f"{subject} against {baseline}")[0]
-
-
-def _rows(study: Study, shown: dict[str, str], pictures: Pictures) -> list[list[Picture]]:
-    names: dict[Variant | str, str] = {v: _name(study, n) for n, v in enumerate(study.variants)}
-    return [
-        [
-            replace(picture, caption=f"{names.get(view, view)} · {region}, {shown[region]}")
-            for view, picture in views.items()
-        ]
-        for region, views in pictures.items()
+        Exhibit(title, caption, figure),
+        Exhibit(
+            f"{title}, by family",
+            f"Over all families, the median is {medians}.",
+            table.reset_index(),
+        ),
     ]

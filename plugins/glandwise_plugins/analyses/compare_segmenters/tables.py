@@ -16,17 +16,23 @@ Found = Mapping[str, Mapping[str, NDArray[Any]]]
 
 SAME_OUTLINES_ONLY = ("pixel_dice", "detection_f1", "object_dice", "object_hausdorff_um")
 RANK_BY = ("object_dice", "location_f1", "auc", "agreement")
-"""The first that every variant has."""
+"""The first that every ranked variant has."""
+RANKED_DIGITS = 2  # scores that the report shows as equal are a tie
 
 
-def tabulate(study: Study, found: Found, truth_outlines: str) -> dict[str, pd.DataFrame]:
+def tabulate(
+    study: Study, found: Found, truth_outlines: str, truth: str
+) -> dict[str, pd.DataFrame]:
     regions = list(found)
     outlines = found[regions[0]]["outlines"].tolist()
     tables = {
         "counts": study.tidy([_counts(study, variant, regions) for variant in study.variants]),
         "time": _time(study, found),
     }
-    columns = [_sizes(study, regions).assign(outlines=outlines)]
+    copies = [
+        _reads_the_truth(study, *each, truth) for each in zip(study.variants, outlines, strict=True)
+    ]
+    columns = [_sizes(study, regions).assign(outlines=outlines, is_truth=copies)]
     if truths := {id: arrays["truth"] for id, arrays in found.items() if "truth" in arrays}:
         comparable = [kind == truth_outlines for kind in outlines]
         scores = Overlap.nucleus_scores if truth_outlines == "nuclei" else Overlap.scores
@@ -38,18 +44,38 @@ def tabulate(study: Study, found: Found, truth_outlines: str) -> dict[str, pd.Da
         tables["feature_agreement"] = _feature_agreement(study, regions)
         columns.append(_mean_agreement(study, tables["agreement"]))
     summary = pd.concat([*columns, *_stability(study), *_auc(study)], axis=1)
-    return {"summary": _ranked(study, summary), **tables}
+    summary = study.tidy([summary.iloc[[n]] for n in range(len(summary))])
+    return {"summary": rank_variants(summary), **tables}
 
 
-def _ranked(study: Study, summary: pd.DataFrame) -> pd.DataFrame:
-    table = study.tidy([summary.iloc[[n]] for n in range(len(summary))])
-    first = ["location_f1"] if (table["outlines"] == "nuclei").all() else []
-    by = next(
-        (name for name in (*first, *RANK_BY) if name in table and table[name].notna().all()), ""
+def _reads_the_truth(study: Study, variant: Variant, layer: str, truth: str) -> bool:
+    """Whether the layer comes from the same files as the true outlines, under whatever column."""
+    step = study.recipe and study.recipe.source_of(variant, layer)
+    if not step or not (true_files := study.cohort.paths(truth)):
+        return False
+    return any(
+        true_files.items() <= study.cohort.paths(column).items() for column in step.plugin.columns()
     )
-    if by == "agreement" and len(table) < 3:
+
+
+def rank_variants(table: pd.DataFrame) -> pd.DataFrame:
+    """The truth would always come first against itself, so it has no rank."""
+    rivals = table[~table["is_truth"]]
+    first = ["location_f1"] if (rivals["outlines"] == "nuclei").all() else []
+    complete = (
+        name for name in (*first, *RANK_BY) if name in rivals and rivals[name].notna().all()
+    )
+    by = next(complete, "")
+    if rivals.empty or (by == "agreement" and len(table) < 3):
         by = ""  # each of two agrees with the other equally well
-    table.insert(0, "rank", table[by].rank(method="min", ascending=False) if by else np.nan)
+    ranks = (
+        rivals[by]
+        .map(lambda score: round(score, RANKED_DIGITS))
+        .rank(method="min", ascending=False)
+        if by
+        else np.nan
+    )
+    table = table.assign(rank=ranks)[["rank", *table.columns]]
     table = table.astype({"rank": "Int64"}).assign(ranked_by=by)
     return table.sort_values("rank", kind="stable", ignore_index=True)
 
