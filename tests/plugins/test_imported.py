@@ -93,3 +93,15 @@ def test_a_white_index_0_is_background(read):
     image = Image.fromarray(two_glands(1, 1))
     image.putpalette([255, 255, 255, 0, 0, 0])
     assert read(image).areas == pytest.approx([900, 1200], rel=0.01)
+
+
+def test_black_glands_on_white_must_be_named(read):
+    image = np.full((200, 200), 255, np.uint8)
+    image[20:80, 20:80] = image[120:160, :60] = 0
+    with pytest.raises(RegionError, match="black on white"):
+        read(image)
+    assert sorted(read(image, classes=["0"]).areas) == pytest.approx([600, 900], rel=0.01)
+
+
+def test_one_solid_gland_may_nearly_fill_its_mask(read):
+    assert read(np.pad(np.ones((190, 190), np.uint8), 5)).areas == pytest.approx([9025], rel=0.01)

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import shapely
@@ -274,3 +275,43 @@ def test_a_truncated_mask_is_refused(read, tmp_path, name):
         (tmp_path / name).write_bytes(content[:length])
         with pytest.raises(RegionError, match="cut short"):
             Mask().read(tmp_path / name, SlideInfo(160, 120, (1, 1)))
+
+
+@pytest.mark.parametrize(
+    ("colours", "classes"),
+    [
+        ([[1] * 3, [300] * 3, [256] * 3], ["300", "1", "256"]),
+        ([[65535, 0, 0], [0, 65535, 0], [0, 0, 257]], ["#00ff00", "#ff0000", "#000001"]),
+    ],
+)
+def test_a_16_bit_colour_png_keeps_its_low_bytes(tmp_path, colours, classes):
+    cv2.imwrite(str(path := tmp_path / "m.png"), painted(*colours, np.uint16, [0] * 3)[..., ::-1])
+    shapes = Mask().read(path, SlideInfo(160, 120, (1, 1)))
+    assert found(shapes) == list(zip([SQUARE, RING, DISC], classes, strict=True))
+
+
+@pytest.mark.parametrize(("mode", "clear"), [("L", 255), ("RGB", (255, 255, 255))])
+def test_the_transparent_value_of_a_png_is_background(read, mode, clear):
+    image = Image.fromarray(painted(1, 2, 3, background=255)).convert(mode)
+    assert found(read(image, transparency=clear)) == [(SQUARE, "2"), (RING, "1"), (DISC, "3")]
+
+
+def test_faint_paint_is_refused_and_a_soft_edge_is_not(read):
+    white = np.full((120, 160), 255, np.uint8)
+    with pytest.raises(RegionError, match="under half the opacity"):
+        read(np.dstack([white, painted(255, 100, 255)]))
+    soft = cv2.GaussianBlur(painted(0, 0, 255), (0, 0), 3)
+    assert found(read(np.dstack([white, soft]))) == [(pytest.approx(DISC, rel=0.04),)]
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "cause"),
+    [
+        (2, {"photometric": "minisblack", "planarconfig": "contig"}, "2 grey channels"),
+        (4, {"photometric": "separated"}, "4 SEPARATED channels"),
+        (4, {"photometric": "rgb"}, "may be a class"),
+    ],
+)
+def test_a_last_channel_that_is_no_opacity_is_refused(read, count, options, cause):
+    with pytest.raises(RegionError, match=cause):
+        read(np.eye(5, dtype=np.uint8)[painted(1, 2, 4)][..., 1 : count + 1], "m.tif", **options)

@@ -1,4 +1,5 @@
 from .slides.opening import image_colours as image_colours
+from .slides.raster import is_raster as is_raster
 from .slides.raster import read_raster as read_raster
 from .targets import check_classes as check_classes
 from .targets import check_reference as check_reference

@@ -11,10 +11,10 @@ from pydantic import Field, PrivateAttr
 from shapely.affinity import affine_transform
 
 from glandwise import AnnotationReader, Bools, RegionError, Shape, SlideInfo
+from glandwise.cohort import is_raster
 from glandwise.tissue import mask_outline
 from glandwise_plugins.annotations.mask_files import (
     MAYBE_INVERTED,
-    SIGNATURES,
     MaskImage,
     Values,
     distinct,
@@ -55,7 +55,7 @@ class Mask(AnnotationReader):
     _classes: tuple[str, ...] = PrivateAttr(())
 
     def recognises(self, head: bytes) -> bool:
-        return head.startswith(SIGNATURES)
+        return is_raster(head)
 
     def expecting(self, classes: Sequence[str]) -> Self:
         reader = self.model_copy()

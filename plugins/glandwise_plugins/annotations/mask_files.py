@@ -12,9 +12,9 @@ from glandwise import Bools, RegionError
 from glandwise.cohort import matches_pattern, read_raster
 from glandwise_plugins.annotations.drawing import hex_colour
 
-SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x89PNG", b"\xff\xd8\xff", b"BM")
 LEVEL_PIXELS = 250_000_000  # of a pyramid, the finest level up to this size is read
 WHITE = 240  # in all of red, green and blue
+FLAT_SIDE = 9  # pixels of one opacity: a soft edge has no such square
 MAYBE_INVERTED = "its index 0 is white and its rim is black, so either may be the background"
 
 Values = NDArray[Any]
@@ -111,11 +111,13 @@ def _from_samples(samples: Values) -> MaskImage:
     channels = samples.shape[2]
     if channels in (2, 4):
         image = _from_samples(samples[..., :-1])
-        opaque = samples[..., -1] > samples[..., -1].max() // 2
+        opaque = _find_opaque(samples[..., -1])
         painted = image.values * opaque
         if not painted.any() and not opaque.all():  # black paint on a transparent layer
             return MaskImage(opaque * np.uint8(255))
         return replace(image, values=painted)
+    if samples.dtype == np.uint16 and not np.any(samples % 257):  # 8-bit colours, saved deeper
+        samples = (samples // 257).astype(np.uint8)
     if np.all(samples == samples[..., :1]):
         return MaskImage(samples[..., 0])
     if channels != 3 or samples.dtype != np.uint8:
@@ -125,3 +127,29 @@ def _from_samples(samples: Values) -> MaskImage:
         packed <<= 8
         packed |= samples[..., channel]
     return MaskImage(packed, coloured=True)
+
+
+def _find_opaque(alpha: Values) -> Bools:
+    """The pixels over half the highest opacity, unless that would lose more than soft edges."""
+    if (highest := alpha.max()) == 1 and not alpha.all():
+        raise RegionError(
+            "its last channel holds only 0 and 1, so it may be a class and no opacity. Save it "
+            "with one channel, in which each class has a value."
+        )
+    opaque: Bools = alpha > highest // 2
+    if _has_flat_area(alpha * ~opaque):
+        raise RegionError(
+            "some areas have under half the opacity of others, so it is not known whether they "
+            "are painted. Save it with one opacity, or without transparency."
+        )
+    return opaque
+
+
+def _has_flat_area(values: Values) -> bool:
+    """Whether one value other than 0 fills a square."""
+    import cv2
+
+    if not values.any():
+        return False
+    flat = (values > 0) & ~run_starts(values) & ~run_starts(values.T).T
+    return bool(cv2.erode(flat.astype(np.uint8), np.ones((FLAT_SIDE, FLAT_SIDE), np.uint8)).any())

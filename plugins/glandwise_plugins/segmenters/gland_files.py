@@ -10,7 +10,7 @@ from glandwise.cohort import matches_pattern
 from glandwise.messages import listing
 from glandwise.tissue import Grid
 from glandwise_plugins.annotations.mask import Mask, fitted_mask
-from glandwise_plugins.annotations.mask_files import MAYBE_INVERTED, distinct
+from glandwise_plugins.annotations.mask_files import MAYBE_INVERTED, Values, distinct
 from glandwise_plugins.annotations.mask_noise import specks
 from glandwise_plugins.annotations.qupath import QuPath, QuPathObject, read_objects
 from glandwise_plugins.segmenters.imported import Imported
@@ -18,6 +18,7 @@ from glandwise_plugins.segmenters.imported import Imported
 HEAD_BYTES = 65_536
 SEAM_UM = 6.0  # thinner than any epithelium
 SPECK_UM2 = 100.0
+MOST_COVER = 0.75  # of a mask, by one object that has holes
 ENCLOSED = 0.9  # of an object's area. Touching objects overlap a little
 
 
@@ -49,6 +50,8 @@ def _painted(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
     if values.dtype.kind == "i":
         values = np.maximum(values, 0)  # watersheds mark borders with -1
     found = Glands.from_labels(values, Grid(1, 0, 0, *values.shape[::-1]))
+    if not wanted.classes:
+        _refuse_inverted(found, values)
     found = found.scaled(across * slide.mpp[0], down * slide.mpp[1])
     if wanted.min_area_um2 is None:
         found = found.select(~specks(found.areas, SPECK_UM2))
@@ -117,6 +120,17 @@ def _enclosed(found: Glands) -> Bools:
         shared = shapely.intersection(areal(found.polygons[inner]), areal(found.polygons[outer]))
         inside[inner[shapely.area(shared) >= ENCLOSED * found.areas[inner]]] = True
     return inside
+
+
+def _refuse_inverted(found: Glands, values: Values) -> None:
+    """Round black glands on white, the white would be one gland with its holes filled."""
+    largest = found.areas.max(initial=0)
+    has_holes = largest > 1.001 * np.count_nonzero(values)  # smoothing moves an area a little
+    if has_holes and largest > MOST_COVER * values.size:
+        raise RegionError(
+            f"one object would cover {largest / values.size:.0%} of it, so the objects may be "
+            "black on white. With `imported`, name their value in `classes`, such as 0."
+        )
 
 
 def _refuse_enclosed(inside: Bools, cause: str) -> None:

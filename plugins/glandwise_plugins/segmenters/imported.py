@@ -17,7 +17,7 @@ class Imported(Segmenter):
 
     name = "imported"
     long_name = "importing existing outlines"
-    revision = 2
+    revision = 3
     column: str = Field(
         description="The manifest column that names each image's file.", examples=["truth"]
     )
