@@ -22,6 +22,14 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FRAGMENTS = {"text", "toml"}
 FILE_NAME = re.compile(r"# (\w+\.(?:yaml|py))\n")
 STARTS_OUTSIDE_THE_DEMO = {"README.md", "getting-started.md"}
+PROMISED_FILES = {
+    "README.md": [
+        "tiles/maps/*.png",
+        "cancer/maps/*.png",
+        "scores_maps/*.png",
+        "nuclei/objects/glands.csv",
+    ]
+}
 # These two need a package index, so .ci/packaging and .ci/run take their steps.
 INSTALL_AND_DEMO = "python3 -m venv .venv && .venv/bin/pip install . && .venv/bin/glandwise demo"
 INSTALL_AND_TEST = (
@@ -68,6 +76,9 @@ def demo(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda **_: 1)
     monkeypatch.setattr("glandwise.simulation.cohort.PATIENTS", 7)
     monkeypatch.setattr("glandwise.simulation.cohort.SLIDES", 2)
+    # Less tissue, with enough glass round it that `init` still takes it for a whole slide.
+    monkeypatch.setattr("glandwise.simulation.slides.ACROSS", 2)
+    monkeypatch.setattr("glandwise.simulation.slides.MARGIN", 60)
     monkeypatch.setattr("glandwise_plugins.segmenters.learned.STEPS", 10)
     folder = shared / "manual-demo"
     with FileLock(shared / "manual.lock"):
@@ -143,6 +154,8 @@ def test_the_examples_of_a_page_run(page, here, demo, shell):
             assert language == "sh", f"the test cannot run a block of '{language}'"
             for line in code.replace("\\\n", "").splitlines():
                 shell(line)
+    for pattern in PROMISED_FILES.get(page.name, []):
+        assert any(here.glob(pattern)), f"the examples wrote no {pattern}"
 
 
 @pytest.mark.parametrize("spec", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda p: p.stem)
