@@ -49,12 +49,14 @@ class Forest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Floats) -> Floats:
-        matrix, rows = np.asarray(X, np.float32), np.arange(len(X))
-        nodes = np.repeat(self.roots_[:, None], len(matrix), axis=1)
+        # `take` on flat arrays is far quicker than indexing by pairs, and checks its indices too.
+        values, rows = np.asarray(X, np.float32).ravel("F"), np.arange(len(X))
+        starts, children = self.features_ * len(X), self.children_.ravel("F")
+        nodes = np.repeat(self.roots_[:, None], len(X), axis=1)
         for _ in range(min(self.depth_, len(self.features_))):
-            right = matrix[rows, self.features_[nodes]] > self.thresholds_[nodes]
-            nodes = self.children_[right.view(np.uint8), nodes]
-        shares: Floats = self.shares_[nodes].mean(axis=0)
+            right = values.take(starts.take(nodes) + rows) > self.thresholds_.take(nodes)
+            nodes = children.take(2 * nodes + right)
+        shares: Floats = self.shares_.take(nodes, axis=0).mean(axis=0)
         return shares
 
     def predict(self, X: Floats) -> Any:
