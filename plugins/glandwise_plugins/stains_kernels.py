@@ -4,7 +4,7 @@ import numpy as np
 
 from glandwise import Bools, Bytes, Floats, Ints
 from glandwise.compiled import kernel
-from glandwise_plugins.strips import Box
+from glandwise_plugins.strips_kernels import Box
 
 
 @kernel

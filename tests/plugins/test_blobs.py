@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 
 from glandwise import Objects, Tissue
 from glandwise.simulation.cohort import SITES
-from glandwise_plugins import strips
 from glandwise_plugins.segmenters import blobs
 from glandwise_plugins.segmenters.blobs import Blobs
 from glandwise_plugins.segmenters.blobs_kernels import blur, weigh_gaussian
@@ -62,7 +61,7 @@ def test_the_tile_size_changes_nothing(monkeypatch, size):
     rgb = glands_and_nuclei(2.0)[0]
     whole = segment(rgb, outline=RAGGED)
     monkeypatch.setattr(blobs, "TILE", size)
-    monkeypatch.setattr(strips, "ROWS", size // 3)
+    monkeypatch.setattr(blobs, "STRIP_ROWS", size // 3)
     assert len(whole) > 200
     np.testing.assert_array_equal(segment(rgb, outline=RAGGED).points, whole.points)
 

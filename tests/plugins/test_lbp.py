@@ -4,7 +4,6 @@ from scipy.ndimage import binary_erosion
 from skimage.feature import local_binary_pattern
 
 from glandwise import Objects, Tissue
-from glandwise_plugins import strips
 from glandwise_plugins.features import lbp
 from glandwise_plugins.features.lbp import PATTERNS, Lbp
 from glandwise_plugins.stains import Stains
@@ -50,7 +49,7 @@ def test_tiles_turns_and_pixels_outside_change_nothing(monkeypatch):
     whole = measure(rgb, RAGGED)
     assert Lbp().extract(inked_outside(rgb, RAGGED), NONE) == whole
     monkeypatch.setattr(lbp, "TILE", 45)
-    monkeypatch.setattr(strips, "ROWS", 7)
+    monkeypatch.setattr(lbp, "STRIP_ROWS", 7)
     assert measure(rgb, RAGGED) == whole
 
 

@@ -37,17 +37,18 @@ def window_moments(grey: Shorts, width: int) -> tuple[Floats, Floats]:
     sum and sum of squares of its differences from that value, of shape (3, 13, BATCH)."""
     origin, moments = np.full(13, np.nan), np.zeros((3, 13, BATCH))
     windows = np.empty((PLACES, BATCH), np.int16)
-    corner = 0
-    while corner + 2 * width + 2 + BATCH <= len(grey):
+    filled = 0
+    for corner in range(len(grey) - 2 * width - 2):
         if grey[corner + width + 1] < 0:
-            corner += 1
             continue
         for place in range(PLACES):
-            source = grey[corner + place // 3 * width + place % 3 :]
-            for x in range(windows.shape[1]):
-                windows[place, x] = source[x]
-        _accumulate(window_statistics(windows), origin, moments)
-        corner += BATCH
+            windows[place, filled] = grey[np.uint64(corner + place // 3 * width + place % 3)]
+        filled += 1
+        if filled == BATCH:
+            _accumulate(window_statistics(windows), origin, moments)
+            filled = 0
+    windows[:, filled:] = -1
+    _accumulate(window_statistics(windows), origin, moments)
     return origin, moments
 
 

@@ -10,7 +10,6 @@ from pydantic import Field, field_validator
 from glandwise import Bools, Feature, FeatureFamily, Floats, Objects, Pixels, Tissue
 from glandwise_plugins.features import meanings
 from glandwise_plugins.stains import Stains
-from glandwise_plugins.strips import find_strips
 
 STAINS = ("haematoxylin", "eosin")
 PATTERNS = {
@@ -27,7 +26,7 @@ PATTERNS = {
 }
 """The first nine have 0 to 8 neighbours in one arc that are at least as dark."""
 ENLARGEMENT = 1.5
-TILE = 2048
+TILE, STRIP_ROWS = 2048, 48
 
 
 class Lbp(FeatureFamily):
@@ -81,12 +80,13 @@ class Lbp(FeatureFamily):
 def count_patterns(tissue: Tissue, mpp: float, stains: Stains) -> Floats:
     """By stain and pattern: the stained pixels whose neighbours are in the region."""
     from glandwise_plugins.features.lbp_kernels import count_codes
+    from glandwise_plugins.strips_kernels import find_strips
 
     # Each mix is blind to the other stain.
     mixes = np.array([stains.mix(1, -stains.eosin_hue), stains.mix(-1, stains.haematoxylin_hue)])
     codes, palest = np.zeros((len(STAINS), 256), np.int64), stains.palest_green
     for pixels, region in _read_parts(tissue, mpp):
-        for box in find_strips(pixels.mask, margin=1):
+        for box in find_strips(pixels.mask, STRIP_ROWS, 1):
             codes += count_codes(pixels.rgb, region, box, mixes, palest)
     return np.array([np.bincount(PATTERN_OF_CODE, each, len(PATTERNS)) for each in codes])
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from glandwise import Bools, Bytes, Floats, Ints
 from glandwise.compiled import kernel
-from glandwise_plugins.strips import Box
+from glandwise_plugins.strips_kernels import Box
 
 Row = NDArray[np.float32]
 

@@ -8,11 +8,10 @@ from pydantic import Field
 from glandwise import Floats, Ints, Objects, Segmenter, Tissue
 from glandwise.tissue import Tile
 from glandwise_plugins.stains import Stains
-from glandwise_plugins.strips import Box, find_strips
 
 MPP = 1.0
 MARGIN_UM = 64  # an outline depends on its neighbours, and these on theirs
-TILE = 2048
+TILE, STRIP_ROWS = 2048, 192
 MIN_DEPTH = 0.5  # of `min_contrast`: how far the stain must fall round a peak
 
 
@@ -59,8 +58,9 @@ def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> tuple[Floats
     """The outlines, of shape (n, RAYS, 2), whose centroids the tile holds, and those centroids."""
     from glandwise_plugins.nearby_kernels import sort_into_cells
     from glandwise_plugins.segmenters import blobs_kernels as kernels
+    from glandwise_plugins.strips_kernels import find_strips
 
-    boxes = find_strips(tile.region, kernels.BORDER)
+    boxes = find_strips(tile.region, STRIP_ROWS, kernels.BORDER)
     blobs = [find_blobs(tile, box, stains, min_contrast) for box in boxes]
     peaks, radii, strengths = map(np.concatenate, zip(*blobs, strict=True))
     if not len(peaks):
@@ -77,7 +77,7 @@ def find_nuclei(tile: Tile, stains: Stains, min_contrast: float) -> tuple[Floats
 
 
 def find_blobs(
-    tile: Tile, box: Box, stains: Stains, min_contrast: float
+    tile: Tile, box: tuple[int, ...], stains: Stains, min_contrast: float
 ) -> tuple[Ints, Floats, Floats]:
     """The peaks (x, y), rays and strengths in a box. Nothing outside the region is looked at."""
     from glandwise_plugins.segmenters import blobs_kernels as kernels

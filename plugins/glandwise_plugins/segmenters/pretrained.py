@@ -41,7 +41,7 @@ class Pretrained(Segmenter):
         return 3.0
 
     def bytes_per_mm2(self) -> float:
-        return 4e6  # in crowded cancer, and most of it while outlines are traced
+        return 2e6  # in crowded cancer, where the outlines themselves take half of it
 
     def segment(self, tissue: Tissue) -> dict[str, Objects]:
         from glandwise_plugins.segmenters.unet.layers import SHRINK, trace_layers

@@ -24,7 +24,7 @@ class Nuclei(FeatureFamily):
         return 2.0
 
     def bytes_per_mm2(self) -> float:
-        return 4e6
+        return 3e6
 
     def features(self) -> list[Feature | Measure]:
         return [*FEATURES, *MEASURES]

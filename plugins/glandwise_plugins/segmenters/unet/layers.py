@@ -91,7 +91,7 @@ def _label(mask: Bools, marked: Bools, connectivity: int = 4) -> tuple[Labels, F
     count, numbered = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
     labels = np.asarray(numbered, np.int32)
     sizes, holding = survey_labels(labels, marked, count)
-    return labels, sizes * PIXEL_UM2, holding
+    return labels, sizes.astype(float) * PIXEL_UM2, holding
 
 
 def _dilate(mask: Bools) -> Bools:
