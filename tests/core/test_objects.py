@@ -7,8 +7,8 @@ from scipy import ndimage, stats
 
 from glandwise import Measure, Objects, Tissue
 from glandwise.extraction.packing import layer_arrays, layer_in, pack, unpack
-from glandwise.tissue import Grid
-from glandwise.tissue import tissue as tissue_module
+from glandwise.tissue import Grid, Slide, kept_pixels
+from glandwise.tissue.slide import ArrayPyramid
 from studies import picture
 
 GRID = Grid(1, 0, 0, 200, 200)
@@ -28,7 +28,7 @@ def test_holes_agree_with_shapely_through_selecting_moving_joining_and_packing(s
     assert list(objects.ids) == list(order + 1)
     halves = [objects.select(part) for part in np.array_split(np.arange(len(objects)), 2)]
     objects = Objects.joined(halves).scaled(-1, 1).scaled(-1, 1)
-    objects = layer_in(unpack(pack(layer_arrays({"a": objects}))), "a")
+    objects = layer_in(unpack(b"".join(pack(layer_arrays({"a": objects})))), "a")
     polygons = polygons[order]
     assert shapely.equals(objects.polygons, polygons).all()
     np.testing.assert_allclose(objects.areas, shapely.area(polygons))
@@ -75,8 +75,8 @@ def test_summaries_agree_with_numpy_and_scipy():
 @pytest.mark.parametrize("mpp", [0.7, 2])
 @pytest.mark.parametrize("room", [0, 1e9])
 def test_tiles_hold_the_slides_own_pixels(monkeypatch, mpp, room):
-    monkeypatch.setattr(tissue_module, "BLOCK", 70)
-    monkeypatch.setattr(tissue_module, "KEPT_BYTES", room)
+    monkeypatch.setattr(kept_pixels, "PIECE", 70)
+    monkeypatch.setattr(kept_pixels, "IN_MEMORY_BYTES", room)
     tissue = Tissue.from_array(picture(0, 256, 1.0), 1, shapely.Point(150, 120).buffer(100))
     for tile in tissue.tiles(mpp, 50, margin_um=15):
         direct = tissue.slide.read(tile.grid).rgb
@@ -96,3 +96,37 @@ def test_objects_found_and_measured_in_tiles_are_those_of_one_pass():
     np.testing.assert_allclose(sorted(tiled.areas), sorted(whole.areas))
     visits = [indices for _, indices in tissue.tiles_with(tiled, 1, 5, size=37)]
     assert sorted(np.concatenate(visits)) == list(range(len(tiled)))
+
+
+@pytest.mark.parametrize(
+    ("room", "least_free"), [(1e9, 0), (0, 0), (0, np.inf)], ids=["memory", "disk", "full disk"]
+)
+@pytest.mark.parametrize("level_mpp", [0.5, 1, 0.97])
+def test_kept_pixels_are_those_of_a_fresh_read(monkeypatch, room, least_free, level_mpp):
+    monkeypatch.setattr(kept_pixels, "PIECE", 50)
+    monkeypatch.setattr(kept_pixels, "IN_MEMORY_BYTES", room)
+    monkeypatch.setattr(kept_pixels, "LEAST_FREE_BYTES", least_free)
+    rng, reads = np.random.default_rng(0), []
+    pyramid = ArrayPyramid(rng.integers(0, 256, (400, 400, 3), np.uint8))
+    slide, fresh = (Slide(pyramid, (level_mpp,) * 2) for _ in range(2))
+    slide.expects_fine = True
+    slide.read(Grid(2, 10, 10, 70, 70), keep=True)
+    for number in range(30):
+        grid = Grid(1, *rng.integers(-20, 170, 2).tolist(), *rng.integers(1, 90, 2).tolist())
+        found = slide.read_colours(grid, ahead=Grid(1, 0, 0, 190, 190) if number > 20 else None)
+        np.testing.assert_array_equal(found, fresh.read(grid).rgb)
+    monkeypatch.setattr(pyramid, "read", lambda *a, read=pyramid.read: reads.append(a) or read(*a))
+    slide.read_colours(Grid(1, 20, 20, 140, 140))
+    assert bool(reads) == bool(least_free)
+
+
+def test_an_object_lies_in_the_smallest_one_that_is_painted_at_its_centre():
+    rng, grid = np.random.default_rng(0), Grid(2, 5, 5, 90, 80)
+    around = Objects.from_polygons(
+        shapely.buffer(shapely.points(rng.uniform(0, 200, (25, 2))), rng.uniform(5, 40, 25))
+    )
+    dots = Objects.from_polygons(shapely.buffer(shapely.points(rng.uniform(0, 200, (500, 2))), 2))
+    painted = around.select(np.argsort(-around.areas))
+    expected = np.append(0, painted.ids)[painted.labels(grid)[grid.pixels_at(dots.centroids)]]
+    np.testing.assert_array_equal(dots.inside(around, grid), expected)
+    assert 0 < np.count_nonzero(expected) < 500

@@ -155,3 +155,29 @@ def test_a_cache_that_cannot_be_written_says_what_to_do():
     image_cohort(1), family(1), write("blocked", "")
     with pytest.raises(glandwise.GlandwiseError, match=r"--cache-dir .* or use --no-cache"):
         values(cache_dir="blocked/cache")
+
+
+def test_tiles_follow_a_file_that_their_segmenter_read_for_the_whole():
+    image_cohort(1)
+    write(
+        "mine.py",
+        """
+import shapely
+from pathlib import Path
+from glandwise import Objects, Segmenter, hookimpl
+class Mine(Segmenter):
+    name = "mine"
+    def segment(self, tissue):
+        radius = float(Path("radius.txt").read_text())
+        return Objects.from_polygons([shapely.Point(60, 60).buffer(radius)])
+@hookimpl
+def glandwise_plugins(): return [Mine]
+""",
+    )
+    cohort = {"manifest": "regions.csv", "split": {"tiles": {"size_um": 128}}}
+    spec = {"cohort": cohort, "plugins": "mine.py", "segmenters": "mine", "features": "size"}
+    areas = []
+    for radius in ("10", "20"):
+        write("radius.txt", radius)
+        areas.append(glandwise.run(spec, **QUIET)["features"]["size.area_mean"].max())
+    assert areas[1] == pytest.approx(4 * areas[0])

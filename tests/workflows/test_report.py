@@ -113,7 +113,7 @@ def test_the_outlier_comes_first_and_the_overlays_are_bounded(monkeypatch):
     spec = {"cohort": {"manifest": "regions.csv"}, "features": [], "output": {"overlays": 9}}
     glandwise.run(spec, "out", cache=False, **QUIET)
     report = Path("out/report.html").read_text("utf-8")
-    shown = re.findall(r'aria-label="Enlarge (.*?png)', report)
+    shown = re.findall(r"<figcaption>(.*?png)", report)
     assert (shown[0], report.count(" is usual</figcaption>")) == ("5.png", 1)
     assert 3 <= len(shown) <= 4
     assert "patients" not in Path("out/methods.txt").read_text("utf-8")

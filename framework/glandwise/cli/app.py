@@ -25,6 +25,7 @@ from glandwise.cli.options import (
 )
 from glandwise.cli.output import BAD_INPUT, finish, group_failures, say, show_table
 from glandwise.errors import GlandwiseError, InputError
+from glandwise.scheduling.collecting import spare_garbage_collection
 
 app = typer.Typer(
     help="Gland morphology in H&E tissue: features that hold up across hospitals.",
@@ -242,6 +243,7 @@ def schema(plugins: Plugins = None) -> None:
 
 
 def main() -> None:
+    spare_garbage_collection()
     try:
         app()
     except InputError as error:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -62,26 +63,28 @@ class Cache:
             os.utime(path)  # pruning goes by the last use
         return data
 
-    def store(self, key: str, data: bytes) -> None:
+    def store(self, key: str, *pieces: bytes | memoryview) -> None:
         if self.folder is None:
             return
-        path = self.folder / key[:2] / key
-        partial = path.with_suffix(f".{uuid.uuid4().hex}")
+        path = f"{self.folder}/{key[:2]}/{key}"  # pathlib would take as long as the disk
+        partial = Path(f"{path}.{uuid.uuid4().hex}")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if not os.path.isdir(os.path.dirname(path)):  # noqa: PTH112, PTH120
+                partial.parent.mkdir(parents=True, exist_ok=True)
             with partial.open("wb") as file:
-                file.writelines((data, _checksum(data)))
-            partial.replace(path)
-        except OSError as error:
+                file.writelines((*pieces, _checksum(*pieces)))
+            os.replace(partial, path)  # noqa: PTH105
+        except BaseException as error:
+            with suppress(OSError):
+                partial.unlink()
+            if not isinstance(error, OSError):
+                raise
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             free = "Free it with `glandwise cache prune`, or name" if full else "Name"
             raise GlandwiseError(
                 f"cannot write to the cache in {self.folder.parent}: {error.strerror}. {free} "
                 f"another folder with --cache-dir or {LOCATION_VARIABLE}, or use --no-cache."
             ) from None
-        finally:
-            with suppress(OSError):
-                partial.unlink()
 
     def entries(self) -> Iterator[tuple[Path, os.stat_result]]:
         """The files that a cache wrote, half-written ones included, and no others."""
@@ -106,5 +109,5 @@ class Cache:
         return known.decode()
 
 
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data, 1).to_bytes(4)
+def _checksum(*pieces: bytes | memoryview) -> bytes:
+    return reduce(lambda total, piece: zlib.crc32(piece, total), pieces, 1).to_bytes(4)

@@ -43,7 +43,7 @@ class Extraction:
     digests: dict[Path, str] = field(default_factory=dict)
     reused: int = 0
     """Regions that came wholly from the cache."""
-    sheets: dict[str, MapBackground] = field(default_factory=dict)
+    backgrounds: dict[str, MapBackground] = field(default_factory=dict)
     """Of the slides that were split, by the name of the whole."""
 
     def notes_on_copies(self) -> list[str]:
@@ -102,9 +102,12 @@ def extract_cohort(
     """`order` holds for every region. `geojson` is a folder for their outlines."""
     specimens = {each.region.id: each for each in specimens_of(cohort, recipe, cache)}
     if cohort.split:
-        answers, sheets = measure_parts(cohort, specimens, order, workers, geojson)
+        answers, backgrounds = measure_parts(cohort, specimens, order, workers, geojson)
     else:
-        answers, sheets = _measure_regions(cohort, specimens, order, workers, wishes, geojson), {}
+        answers, backgrounds = (
+            _measure_regions(cohort, specimens, order, workers, wishes, geojson),
+            {},
+        )
     by_region = dict(sorted(answers.found.items()))
     failed = {id: str(a) for id, a in by_region.items() if isinstance(a, Exception)}
     cohort = answers.cohort.without(failed)
@@ -135,7 +138,7 @@ def extract_cohort(
         list(find_copies({id: own.signature for id, own in found.items()})),
         {file: d for each in specimens.values() for file, d in each.region.digests.items()},
         answers.reused,
-        sheets,
+        backgrounds,
     )
 
 

@@ -53,7 +53,7 @@ class Order:
     def __call__(self, specimen: Specimen) -> Harvest:
         if specimen.store.cached_only and self.objects:
             raise NotCached  # tabulating them is work for all cores
-        usable = specimen.usable
+        usable, specimen.keeps_objects = specimen.usable, self.objects
         pieces = np.sum(shapely.area(shapely.get_parts(usable.outline)) > LARGE_PIECE_UM2)
         harvest = Harvest(usable.quality, usable.signature, int(pieces))
         try:

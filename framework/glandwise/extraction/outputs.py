@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from glandwise.digests import digest
@@ -110,7 +111,7 @@ def run_task(task: RegionTask, specimen: Specimen) -> Arrays:
         with blame(f"the task '{type(task).__name__}'"), ExitStack() as running:
             for step in inner:
                 running.enter_context(specimen.store.running(step))
-            return task.run(specimen)
+            return {name: np.array(values) for name, values in task.run(specimen).items()}
 
     run = registry.token if registry.classes else ""  # the task may be a notebook's too
     return specimen.store.fetch((task_key(task), recipe.own_nuclei, run), steps, compute)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from glandwise.arrays import read_only
 from glandwise.tissue.objects import COLUMNS, Objects
 from glandwise.tissue.rings import Holes, Rings
 
@@ -15,16 +16,20 @@ Arrays = dict[str, NDArray[Any]]
 ALIGNMENT = 16
 
 
-def pack(named: Mapping[str, ArrayLike]) -> bytes:
+def as_arrays(named: Mapping[str, ArrayLike]) -> Arrays:
+    """Read-only, as `unpack` would give them."""
     arrays = {name: np.asarray(values) for name, values in named.items()}
     if loose := [name for name, array in arrays.items() if array.dtype.hasobject]:
         raise TypeError(f"'{loose[0]}' must be an array of numbers or of texts")
+    return {name: read_only(array).reshape(array.shape) for name, array in arrays.items()}
+
+
+def pack(arrays: Arrays) -> list[bytes | memoryview]:
+    """In pieces: joining them would be a second copy of a slide's outlines."""
     header = json.dumps([(name, a.dtype.str, a.shape) for name, a in arrays.items()]) + "\n"
-    flat = (
-        np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for array in arrays.values()
-    )
+    flat = (np.ascontiguousarray(a).reshape(-1).view(np.uint8).data for a in arrays.values())
     parts = [memoryview(header.encode()), *flat]
-    return b"".join(piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT)))
+    return [piece for part in parts for piece in (part, bytes(-len(part) % ALIGNMENT))]
 
 
 def unpack(data: bytes) -> Arrays:

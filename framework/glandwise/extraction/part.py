@@ -12,10 +12,8 @@ from glandwise.arrays import Ints
 from glandwise.cohort.cohort import Region, Variant
 from glandwise.extraction.packing import Arrays, layer_arrays, layer_in
 from glandwise.extraction.recipe import Step
-from glandwise.extraction.region_cache import RegionCache
 from glandwise.extraction.specimen import TRUTH, Specimen
 from glandwise.extraction.steps import with_parents
-from glandwise.plugin.base import Plugin
 from glandwise.plugin.features import FeatureFamily
 from glandwise.plugin.imaging import EPITHELIUM, GLANDS, NUCLEI, OUTLINES
 from glandwise.tissue.objects import Objects
@@ -25,6 +23,8 @@ from glandwise.tissue.tissue import Tissue
 from glandwise.usable.parts import Parts, split_tissue
 from glandwise.usable.usable import Usable
 
+CLIPPED = "clipped "
+
 
 class Whole(Specimen):
     """An image or annotation with a `split`."""
@@ -32,6 +32,7 @@ class Whole(Specimen):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.members = cache(self._members)
+        self.about_parts = cache(self._about_parts)
         self.tree = cache(lambda *layer: shapely.STRtree(self.layer(*layer).polygons))
 
     def tissue(self, variant: Variant) -> Tissue:
@@ -76,11 +77,24 @@ class Whole(Specimen):
     def part(self, region: Region) -> "Part":
         """Ready for use while the whole is open."""
         part = self.of(Part, region)
-        part.store = RegionCache(
-            self._cache, region, self._folder, self.seed, self.store.cached_only
-        )
+        part.store = self.store.of_part(region)
         part.whole = self
         return part
+
+    def has_at_hand(self, variant: Variant, layer: str) -> bool:
+        """Whether the layer of the whole is in memory."""
+        return (variant, layer) in self._layers
+
+    def _about_parts(self, variant: Variant, layer: str) -> Arrays:
+        """A layer's `segmentation`, with `count` and `seconds` for each part."""
+
+        def describe() -> Arrays:
+            about, areas = self.segmentation(variant, layer), shapely.area(self.parts.outlines)
+            counts = np.array([*map(len, self.members(variant, layer))])
+            return about | {"seconds": about["seconds"] * areas / areas.sum(), "count": counts}
+
+        what = "about parts", layer, self.region.how_split
+        return self.store.fetch(what, self.recipe.steps_behind(variant, layer), describe)
 
     def _members(self, variant: Variant, layer: str) -> list[Ints]:
         return self.parts.members(self.layer(variant, layer).centroids)
@@ -88,8 +102,6 @@ class Whole(Specimen):
 
 class Part(Specimen):
     """It owns the objects whose centroids it holds. They keep their ids, and are not cut by it."""
-
-    _is_dealing = False
 
     @cached_property
     def whole(self) -> Whole:
@@ -141,8 +153,9 @@ class Part(Specimen):
             cell, layer = self.region.drawn, self.whole.layer(variant, name)
             assert cell is not None
             near = np.sort(self.whole.tree(variant, name).query(cell))
-            inner = shapely.covers(cell, shapely.envelope(layer.polygons[near]))
-            crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *bounds_of(cell))
+            boxes, own = shapely.bounds(layer.polygons[near]), bounds_of(cell)
+            inner = np.all((boxes[:, :2] >= own[:2]) & (boxes[:, 2:] <= own[2:]), axis=1)
+            crossing = shapely.clip_by_rect(layer.polygons[near[~inner]], *own)
             pieces = Objects.from_polygons(areal(crossing), holes=True)
             found = Objects.joined(
                 [layer.select(near[inner]), pieces.replace(cut=np.ones(len(pieces)))]
@@ -151,29 +164,24 @@ class Part(Specimen):
             glands = self.clipped(variant, GLANDS) if has_glands else None
             return with_parents(found, glands, self.raw)
 
-        return self._stored(variant, name, clip, "clipped ")
+        return self._stored(variant, name, clip, CLIPPED)
 
     def deal_out(self) -> None:
         """Store its share of every layer, so that it can be measured without the whole's."""
-        self._is_dealing = True
         for variant in self.variants:
-            for name in self.layer_names(variant):
-                self.segmentation(variant, name)
+            given = self.layer_names(variant)
             for family in self.recipe.families:
                 for name in family.plugin.layers:
-                    if self.recipe.layer_name(variant, name) in self.layer_names(variant):
+                    if self.recipe.layer_name(variant, name) in given:
                         self._layers_for(variant, family)(name)
+        for (variant, key), objects in self._layers.items():
+            name = key.removeprefix(CLIPPED)
+            arrays = partial(layer_arrays, {name: objects})
+            self.store.fetch(("share", key), self.recipe.steps_behind(variant, name), arrays)
 
     def segmentation(self, variant: Variant, layer: str = OUTLINES) -> Arrays:
-        name = self.recipe.layer_name(variant, layer)
-
-        def describe() -> Arrays:
-            about = self.whole.segmentation(variant, name)
-            share = area_of(self.usable.outline) / area_of(self.whole.usable.outline)
-            count = len(self.layer(variant, name))
-            return about | {"seconds": about["seconds"] * share, "count": np.array(count)}
-
-        return self.store.fetch(("about", name), self._steps(variant, name), describe)
+        about = self.whole.about_parts(variant, self.recipe.layer_name(variant, layer))
+        return about | {name: about[name][self._number, ...] for name in ("count", "seconds")}
 
     def truth(self, outlines: str = GLANDS, column: str = TRUTH) -> Objects | None:
         if (step := self.truth_reader(column, outlines)) is None:
@@ -208,21 +216,12 @@ class Part(Specimen):
         self, variant: Variant, name: str, find: Callable[[], Objects], kind: str = ""
     ) -> Objects:
         if (variant, kind + name) not in self._layers:
-            what, steps = (kind, name), self._steps(variant, name)
-            if self._is_dealing:
-                self.store.fetch(what, steps, lambda: layer_arrays({name: find()}))
-            stored = self.store.load(what, steps)
+            stored = None
+            if not self.whole.has_at_hand(variant, name):
+                steps = self.recipe.steps_behind(variant, name)
+                stored = self.store.load(("share", kind + name), steps)
             self._layers[variant, kind + name] = layer_in(stored, name) if stored else find()
         return self._layers[variant, kind + name]
-
-    def _steps(self, variant: Variant, layer: str) -> list[Step[Plugin]]:
-        recipe = self.recipe
-        steps = (
-            recipe.normalizer(variant),
-            recipe.segmenter(variant),
-            recipe.source_of(variant, layer),
-        )
-        return [step for step in steps if step]
 
     def _own(self, variant: Variant, layer: str) -> Ints:
         return self.whole.members(variant, layer)[self._number]

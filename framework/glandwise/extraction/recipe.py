@@ -152,6 +152,11 @@ class Recipe:
         sources = [self.source_of(variant, name) for name in (OUTLINES, *layers) if layers]
         return [self.normalizer(variant), *filter(None, sources), family]
 
+    def steps_behind(self, variant: Variant, layer: str) -> list[Step[Plugin]]:
+        """All that a layer rests on."""
+        steps = self.normalizer(variant), self.segmenter(variant), self.source_of(variant, layer)
+        return [step for step in steps if step]
+
     def coarsest_mpp(self, variant: Variant, family: Step[FeatureFamily]) -> Floats:
         """For each of a family's columns. It is 0 if the variant lacks a layer that they need."""
         sources = [self.source_of(variant, name) for name in family.plugin.layers]

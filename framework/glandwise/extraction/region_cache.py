@@ -1,5 +1,6 @@
 """One region's results in the cache, keyed by all that they rest on."""
 
+import copy
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from glandwise.cohort.cohort import Region
 from glandwise.digests import digest, sha256
 from glandwise.errors import CORE
 from glandwise.extraction.cache import Cache
-from glandwise.extraction.packing import Arrays, pack, unpack
+from glandwise.extraction.packing import Arrays, as_arrays, pack, unpack
 from glandwise.extraction.recipe import Step
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.libraries import library_versions
@@ -66,10 +67,21 @@ class RegionCache:
         whole = region.whole or region
         drawn = None if whole.drawn is None else shapely.to_wkb(whole.drawn)
         image = [*map(self.content, region.files)], region.mpp
-        part = (region.part, whole.how_split) if region.whole else None
-        self._base = digest(core_digest(), image, drawn, seed, part)
+        self._base = digest(core_digest(), image, drawn, seed)
+        self._whole: RegionCache | None = None
+        if region.whole:
+            self._whole = RegionCache(store, region.whole, folder, seed, cached_only)
+            self._base = digest(self._base, region.part, whole.how_split)
+        self._ran: set[str] = set()
         self._declared: dict[str, str] = {}
         self._undeclared: dict[str, list[str]] = {}
+
+    def of_part(self, region: Region) -> "RegionCache":
+        """For a part of this region. It has the same files and declared columns."""
+        part = copy.copy(self)
+        part._region, part._undeclared, part._whole = region, {}, self
+        part._base = digest(self._base, region.part, self._region.how_split)
+        return part
 
     def fetch(
         self,
@@ -79,12 +91,13 @@ class RegionCache:
     ) -> Arrays:
         """The arrays that these steps gave. If none are stored, compute and store them."""
         with unwatched():
-            if (data := self._store.load(self._key(what, steps))) is None:
-                if self.cached_only:
-                    raise NotCached
-                data = pack(compute())
-                self._store.store(self._key(what, steps), data)  # now with what the steps read
-        return unpack(data)
+            if (data := self._store.load(self._key(what, steps))) is not None:
+                return unpack(data)
+            if self.cached_only:
+                raise NotCached
+            arrays = as_arrays(compute())
+            self._store.store(self._key(what, steps), *pack(arrays))  # with what the steps read
+        return arrays
 
     def load(self, what: object, steps: Sequence[Step[Plugin]]) -> Arrays | None:
         """What `fetch` has stored, if it has."""
@@ -104,7 +117,10 @@ class RegionCache:
             files = watch.files() - known - set(self._region.files)
             with unwatched():
                 self._note(step, files, step.code.kept_reads(files - watch.named))
-        step.code.require_unedited()
+        # A built-in has imported all that it needs once it has run on one part of a slide.
+        if not (step.built_in and step.fingerprint in self._ran):
+            step.code.require_unedited()
+            self._ran.add(step.fingerprint)
 
     def content(self, file: Path) -> str:
         if file not in self._contents:
@@ -132,7 +148,9 @@ class RegionCache:
         if step.fingerprint not in self._undeclared:
             stored = None if step.built_in else self._store.load(self._key_of_names(step))
             self._undeclared[step.fingerprint] = json.loads(stored or "[]")
-        return self._undeclared[step.fingerprint]
+        # A part's objects rest on what the segmenter read for the whole.
+        of_whole = self._whole._files_read(step) if self._whole else []
+        return sorted({*self._undeclared[step.fingerprint], *of_whole})
 
     def _key_of_names(self, step: Step[Plugin]) -> str:
         """A copy of the study in another folder reads its own files."""

@@ -23,7 +23,7 @@ from glandwise.extraction.recipe import Recipe, Step
 from glandwise.extraction.region_cache import RegionCache
 from glandwise.extraction.steps import Layers
 from glandwise.plugin.features import FeatureFamily, Measure
-from glandwise.plugin.imaging import GLANDS, OUTLINES, Segmenter
+from glandwise.plugin.imaging import GLANDS, NUCLEI, OUTLINES, Segmenter
 from glandwise.plugin.measuring import Measurements
 from glandwise.plugin.reference import reference_to
 from glandwise.tissue.drawing import SIDE, Canvas
@@ -45,6 +45,8 @@ class Specimen:
     """
 
     store: RegionCache
+    keeps_objects = False
+    """Whether each object's measures are held after the region's values are made from them."""
 
     def __init__(self, recipe: Recipe, region: Region, folder: Path, cache: Cache) -> None:
         self.recipe, self.region, self._folder, self._cache = recipe, region, folder, cache
@@ -73,6 +75,8 @@ class Specimen:
                 yield fresh
         except PluginError as error:
             raise PluginError(f"on {self}, {error}") from None
+        finally:
+            vars(fresh).clear()  # its pixels must not wait for the garbage collector
 
     def of(self, kind: type[Kind], region: Region) -> Kind:
         """Another region under the same recipe."""
@@ -96,7 +100,9 @@ class Specimen:
 
         cv2.setNumThreads(1)  # the workers already fill the cores
         region = self.region
-        return self._closing.enter_context(open_slide(region.files[0], region.mpp, self._threads))
+        slide = self._closing.enter_context(open_slide(region.files[0], region.mpp, self._threads))
+        slide.expects_fine = any(NUCLEI in self.layer_names(each) for each in self.variants)
+        return slide
 
     @cached_property
     def usable(self) -> Usable:
@@ -169,6 +175,8 @@ class Specimen:
 
         def summarise() -> Arrays:
             found = self._measure_once(variant, family)
+            if not self.keeps_objects:
+                del self._measured[variant, family.alias]
             return {part: found[part] for part in ("values", "finest_mpp")}
 
         return self.store.fetch("values", self.recipe.steps_before(variant, family), summarise)
@@ -350,7 +358,7 @@ class Specimen:
         too_fine = {
             each.name
             for each in declared
-            if not self.region.is_finer(each.coarsest_mpp or math.inf)
+            if each.coarsest_mpp and not self.region.is_finer(each.coarsest_mpp)
         }
         return {
             "values": np.where(known, found.values, np.nan),

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from glandwise.cohort.cohort import Cohort, Region, Variant
+from glandwise.cohort.cohort import Cohort, Region
 from glandwise.errors import InputError, RegionError
 from glandwise.extraction.exports import geojson_files, write_outlines
 from glandwise.extraction.harvest import Answers, Harvest, Order
@@ -24,7 +24,7 @@ from glandwise.tissue.outlines import area_of
 from glandwise.usable.copies import Signature
 from glandwise.workers import Workers
 
-SHEET_SIDE = 1200
+BACKGROUND_SIDE = 1200
 LARGE_MM2, SHARE_MM2 = 40.0, 25.0  # a smaller slide is done before more workers have started
 
 
@@ -43,7 +43,8 @@ class Crop(NamedTuple):
     """From all or some of one slide's parts."""
 
     parts: list[tuple[Region, Harvest | RegionError]]
-    sheet: MapBackground
+    background: MapBackground | None
+    """From the slide's first share only."""
     signature: Signature
 
 
@@ -56,16 +57,14 @@ class Share:
     count: int = 1
 
     def __call__(self, whole: Whole) -> Crop:
+        _segment(whole)  # a fault in this is the whole slide's
         regions = whole.part_regions()
         first, end = (len(regions) * n // self.count for n in (self.number, self.number + 1))
         # Parts are made one by one, so that only one holds pixels at a time.
         parts = [(region, self._answer(whole.part(region))) for region in regions[first:end]]
-        return Crop(parts, _sheet(whole), whole.usable.signature)
+        return Crop(parts, None if self.number else _draw_background(whole), whole.usable.signature)
 
     def _answer(self, part: Part) -> Harvest | RegionError:
-        for variant in part.variants:
-            for name in part.layer_names(variant):
-                part.segmentation(variant, name)  # a fault in this is the whole slide's
         try:
             return self.order(part)
         except RegionError as error:
@@ -102,7 +101,7 @@ def measure_parts(
     any_whole = next(iter(wholes.values()))
     own: dict[str, Specimen] = {r.id: any_whole.of(Part, r) for r in cohort.regions}
     answers = Answers(cohort, own, found, len(found) if reused == len(work) else 0)
-    return answers, {id: crops[0].sheet for id, crops in good.items()}
+    return answers, {id: first for id, own in good.items() if (first := own[0].background)}
 
 
 def _wholes(specimens: Mapping[str, Specimen]) -> dict[str, Whole]:
@@ -122,55 +121,41 @@ def _wholes(specimens: Mapping[str, Specimen]) -> dict[str, Whole]:
 
 
 def _prepare_large(wholes: Mapping[str, Whole], workers: Workers) -> dict[str, int]:
-    """With fewer slides than workers, a large one is shared out. Gives each one's shares.
-
-    Its segmenters first run side by side, and each share then finds its objects in the cache.
-    """
-
-    def on(some: Sequence[Whole], work: Callable[[Whole], Any], title: str) -> list[Any]:
-        return on_regions([(whole, work) for whole in some], workers, title)[0]
-
+    """With under two slides for each worker, a large one is shared out. Gives each one's shares."""
     counts = dict.fromkeys(wholes, 1)
     if len(wholes) >= 2 * workers.count or workers.count == 1:
         return counts
     roomy = [whole for whole in wholes.values() if whole.region.box_mm2 > LARGE_MM2]
-    areas = zip(roomy, on(roomy, _tissue_mm2, "Finding tissue"), strict=True)
-    large = {whole: area for whole, area in areas if isinstance(area, float) and area > LARGE_MM2}
-    finders = [
-        (whole, partial(_segment, *source))
-        for whole in large
-        for source in {
-            (variant.normalizer, id(whole.recipe.source_of(variant, name))): (variant, name)
-            for variant in whole.variants
-            for name in whole.layer_names(variant)
-        }.values()
-    ]
-    on_regions(finders, workers, "Segmenting")
-    on(list(large), _deal_out, "Placing objects")
-    shares = {w.region.id: max(math.ceil(a / SHARE_MM2), workers.count) for w, a in large.items()}
-    return counts | shares
+    areas = on_regions([(whole, _deal_out) for whole in roomy], workers, "Segmenting")[0]
+    return counts | {
+        whole.region.id: max(math.ceil(area / SHARE_MM2), workers.count)
+        for whole, area in zip(roomy, areas, strict=True)
+        if isinstance(area, float) and area > LARGE_MM2
+    }
 
 
-def _tissue_mm2(whole: Whole) -> float:
-    return float(area_of(whole.usable.outline) / 1e6) if len(whole.parts.names) else 0.0
+def _deal_out(whole: Whole) -> float:
+    """Gives the tissue's area in mm². If it is large, each part's objects go into the cache."""
+    if (area := area_of(whole.usable.outline) / 1e6) > LARGE_MM2:
+        _segment(whole)
+        _draw_background(whole)
+        for region in whole.part_regions():
+            whole.part(region).deal_out()
+    return area
 
 
-def _segment(variant: Variant, layer: str, whole: Whole) -> None:
-    whole.segmentation(variant, layer)
+def _segment(whole: Whole) -> None:
+    for variant in whole.variants:
+        for layer in whole.layer_names(variant):
+            whole.about_parts(variant, layer)
 
 
-def _deal_out(whole: Whole) -> None:
-    _sheet(whole)
-    for region in whole.part_regions():
-        whole.part(region).deal_out()
-
-
-def _sheet(whole: Whole) -> MapBackground:
+def _draw_background(whole: Whole) -> MapBackground:
     def offset() -> Arrays:
         return {"offset": np.array(whole.slide.info.bounds_offset)}
 
     left, top = whole.store.fetch("offset", [], offset)["offset"].tolist()
-    canvas = whole.canvas_arrays(whole.variants[0], SHEET_SIDE)
+    canvas = whole.canvas_arrays(whole.variants[0], BACKGROUND_SIDE)
     return MapBackground(canvas, whole.usable.outline, whole.region.mpp, (left, top))
 
 

@@ -38,13 +38,14 @@ class Sample:
     """One or more values without NaN, and what their statistics share."""
 
     def __init__(self, values: Floats) -> None:
-        self.values, self.mean = values, float(values.sum()) / len(values)
+        self.values, self.mean = values, float(np.add.reduce(values)) / len(values)
 
     @cached_property
     def sd(self) -> float:
         if len(self.values) < 2:
             return math.nan
-        return float(remove_rounding_noise(self.values.std(ddof=1), self.mean))
+        gaps = self.values - self.mean
+        return self._unless_noise(math.sqrt(np.add.reduce(gaps * gaps) / (len(gaps) - 1)))
 
     @cached_property
     def ordered(self) -> Floats:
@@ -53,11 +54,14 @@ class Sample:
     def percentile(self, percent: float) -> float:
         """Between the two nearest values, as numpy's is."""
         place = percent / 100 * (len(self.values) - 1)
-        low, high = self.ordered[math.floor(place)], self.ordered[math.ceil(place)]
+        low, high = map(self.ordered.item, (math.floor(place), math.ceil(place)))
         return float(low + (high - low) * (place % 1))
 
     def between(self, low: float, high: float) -> float:
-        return float(remove_rounding_noise(self.percentile(high) - self.percentile(low), self.mean))
+        return self._unless_noise(self.percentile(high) - self.percentile(low))
+
+    def _unless_noise(self, spread: float) -> float:
+        return 0.0 if abs(spread) <= TOLERANCE * abs(self.mean) else spread
 
     def min_max(self) -> float:
         sizes = np.abs(self.values)

@@ -78,7 +78,7 @@ def held_out_shading(result: Result) -> Shading | None:
 def write_maps(
     folder: Path,
     cohort: Cohort,
-    sheets: Mapping[str, MapBackground],
+    backgrounds: Mapping[str, MapBackground],
     shadings: Mapping[str, Shading],
 ) -> list[Exhibit]:
     """For each slide a GeoJSON, and a PNG for each shading. Gives some of them for the report."""
@@ -88,9 +88,9 @@ def write_maps(
     folder.mkdir(parents=True, exist_ok=True)
     shown, pictures = _spread(cohort, parts), defaultdict(list)
     for slide, stem in file_stems(list(parts)).items():
-        _write_geojson(folder / f"{stem}.geojson", parts[slide], sheets[slide], shadings)
+        _write_geojson(folder / f"{stem}.geojson", parts[slide], backgrounds[slide], shadings)
         for name, ending in file_stems(list(shadings)).items():
-            picture = draw_map(slide, parts[slide], sheets[slide], shadings[name])
+            picture = draw_map(slide, parts[slide], backgrounds[slide], shadings[name])
             picture.save(
                 folder / f"{stem}{f'-{ending}' if len(shadings) > 1 else ''}.png", compress_level=2
             )
@@ -108,14 +108,14 @@ def write_maps(
 
 
 def draw_map(
-    title: str, regions: list[Region], sheet: MapBackground, shading: Shading
+    title: str, regions: list[Region], background: MapBackground, shading: Shading
 ) -> Image.Image:
     """The tissue, and beside or below it the same tissue coloured by the values."""
-    canvas = Canvas.from_arrays(sheet.canvas)
+    canvas = Canvas.from_arrays(background.canvas)
     values = shading.values.reindex([region.id for region in regions]).to_numpy(float)
     known = [region.drawn for region, value in zip(regions, values, strict=True) if value == value]
     labels = Objects.from_polygons(np.array(known, object)).labels(canvas.grid)
-    labels = labels * rasterise(sheet.outline, canvas.grid)
+    labels = labels * rasterise(background.outline, canvas.grid)
     grey = canvas.rgb.mean(axis=2, keepdims=True) / 2 + 127
     colours = np.vstack([[255] * 3, shading.rgb(values[~np.isnan(values)])])[labels]
     shaded = (colours * grey / 255).astype(np.uint8)
@@ -139,7 +139,7 @@ def draw_map(
 
 
 def _write_geojson(
-    path: Path, regions: list[Region], sheet: MapBackground, shadings: Mapping[str, Shading]
+    path: Path, regions: list[Region], background: MapBackground, shadings: Mapping[str, Shading]
 ) -> None:
     """Each part has all values as measurements, and the colour of the first."""
     ids, first = [region.id for region in regions], next(iter(shadings.values()))
@@ -158,7 +158,9 @@ def _write_geojson(
         )
     )
     cells = np.array([region.drawn for region in regions], object)
-    write_features(path, geojson_features(in_qupath(cells, sheet.mpp, sheet.offset), properties))
+    write_features(
+        path, geojson_features(in_qupath(cells, background.mpp, background.offset), properties)
+    )
 
 
 def _spread(cohort: Cohort, parts: Mapping[str, list[Region]]) -> dict[str, str]:

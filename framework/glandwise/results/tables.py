@@ -23,7 +23,7 @@ def feature_table(cohort: Cohort) -> pd.DataFrame:
     ]
     table = pd.concat(parts, ignore_index=True)
     whole = table["glands"].dropna().mod(1).eq(0).all() and table["glands"].notna().all()
-    return table.astype({"glands": int}) if whole else table
+    return table.assign(glands=table["glands"].astype(int)) if whole else table
 
 
 def excluded_table(cohort: Cohort) -> pd.DataFrame:

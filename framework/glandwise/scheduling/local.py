@@ -16,6 +16,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from glandwise.errors import GlandwiseError
+from glandwise.scheduling.collecting import spare_garbage_collection
 from glandwise.scheduling.memory import usable_bytes, workers_that_fit
 
 Work = Callable[[Any], Any]
@@ -80,4 +81,5 @@ def _follow_parent() -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    spare_garbage_collection()
     threading.Thread(target=watch, daemon=True).start()

@@ -15,6 +15,8 @@ from glandwise.tissue.grid import Pixels
 Singles = NDArray[np.float32]
 Window = tuple[slice, slice]
 
+PROVIDERS = {"CUDAExecutionProvider": {"use_tf32": 0}, "CPUExecutionProvider": {}}
+"""A GPU would otherwise round to 10 bits, and draw other outlines than a CPU does."""
 TILE = 2304
 """The longest side that a network is given, in pixels, unless its reach needs more."""
 
@@ -56,7 +58,7 @@ class Network:
         if weights:
             options.add_external_initializers(list(weights), self._weights)
         available = onnxruntime.get_available_providers()
-        providers = [p for p in ("CUDAExecutionProvider", "CPUExecutionProvider") if p in available]
+        providers = [each for each in PROVIDERS.items() if each[0] in available]
         try:
             self._session = onnxruntime.InferenceSession(file, options, providers)
         except Exception as error:  # onnxruntime's errors have no common base

@@ -15,14 +15,15 @@ from glandwise import limits
 from glandwise.arrays import Bools, Bytes, Floats, Ints, read_only
 from glandwise.errors import RegionError
 from glandwise.tissue.grid import Grid
-from glandwise.tissue.outlines import areal, coverage, label_rings, level_rings, paint
-from glandwise.tissue.rings import Holes, Rings
+from glandwise.tissue.outlines import areal, coverage, find_spans, label_rings, level_rings, paint
+from glandwise.tissue.rings import Holes, Rings, as_indices
 
 if TYPE_CHECKING:
     import networkx
     from scipy.sparse import csr_array
 
 COLUMNS = ("cut", "ids", "parents")
+NO_HOLES = Holes.none()
 SLIVER_UM2 = 1e-6
 COMPACT_PERIMETER_UM = 100.0
 ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
@@ -43,6 +44,15 @@ class Objects:
     >>> len(glands.select(glands.areas > 500))
     0
     """
+
+    points: Floats
+    offsets: Ints
+    holes: Holes
+    cut: Bools
+    ids: Ints
+    parents: Ints
+    _rings: Rings
+    _neighbours: dict[float, csr_array]
 
     def __init__(self, points: Floats, offsets: Ints, cut: ArrayLike | None = None) -> None:
         self._adopt(Rings(points, offsets), cut=cut)
@@ -71,12 +81,18 @@ class Objects:
             raise ValueError("points must have shape (n, 2), and offsets must run from 0 to n")
         if np.any(rings.counts < 3) or not np.all(np.abs(rings.signed_areas) > 0):
             raise ValueError("each outline needs three or more finite points that enclose an area")
-        self._rings, self.holes = rings.clockwise(), holes or Holes.none()
-        self._neighbours: dict[float, csr_array] = {}
-        self.points, self.offsets = self._rings.points, self._rings.offsets
-        self.cut: Bools = _column(cut, np.zeros(count, bool))
-        self.ids: Ints = _column(ids, np.arange(1, count + 1))
-        self.parents: Ints = _column(parents, np.zeros(count, np.int64))
+        columns = {
+            "cut": _column(cut, np.zeros(count, bool)),
+            "ids": _column(ids, np.arange(1, count + 1)),
+            "parents": _column(parents, np.zeros(count, np.int64)),
+        }
+        self._hold(rings.clockwise(), holes or NO_HOLES, columns)
+
+    def _hold(self, rings: Rings, holes: Holes, columns: dict[str, NDArray[Any]]) -> Objects:
+        """Without checks, for what has passed them before."""
+        parts = {"points": rings.points, "offsets": rings.offsets, "holes": holes}
+        vars(self).update(parts, _rings=rings, _neighbours={}, **columns)
+        return self
 
     @classmethod
     def from_outlines(cls, outlines: Iterable[ArrayLike], cut: ArrayLike | None = None) -> Objects:
@@ -164,9 +180,10 @@ class Objects:
 
     def select(self, which: Bools | Ints) -> Objects:
         """Some of the objects, chosen by one flag for each or by their indices."""
-        chosen = np.arange(len(self))[which]
-        columns = {name: getattr(self, name)[chosen] for name in COLUMNS}
-        return Objects.of(self._rings.take(chosen), self.holes.of_shells(chosen), **columns)
+        chosen = as_indices(which, len(self))
+        columns = {name: read_only(getattr(self, name)[chosen]) for name in COLUMNS}
+        rings, holes = self._rings.take(chosen), self.holes.of_shells(chosen)
+        return Objects.__new__(Objects)._hold(rings, holes, columns)
 
     def replace(self, **columns: ArrayLike | None) -> Objects:
         """The same outlines with another `cut`, `ids` or `parents`."""
@@ -199,13 +216,21 @@ class Objects:
         """
         centres = np.array(self.centroids)
         # The centroid of a large ring or crescent can lie outside it.
-        large = np.flatnonzero(self.perimeters > COMPACT_PERIMETER_UM)
-        points = shapely.point_on_surface(self.select(large).polygons)
-        centres[large] = shapely.get_coordinates(points)
-        filled = Objects.of(others._rings).select(np.argsort(-others._rings.signed_areas))
-        labels = filled.labels(grid)[grid.pixels_at(centres)]
-        found: Ints = np.append(0, others.ids[filled.ids - 1])[labels]
-        return found
+        if len(large := np.flatnonzero(self.perimeters > COMPACT_PERIMETER_UM)):
+            points = shapely.point_on_surface(self.select(large).polygons)
+            centres[large] = shapely.get_coordinates(points)
+        rows, columns = grid.pixels_at(centres)
+        largest_first = np.argsort(-others._rings.signed_areas)
+        filled = others._rings.take(largest_first).moved(grid.to_pixels)
+        ids = np.append(0, others.ids[largest_first])
+        spans = find_spans(filled, np.arange(len(filled) + 1), grid.shape)
+        from glandwise.tissue.raster_kernels import look_up_spans
+
+        order = np.argsort(spans[:, 1], kind="stable")
+        found = look_up_spans(
+            spans, order, np.argsort(rows, kind="stable"), rows, columns, grid.width
+        )
+        return np.asarray(ids[found])
 
     @cached_property
     def whole(self) -> Objects:
@@ -257,7 +282,7 @@ class Objects:
 
     def share(self, flags: Bools) -> Floats:
         """The share of each object's points that are flagged, given one flag for each point."""
-        return self._rings.sum(flags) / self._rings.counts
+        return self._rings.count(flags) / self._rings.counts
 
     def coverage(self, field: Bytes, grid: Grid) -> Floats:
         """The share of each object's pixels that are over 127 in an 8-bit image on a grid."""

@@ -47,7 +47,7 @@ def mask_outline(mask: Bools) -> shapely.MultiPolygon:
     corners = middles.points + OUTWARD[(sides + 1) % 4] / 2
     rings = Rings(corners, middles.offsets)
     turns = sides != sides[rings.following]
-    rings = Rings(corners[turns], np.concatenate([[0], np.cumsum(rings.sum(turns))]).astype(int))
+    rings = Rings(corners[turns], np.concatenate([[0], np.cumsum(rings.count(turns))]).astype(int))
     shells = rings.take(rings.signed_areas > 0)
     pieces = Holes.within(shells, rings.take(rings.signed_areas < 0)).cut_from(shells)
     # Pixels that meet at a corner make a ring touch itself.
@@ -60,7 +60,9 @@ def area_of(geometry: shapely.Geometry) -> float:
 
 def bounds_of(geometries: Any) -> Bounds:
     """The box round one geometry or several."""
-    left, top, right, bottom = shapely.total_bounds(geometries).tolist()
+    is_one = isinstance(geometries, shapely.Geometry)
+    box = shapely.bounds(geometries) if is_one else shapely.total_bounds(geometries)
+    left, top, right, bottom = box.tolist()
     return left, top, right, bottom
 
 
@@ -85,14 +87,14 @@ def paint(image: NDArray[Any], rings: Rings, starts: Ints) -> None:
     """Number the pixels whose centres lie inside shapes, from 1. Each starts at one of `starts`."""
     from glandwise.tissue.raster_kernels import paint_spans
 
-    paint_spans(image, _spans(rings, starts, image.shape), np.arange(1, len(starts)))
+    paint_spans(image, find_spans(rings, starts, image.shape), np.arange(1, len(starts)))
 
 
 def coverage(field: Bytes, rings: Rings) -> Floats:
     """The share of the pixels inside each ring that are over 127."""
     from glandwise.tissue.raster_kernels import count_spans
 
-    spans = _spans(rings, np.arange(len(rings) + 1), field.shape)
+    spans = find_spans(rings, np.arange(len(rings) + 1), field.shape)
     covered = np.bincount(spans[:, 0], count_spans(read_only(field), spans), len(rings))
     return covered / np.maximum(np.bincount(spans[:, 0], spans[:, 3] - spans[:, 2], len(rings)), 1)
 
@@ -106,7 +108,8 @@ def rasterise(outline: shapely.Geometry, grid: Grid) -> Bools:
     return mask.view(bool)
 
 
-def _spans(rings: Rings, shapes: Ints, size: tuple[int, ...]) -> Ints:
+def find_spans(rings: Rings, shapes: Ints, size: tuple[int, ...]) -> Ints:
+    """The runs of pixels inside shapes: see `inner_spans`."""
     from glandwise.tissue.raster_kernels import inner_spans
 
     return inner_spans(rings.points, rings.offsets, shapes, size[0], size[1])

@@ -107,6 +107,25 @@ def paint_spans(image: NDArray[Any], spans: Ints, values: Ints) -> None:
 
 
 @kernel
+def look_up_spans(
+    spans: Ints, spans_by_row: Ints, by_row: Ints, rows: Ints, columns: Ints, width: int
+) -> Ints:
+    """For each pixel, the last shape that covers it, from 1, or 0. One row is painted at a time."""
+    line, found = np.zeros(width, np.int64), np.zeros(len(rows), np.int64)
+    span, painted = 0, -1
+    for pixel in by_row:
+        if rows[pixel] != painted:
+            painted, line[:] = rows[pixel], 0
+            while span < len(spans) and spans[spans_by_row[span], 1] <= painted:
+                shape, row, first, end = spans[spans_by_row[span]]
+                if row == painted:
+                    line[first:end] = shape + 1
+                span += 1
+        found[pixel] = line[columns[pixel]]
+    return found
+
+
+@kernel
 def count_spans(field: Bytes, spans: Ints) -> Ints:
     counts = np.zeros(len(spans), np.int64)
     for span in range(len(spans)):
@@ -145,11 +164,11 @@ def draw_lots(mask: Bools, left: int, top: int, seed: int, share: float) -> tupl
 
 
 @kernel
-def near_edge(mask: Bools, points: Floats) -> Bools:
+def near_edge(mask: Bools, points: Floats, scale: float, left: int, top: int) -> Bools:
     """Which points have a pixel that is not in the mask among the nine around them."""
     near = np.ones(len(points), np.bool_)
     for index in range(len(points)):
-        x, y = points[index, 0], points[index, 1]
+        x, y = scale * points[index, 0] - left, scale * points[index, 1] - top
         if 1 <= x < mask.shape[1] - 1 and 1 <= y < mask.shape[0] - 1:
             column, inside = np.uint64(x), True
             for row in range(int(y) - 1, int(y) + 2):

@@ -85,3 +85,13 @@ def lie_within(points: Floats, offsets: Ints, probes: Floats, owners: Ints) -> B
                     x0, y0 = x1, y1
                 found[probe] |= inside
     return found
+
+
+@kernel
+def count_in_rings(flags: Bools, offsets: Ints) -> Floats:
+    """numpy would first make floats of all flags, and a slide has a hundred million."""
+    counts = np.zeros(len(offsets) - 1)
+    for ring in range(len(counts)):
+        for index in range(offsets[ring], offsets[ring + 1]):
+            counts[ring] += flags[index]
+    return counts

@@ -3,13 +3,20 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
 from glandwise.arrays import Bools, Floats, Ints, read_only
+
+
+def as_indices(which: Bools | Ints, count: int) -> Ints:
+    """From flags or indices. Picking a few of millions must not cost a pass over all."""
+    if isinstance(which, np.ndarray) and which.dtype == np.int64 and which.min(initial=0) >= 0:
+        return np.asarray(which, np.int64)
+    return np.arange(count)[which]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +82,15 @@ class Rings:
         """Positive for rings that run clockwise as displayed."""
         return self.moments[:, 0]
 
-    def sum(self, values: NDArray[Any]) -> Floats:
-        """The total over each ring of one value a point."""
-        return np.add.reduceat(values, self.offsets[:-1], dtype=float) if len(self) else np.empty(0)
+    def count(self, flags: Bools) -> Floats:
+        """How many of each ring's points are flagged."""
+        from glandwise.tissue.ring_kernels import count_in_rings
+
+        return count_in_rings(read_only(flags), self.offsets)
 
     def take(self, which: Bools | Ints) -> "Rings":
-        chosen = np.arange(len(self))[which]
-        if np.array_equal(chosen, np.arange(len(self))):
+        chosen = as_indices(which, len(self))
+        if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):
             return self
         counts = self.counts[chosen]
         offsets = np.concatenate([[0], np.cumsum(counts)])
@@ -134,12 +143,17 @@ class Holes:
     def __len__(self) -> int:
         return len(self.owners)
 
+    @cached_property
+    def _by_owner(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.owners, kind="stable")
+        return order, self.owners[order]
+
     def of_shells(self, chosen: Ints) -> "Holes":
         """The holes of some shells, with the shells' new numbers."""
         if not self:
             return self
-        order = np.argsort(self.owners, kind="stable")
-        first, end = (np.searchsorted(self.owners[order], chosen, s) for s in ("left", "right"))
+        order, owners = self._by_owner
+        first, end = (np.searchsorted(owners, chosen, side) for side in ("left", "right"))
         counts = end - first
         places = np.arange(counts.sum()) + np.repeat(first - np.cumsum(counts) + counts, counts)
         return Holes(self.rings.take(order[places]), np.repeat(np.arange(len(chosen)), counts))

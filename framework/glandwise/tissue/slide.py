@@ -10,11 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from glandwise.arrays import Bools, Bytes, Floats, read_only
-from glandwise.tissue.grid import ROUNDING, Grid, Pixels
+from glandwise.tissue.grid import ROUNDING, WORKING_MPP, Grid, Pixels
+from glandwise.tissue.kept_pixels import PIECE, KeptPixels
 
 LEVEL_TOLERANCE = 1.05  # a level at 2.016 um/px serves for 2: the next costs 4 or 16 times as much
 BLOCK = 2048  # level pixels a side that are decoded at once
 LEAST_BAND = 512  # rows that are worth a thread
+FINEST_KEPT_MPP = 0.7
+GLASS = 200  # a block with nothing darker is unlikely to be asked for again
 
 Block = tuple[Bytes, Bools | None]
 """RGB, and which pixels are opaque (None if all are)."""
@@ -128,7 +131,10 @@ class Slide:
         self.pyramid, self.threads = pyramid, threads
         self.info = SlideInfo(*pyramid.sizes[0], mpp, pyramid.properties, pyramid.orientation)
         self.bounds = (0.0, 0.0, self.info.width * mpp[0], self.info.height * mpp[1])
-        self._last: Pixels | None = None
+        self.expects_fine = False
+        """Whether pixels of 1 um will be asked for. Decoding for 2 um then yields them too."""
+        self._last: tuple[Grid, Bytes, Bools | None] | None = None
+        self._kept = KeptPixels()
 
     def level_for(self, mpp: float) -> int:
         """The coarsest level that is fine enough for pixels of `mpp` um."""
@@ -141,17 +147,42 @@ class Slide:
 
         With `keep`, they stay in memory and serve later reads within that grid.
         """
-        if self._last is not None and self._last.grid.holds(grid):
-            window = self._last.grid.window(grid)
-            pixels = Pixels(self._last.rgb[window], self._last.mask[window], grid)
+        rgb, scanned = self._read_block(grid, keep)
+        return Pixels(rgb, np.ones(grid.shape, bool) if scanned is None else scanned, grid)
+
+    def read_colours(self, grid: Grid, keep: bool = False, ahead: Grid | None = None) -> Bytes:
+        """The colours that `read` gives. Except in very fine pixels, no place is decoded twice.
+
+        If more of the grid `ahead` will be asked for, it is decoded in large blocks.
+        """
+        if keep or grid.mpp < FINEST_KEPT_MPP or (self._last and self._last[0].holds(grid)):
+            return self._read_block(grid, keep)[0]
+        grid.check_size()
+        rgb = np.empty((*grid.shape, 3), np.uint8)
+        missing = self._kept.copy_into(rgb, grid)
+        if ahead and missing:
+            inner = filter(None, (gap.overlap(ahead) for gap in missing))
+            for block in dict.fromkeys(b for gap in inner for b in ahead.tiles(PIECE, PIECE, gap)):
+                self.read_colours(block)
+            missing = self._kept.copy_into(rgb, grid)
+        for gap in missing:
+            rgb[grid.window(gap)] = self._decode(gap)[0]
+            self._kept.add(gap, rgb[grid.window(gap)])
+        return rgb
+
+    def _read_block(self, grid: Grid, keep: bool) -> Block:
+        if self._last and self._last[0].holds(grid):
+            held, rgb, scanned = self._last
+            window = held.window(grid)
+            rgb, scanned = read_only(rgb[window]), None if scanned is None else scanned[window]
         else:
             self._last = None if keep else self._last
-            pixels = self._decode(grid)
+            rgb, scanned = self._decode(grid)
         if keep:
-            self._last = pixels
-        return pixels
+            self._last = grid, rgb, scanned
+        return rgb, scanned
 
-    def _decode(self, grid: Grid) -> Pixels:
+    def _decode(self, grid: Grid) -> Block:
         grid.check_size()
         level = self.level_for(grid.mpp)
         step = grid.mpp / self._pixel_size(level)
@@ -160,28 +191,47 @@ class Slide:
         height = min(height, max(-(-grid.height // threads), LEAST_BAND))
         tiles = list(grid.tiles(int(width), int(height)))
         if len(tiles) == 1:
-            return Pixels(*self._tile(level, grid, step), grid)
-        rgb, scanned = np.empty((*grid.shape, 3), np.uint8), np.empty(grid.shape, bool)
+            return self._decode_tile(level, grid)
+        rgb, unscanned = np.empty((*grid.shape, 3), np.uint8), np.zeros(grid.shape, bool)
 
-        def fill(tile: Grid) -> None:
-            rgb[grid.window(tile)], scanned[grid.window(tile)] = self._tile(level, tile, step)
+        def fill(tile: Grid) -> bool:
+            rgb[grid.window(tile)], scanned = self._decode_tile(level, tile)
+            if scanned is not None:
+                unscanned[grid.window(tile)] = ~scanned
+            return scanned is None
 
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(fill, tiles))
-        return Pixels(rgb, scanned, grid)
+            is_whole = all(list(pool.map(fill, tiles)))
+        return rgb, None if is_whole else np.logical_not(unscanned, out=unscanned)
 
-    def _tile(self, level: int, tile: Grid, step: Floats) -> tuple[Bytes, Bools]:
-        level_width, level_height = self.pyramid.sizes[level]
-        xs = np.clip((tile.left + np.arange(tile.width + 1)) * step[0], 0, level_width)
-        ys = np.clip((tile.top + np.arange(tile.height + 1)) * step[1], 0, level_height)
+    def _decode_tile(self, level: int, tile: Grid) -> Block:
+        xs, ys = self._edges(level, tile)
         left, top = (math.floor(edges[0] + ROUNDING) for edges in (xs, ys))
         right, bottom = (math.ceil(edges[-1] - ROUNDING) for edges in (xs, ys))
         if right <= left or bottom <= top:
             return np.full((*tile.shape, 3), 255, np.uint8), np.zeros(tile.shape, bool)
         rgb, opaque = self.pyramid.read(level, left, top, right - left, bottom - top)
-        if opaque is None and rgb.shape[:2] == tile.shape and np.all(np.abs(step - 1) < 1e-9):
-            return rgb, np.ones(tile.shape, bool)
-        return _averaged(rgb, opaque, xs - left, ys - top)
+
+        def resample(grid: Grid) -> Block:
+            is_same_scale = np.all(np.abs(grid.mpp / self._pixel_size(level) - 1) < 1e-9)
+            if opaque is None and rgb.shape[:2] == grid.shape and is_same_scale:
+                return rgb, None
+            xs, ys = self._edges(level, grid)
+            means, covered = _averaged(rgb, opaque, xs - left, ys - top)
+            return means, None if covered.all() else covered
+
+        block = resample(tile)
+        fine = Grid(tile.mpp / 2, 2 * tile.left, 2 * tile.top, 2 * tile.width, 2 * tile.height)
+        is_wanted = self.expects_fine and tile.mpp == WORKING_MPP
+        if is_wanted and self.level_for(fine.mpp) == level and block[0][::4, ::4].min() < GLASS:
+            self._kept.add(fine, resample(fine)[0])
+        return block
+
+    def _edges(self, level: int, grid: Grid) -> tuple[Floats, Floats]:
+        """Of a grid's columns and rows, in a level's pixels."""
+        (width, height), step = self.pyramid.sizes[level], grid.mpp / self._pixel_size(level)
+        xs = np.clip((grid.left + np.arange(grid.width + 1)) * step[0], 0, width)
+        return xs, np.clip((grid.top + np.arange(grid.height + 1)) * step[1], 0, height)
 
     def _pixel_size(self, level: int) -> Floats:
         return self.pyramid.downsample(level) * self.info.mpp

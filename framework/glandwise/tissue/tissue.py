@@ -20,9 +20,6 @@ from glandwise.watching import note_named, unwatched
 
 PixelFunction = Callable[[Bytes], Bytes]
 """A function from 8-bit RGB, of shape (..., 3), to the same, one pixel at a time."""
-BLOCK = 1024  # pixels a side in which fine scales are kept for the next plugin
-FINEST_SHARED_MPP = 0.7
-KEPT_BYTES = 300_000_000
 
 
 class Tissue:
@@ -53,8 +50,7 @@ class Tissue:
         """The pixel sizes that were asked for."""
         self._layers: Callable[[str], Objects] = _no_layer
         self._recolour = recolour
-        self._source: Tissue | None = None
-        self._blocks: dict[Grid, Bytes] = {}
+        self._part_of: Bounds | None = None
         self._pixels: dict[float, Pixels] = {}
         self._masks: dict[float, Bools] = {}
 
@@ -175,26 +171,29 @@ class Tissue:
         """Which points, in um, lie outside the region or within a 2 um pixel of its edge."""
         from glandwise.tissue.raster_kernels import near_edge
 
-        return near_edge(self.mask(), self.grid().to_pixels(points))
+        grid = self.grid()
+        return near_edge(
+            self.mask(), read_only(np.asarray(points, float)), 1 / grid.mpp, grid.left, grid.top
+        )
 
     def recoloured(self, function: PixelFunction) -> Tissue:
         """The same region, with a pixel function applied to whatever is read."""
         before = self._recolour
         tissue = copy.copy(self)
         tissue._recolour = function if before is None else lambda rgb: function(before(rgb))
-        tissue._pixels, tissue._blocks, tissue._source = {}, {}, None
+        tissue._pixels = {}
         return tissue
 
     def part(self, outline: shapely.Geometry) -> Tissue:
         """One of many parts, such as tiles, which share the pixels that this region decodes."""
         tissue = self.within(outline)
-        tissue._source = self
+        tissue._part_of = self.bounds
         return tissue
 
     def within(self, outline: shapely.Geometry) -> Tissue:
         """Another part of the same slide, in the same colours."""
         tissue = copy.copy(self)
-        tissue.outline, tissue._pixels, tissue._masks, tissue._blocks = outline, {}, {}, {}
+        tissue.outline, tissue._pixels, tissue._masks = outline, {}, {}
         return tissue
 
     def on(self, slide: Slide, outline: shapely.Geometry) -> Tissue:
@@ -218,7 +217,7 @@ class Tissue:
             if mpp > WORKING_MPP:
                 rgb = shrink(self._whole(WORKING_MPP), grid).rgb
             else:
-                rgb = self._read(grid, keep=True) if mpp == WORKING_MPP else self._shared(grid)
+                rgb = self._read(grid, keep=mpp == WORKING_MPP and not self._part_of)
             self._pixels[mpp] = Pixels(rgb, self.mask(mpp), grid)
         return self._pixels[mpp]
 
@@ -233,43 +232,24 @@ class Tissue:
             return None
         return Tile(self._shared(grid), mask, grid, read_only(region), core)
 
-    def _shared(self, grid: Grid, lent: bool = False) -> Bytes:
-        """Pixels in the region's box are decoded once for all plugins, if the region is small.
-
-        Those that are `lent` to its parts are kept for the next part, however large it is.
-        """
+    def _shared(self, grid: Grid) -> Bytes:
+        """Within the region's box, coarse pixels come from those of the whole region."""
         own = self.grid(grid.mpp)
-        is_whole = grid.mpp in self._pixels or (grid.mpp >= WORKING_MPP and not lent)
-        is_kept = lent or (not self._source and 6 * self.area / grid.mpp**2 <= KEPT_BYTES)
-        inner = grid.overlap(own)
-        if inner is None or not (is_whole or (is_kept and grid.mpp >= FINEST_SHARED_MPP)):
+        if grid.mpp < WORKING_MPP or not (inner := grid.overlap(own)):
             return self._read(grid)
         rgb = np.empty((*grid.shape, 3), np.uint8)
-        if is_whole:
-            rgb[grid.window(inner)] = self._whole(grid.mpp).rgb[own.window(inner)]
-        else:
-            for block in own.tiles(BLOCK, BLOCK, inner):
-                if part := grid.overlap(block):
-                    rgb[grid.window(part)] = self._block(block)[block.window(part)]
+        rgb[grid.window(inner)] = self._whole(grid.mpp).rgb[own.window(inner)]
         for strip in grid.around(inner):
             rgb[grid.window(strip)] = self._read(strip)
         return rgb
 
-    def _block(self, block: Grid) -> Bytes:
-        if block not in self._blocks:
-            if len(self._blocks) >= KEPT_BYTES // (3 * BLOCK**2):
-                del self._blocks[next(iter(self._blocks))]
-            self._blocks[block] = self._read(block)
-        return self._blocks[block]
-
     def _read(self, grid: Grid, keep: bool = False) -> Bytes:
-        if self._source and grid.mpp > WORKING_MPP:
+        if self._part_of and grid.mpp > WORKING_MPP:
             finer = Grid.covering(grid.bounds, WORKING_MPP)
             return shrink(Pixels(self._read(finer), np.ones(finer.shape, bool), finer), grid).rgb
-        if self._source:
-            return self._source._shared(grid, lent=True)
+        ahead = Grid.covering(self._part_of, grid.mpp) if self._part_of else None
         with unwatched():
-            rgb = self.slide.read(grid, keep).rgb
+            rgb = self.slide.read_colours(grid, keep, ahead)
         return rgb if self._recolour is None else self._recolour(rgb)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise.tissue.grid import Pixels
+from glandwise.arrays import Bytes
 
 SIDE = 32
 FAINT = 6  # grey levels of local contrast that compression can make
@@ -16,12 +16,12 @@ BATCH = 2_000
 Signature = NDArray[np.int8]
 
 
-def signature_of(pixels: Pixels) -> Signature:
+def signature_of(rgb: Bytes) -> Signature:
     """For each cell of a thumbnail: whether it is darker or brighter than its neighbours."""
     import cv2
 
-    step = max(min(pixels.mask.shape) // (16 * SIDE), 1)
-    small = cv2.resize(pixels.rgb[::step, ::step, 1], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    step = max(min(rgb.shape[:2]) // (16 * SIDE), 1)
+    small = cv2.resize(rgb[::step, ::step, 1], (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     contrast = cv2.Laplacian(small, cv2.CV_16S)
     return np.asarray(np.sign(contrast) * (np.abs(contrast) > FAINT), np.int8)
 

@@ -24,9 +24,11 @@ def find_fat(maps: Maps, tissue: Bools, typical: Typical) -> Bools:
         return np.zeros_like(tissue)
     nuclear = maps.density[0] > typical.nuclear
     cells = holes.only(fits)
+    labels = holes.labels[cells]
+    del holes  # two images of labels at once would be the peak of memory
     clusters = Patches(grown(cells, 12))
-    owners = np.zeros(len(holes.cells), np.int64)
-    owners[holes.labels[cells]] = clusters.labels[cells]
+    owners = np.zeros(len(fits), np.int64)
+    owners[labels] = clusters.labels[cells]
     members = np.bincount(owners[fits], minlength=len(clusters.cells))
     walls = clusters.cells - clusters.count(cells)
     usual = share_of(nuclear, tissue & ~clear)

@@ -1,5 +1,7 @@
 """Cuts a region, drawn or not, to the H&E tissue in it."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 import shapely
@@ -39,9 +41,10 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
     """`drawn` is an annotation in um. Raises `RegionError` if it holds no H&E tissue."""
     name = file if drawn is None else f"the annotated region in {file}"
     given = shapely.box(*slide.bounds) if drawn is None else drawn
-    maps = Maps(slide.read(_window(slide, drawn), keep=True))
+    pixels = slide.read(_window(slide, drawn), keep=True)
+    maps, given = Maps(pixels), _scanned_part(given, pixels)
+    del pixels  # its mask is as large as four maps
     inside = maps.scanned if drawn is None else maps.scanned & rasterise(drawn, maps.grid)
-    given = _scanned_part(given, maps.pixels)
     if given.is_empty:
         raise NoTissue(f"{name} holds no tissue: that part of the slide was not scanned")
     _require_brightfield(maps, inside, name)
@@ -60,10 +63,10 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
         if (mask & inside).any()
         and not (area := polygonal(shapely.intersection(given, _outline(mask, maps.grid)))).is_empty
     }
-    box = slide.read(Grid.covering(outline.bounds, WORKING_MPP), keep=True)
-    usable = Usable(
-        outline, areas, given.area, judge_blocks(maps, tissue & inside), signature_of(box)
-    )
+    blocks = judge_blocks(maps, tissue & inside)
+    del maps, left_out  # before the pixels are cut to the tissue's box, which copies them
+    box = slide.read_colours(Grid.covering(outline.bounds, WORKING_MPP), keep=True)
+    usable = Usable(outline, areas, given.area, blocks, signature_of(box))
     if drawn is not None and usable.quality["glass_share"] > 0.01:
         areas[GLASS] = polygonal(given - shapely.union_all([outline, *areas.values()]))
     return usable
@@ -74,7 +77,8 @@ def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
     stained = maps.stained & ~foreign
     typical = Typical.of(maps, stained)
     left_out = find_artefacts(maps, foreign, typical)
-    marked = np.logical_or.reduce(list(left_out.values()))
+    maps.forget("floor", "channels")
+    marked = reduce(np.logical_or, left_out.values())
     unseen = marked | ~maps.scanned
     solid = solidity(stained := stained & ~unseen)
     pieces = Patches(join_stain(stained, solid) & ~unseen)
@@ -83,9 +87,12 @@ def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
     strokes = _strokes(maps, pieces, kept, marked)
     left_out["ink"] |= pieces.only(strokes)
     kept &= ~strokes
-    tissue = with_lumens(pieces.only(kept), unseen, maps.density[0] > typical.nuclear)
+    tissue = pieces.only(kept)
+    del pieces, stained, marked
+    tissue = with_lumens(tissue, unseen, maps.density[0] > typical.nuclear)
     if solid == 1 and (tissue & maps.stained).any():
         tissue = without_fringe(tissue, ~(tissue | unseen), maps)
+    maps.forget("mean_density")
     fat = find_fat(maps, tissue, typical)
     return tissue & ~fat, left_out | {"fat": fat}
 
@@ -144,7 +151,7 @@ def _scanned_part(outline: shapely.Geometry, pixels: Pixels) -> shapely.MultiPol
 
 
 def _require_brightfield(maps: Maps, inside: Bools, name: str) -> None:
-    colours = sample_of(maps.rgb, inside)
+    colours = maps.sample_colours(inside)
     if len(colours) and np.median(colours.max(1)) < 50 and np.mean(colours.min(1) > 100) < 0.01:
         raise RegionError(
             f"{name} is mostly black, as a fluorescence image is (or a 16-bit one that uses few "
@@ -157,7 +164,7 @@ def _require_h_and_e(maps: Maps, inside: Bools, foreign: Bools, name: str) -> No
     cells = inside & maps.detailed & (maps.mean_density[1] > 0.1 * UNIT)
     if np.count_nonzero(cells) * CELL_UM**2 < SMALLEST_PIECE_UM2:
         return
-    if np.ptp(sample_of(maps.rgb, cells), axis=1).max() <= 3:
+    if np.ptp(maps.sample_colours(cells), axis=1).max() <= 3:
         raise RegionError(f"{name} is a greyscale picture saved as colour: {NOT_COLOUR}")
     red, green, blue = (sample_of(each, cells).astype(float) for each in maps.density)
     brown = np.mean((blue > 0.9 * green) & (green > 1.1 * red) & (blue > 0.12 * UNIT))

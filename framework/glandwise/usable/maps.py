@@ -25,18 +25,27 @@ class Maps:
 
     def __init__(self, pixels: Pixels) -> None:
         """`pixels` are half a cell wide, and their grid starts on a cell's corner."""
-        self.pixels, old = pixels, pixels.grid
+        old = self.fine_grid = pixels.grid
+        self.fine_green = pixels.rgb[..., 1]
         self.grid = Grid(
             CELL_UM, old.left // 2, old.top // 2, -(-old.width // 2), -(-old.height // 2)
         )
-        self.rgb = halved(pixels.rgb)
-        self.channels = [np.asarray(each, np.uint8) for each in cv2.split(self.rgb)]
+        self.channels = [np.asarray(each, np.uint8) for each in cv2.split(halved(pixels.rgb))]
         everything = np.ones(self.grid.shape, bool)
         self.scanned: Bools = (
             everything
             if pixels.mask.all()
             else halved(pixels.mask.view(np.uint8) * np.uint8(255)) > 200
         )
+
+    def sample_colours(self, mask: Bools) -> Bytes:
+        """Of shape (n, 3)."""
+        return np.column_stack([sample_of(each, mask) for each in self.channels])
+
+    def forget(self, *maps: str) -> None:
+        """Free maps that are no longer needed. Each takes up to 400 MB for a whole mount."""
+        for name in maps:
+            vars(self).pop(name, None)
 
     @cached_property
     def white(self) -> Floats:
@@ -56,11 +65,11 @@ class Maps:
             chosen = could_be & unstained & (green >= np.percentile(green[::2, ::2], 99))
         if np.count_nonzero(chosen) < LEAST_GLASS:
             return np.full(3, 255.0)
-        white = np.asarray(np.median(sample_of(self.rgb, chosen), axis=0), float)
+        white = np.asarray(np.median(self.sample_colours(chosen), axis=0), float)
         # Faded stroma can be as flat and as pale as tinted glass, but its lumens are paler still.
         paler = opened(np.asarray(green > white[1] + FLAT_LEVELS) & (green < PADDING), 8)
         if np.count_nonzero(paler) > np.count_nonzero(chosen) / 4:
-            return np.asarray(np.median(sample_of(self.rgb, paler), axis=0), float)
+            return np.asarray(np.median(self.sample_colours(paler), axis=0), float)
         return white
 
     @cached_property
@@ -112,6 +121,8 @@ def halved(image: Bytes) -> Bytes:
         return np.ascontiguousarray(image[::2, ::2])
     even = image[: height // 2 * 2, : width // 2 * 2]
     small = cv2.resize(even, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    if not (height % 2 or width % 2):
+        return np.asarray(small, np.uint8)
     padded = cv2.copyMakeBorder(small, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
     return np.asarray(padded, np.uint8)
 

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glandwise.arrays import Bools, Ints
+from glandwise.arrays import Bools, Ints, read_only
+from glandwise.usable.mask_kernels import count_labels, find_boxes, pick_labels
 
 CELL_UM = 4.0
 """The pixel size of every map in this package."""
@@ -72,40 +73,28 @@ class Patches:
         self.mask, neighbours = mask, 8 if corners else 4
         self.size, labels = cv2.connectedComponents(mask.view(np.uint8), None, neighbours)
         self.labels = np.asarray(labels, np.int32)
-        self._members = self.labels[mask]
-        self.cells = np.bincount(self._members, minlength=self.size)
+        self.cells = self.count(mask)
         self.areas = self.cells * CELL_UM**2
 
     @cached_property
     def boxes(self) -> Ints:
         """Left, top, width and height."""
-        rows, columns = np.nonzero(self.mask)
-        starts, ends = np.full((2, self.size), max(self.mask.shape)), np.zeros((2, self.size), int)
-        for axis, places in enumerate((columns, rows)):
-            np.minimum.at(starts[axis], self._members, places)
-            np.maximum.at(ends[axis], self._members, places + 1)
-        return np.vstack([starts, np.maximum(ends - starts, 0)]).T
+        return find_boxes(self.labels, self.size)
 
     def count(self, mask: Bools) -> Ints:
         """How many of each patch's cells lie in a mask."""
-        return np.bincount(self.labels[mask & self.mask], minlength=self.size)
+        return count_labels(self.labels, read_only(mask), self.size)
 
     def only(self, chosen: Bools) -> Bools:
-        mask = np.zeros(self.labels.shape, bool)
-        if chosen[1:].any():
-            mask[self.mask] = chosen[self._members]
-        return mask
+        if not chosen[1:].any():
+            return np.zeros(self.labels.shape, bool)
+        return pick_labels(self.labels, np.append(False, chosen[1:]))
 
     def crops(self, chosen: Bools, margin_um: float) -> Iterator[tuple[Box, Bools]]:
         """For each chosen patch: its box with a margin, and its cells in that box."""
-        if not chosen[1:].any():
-            return
         reach = int(margin_um / CELL_UM) + 1
-        rows, columns = np.nonzero(self.only(chosen))
-        owners = self.labels[rows, columns]
-        order = np.argsort(owners, kind="stable")
-        for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
-            down, across = (
-                slice(max(v[own].min() - reach, 0), v[own].max() + reach) for v in (rows, columns)
-            )
-            yield (down, across), self.labels[down, across] == owners[own[0]]
+        for label in np.flatnonzero(chosen[1:]) + 1:
+            left, top, width, height = self.boxes[label]
+            down = slice(max(top - reach, 0), top + height - 1 + reach)
+            across = slice(max(left - reach, 0), left + width - 1 + reach)
+            yield (down, across), self.labels[down, across] == label

@@ -25,14 +25,14 @@ def judge_blocks(maps: Maps, usable: Bools) -> Floats:
     of structure cancel out. It is the lower of 2 against 4 um and 4 against 8 um: in tissue that
     is far out of focus, only the camera's noise is left at 2 um.
     """
-    pixels, parts = maps.pixels, [np.empty((0, len(BLOCK_COLUMNS)))]
-    for tile in pixels.grid.tiles(STRIP, STRIP):
-        rows, columns = pixels.grid.window(tile)
+    grid, parts = maps.fine_grid, [np.empty((0, len(BLOCK_COLUMNS)))]
+    for tile in grid.tiles(STRIP, STRIP):
+        rows, columns = grid.window(tile)
         cells = np.s_[
             rows.start // 2 : -(-rows.stop // 2), columns.start // 2 : -(-columns.stop // 2)
         ]
         if usable[cells].any():
-            green = np.ascontiguousarray(pixels.rgb[rows, columns, 1]).astype(np.float32)
+            green = np.ascontiguousarray(maps.fine_green[rows, columns]).astype(np.float32)
             stained = usable[cells] & maps.stained[cells]
             planes = usable[cells], stained, stained * maps.density[1][cells]
             parts.append(_blocks(tile, green, planes))

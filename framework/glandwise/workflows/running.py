@@ -202,8 +202,8 @@ class _Run:
                 shadings[name] = scores[name]
             elif name not in self.analyses and (values := cohort.any_numbers(name)) is not None:
                 shadings[name] = Shading.of(name, values)
-        sheets = self.extraction.sheets
-        return write_maps(folder / "maps", cohort, sheets, shadings) if shadings else []
+        backgrounds = self.extraction.backgrounds
+        return write_maps(folder / "maps", cohort, backgrounds, shadings) if shadings else []
 
     def _sampled(self) -> Cohort:
         cohort = self.plan.cohort

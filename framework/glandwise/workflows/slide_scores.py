@@ -97,4 +97,4 @@ class SlideOutputs:
             from glandwise.results.maps import Shading, write_maps
 
             shading = Shading.of_scores(scores, classes)
-            write_maps(self._maps, found.cohort, found.sheets, {shading.title: shading})
+            write_maps(self._maps, found.cohort, found.backgrounds, {shading.title: shading})
