@@ -16,9 +16,11 @@ SIDE, GAP = 320, 6
 
 
 def save_strip(name, panels, titles=()):
-    strip = Image.new("RGB", (len(panels) * (SIDE + GAP) - GAP, SIDE), "white")
+    panels = [ImageOps.contain(panel, (SIDE, 2 * SIDE)) for panel in panels]
+    size = len(panels) * (SIDE + GAP) - GAP, max(panel.height for panel in panels)
+    strip = Image.new("RGB", size, "white")
     for place, panel in enumerate(panels):
-        strip.paste(ImageOps.fit(panel, (SIDE, SIDE)), (place * (SIDE + GAP), 0))
+        strip.paste(panel, (place * (SIDE + GAP), 0))
     pen, font = ImageDraw.Draw(strip), ImageFont.load_default(16)
     for place, title in enumerate(titles):
         corner = place * (SIDE + GAP) + 8, 6
@@ -31,7 +33,8 @@ def save_strip(name, panels, titles=()):
 def draw_overlays(folder):
     glandwise.segment([folder / "images" / f"{r}.jpg" for r in REGIONS], folder / "out", mpp=MPP)
     overlays = [next((folder / "out").glob(f"{region}_overlay.*")) for region in REGIONS]
-    save_strip("demo.jpg", list(map(Image.open, overlays)))
+    without_keys = [each.crop((0, 0, each.width, each.width)) for each in map(Image.open, overlays)]
+    save_strip("demo.jpg", without_keys)
 
 
 def draw_layers(folder):
@@ -60,16 +63,14 @@ def read_outlines(path):
 
 
 def draw_graphs(folder):
+    pictures = {"show": ["angles", "subgraphs"], "colour_by": ["size.area"], "side": 500}
     spec = {
         "cohort": {"manifest": folder / "regions.csv"},
-        "features": [{"cga": {"link_um": 110}}],
-        "analyses": [{"pictures": {"regions": [f"images/{REGIONS[1]}.jpg"]}}],
+        "features": [{"cga": {"link_um": 110}}, "size"],
+        "analyses": [{"pictures": {"regions": [f"images/{REGIONS[1]}.jpg"], **pictures}}],
     }
-    glandwise.run(spec, folder / "drawn")
-    kinds = {"angles": "angles", "subgraphs": "sub-graphs", "voronoi": "Voronoi cells"}
-    files = [next((folder / "drawn" / "pictures").glob(f"*{kind}*.jpg")) for kind in kinds]
-    squares = [(each := Image.open(file)).crop((0, 0, each.width, each.width)) for file in files]
-    save_strip("graphs.jpg", squares, kinds.values())
+    files = glandwise.run(spec, folder / "drawn")["pictures/index"]["file"]
+    save_strip("graphs.jpg", [Image.open(folder / "drawn" / "pictures" / file) for file in files])
 
 
 def draw_map(folder):
