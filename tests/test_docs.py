@@ -165,4 +165,4 @@ def test_an_example_spec_runs_as_its_header_says(spec, here, demo, shell):
     for line in lines:
         shell(line)
     assert spec.name in lines[-1]
-    assert "Findings" in Path(lines[-1].split()[-1], "report.html").read_text("utf-8")
+    assert "What was found" in Path(lines[-1].split()[-1], "report.html").read_text("utf-8")
