@@ -132,7 +132,7 @@ def test_the_terminal_prints_the_opening_of_the_report_and_no_more(cli):
     assert [html.unescape(re.sub("<.*?>", "", text)).strip() for text in said] == lines
     assert lines[0].startswith("A model was trained to tell label 4 from label 3.")
     assert (opening.count("<svg"), report.count("area under the ROC curve")) == (1, 1)
-    assert "Only 16 of the tested cases" in opening and "patients are not known" in opening
+    assert "Only 16 of the tested rows" in opening and "patients are not known" in opening
     assert "report.html" in last
 
 

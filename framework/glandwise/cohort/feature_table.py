@@ -55,7 +55,7 @@ def table_cohort(table: Table, spec: CohortSpec, uses: Uses) -> Cohort:
         cohort.values[Variant(**dict(zip(named, variant, strict=True)))] = own
     cohort.variants = list(cohort.values)
     cohort.features = pd.DataFrame(
-        {"family": _families(features, spec, table), "unit": "", "description": "", "meaning": ""},
+        {"family": _families(features, spec, table), "unit": "", "description": ""},
         index=features,
     )
     return cohort

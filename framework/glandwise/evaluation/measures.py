@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
 
 from glandwise.arrays import Bools, Floats, Texts
 from glandwise.evaluation import uncertainty
@@ -115,6 +114,8 @@ class Measures:
         """Of one model, or of the difference between two."""
         if any(model.classifier == NONE and _is_fitted(model, measure) for model in models):
             return 1  # the probes have no risk score, so the most is assumed
+        from scipy.stats import rankdata
+
         ranks = [
             rankdata([self.tested[fold].probed[model] for fold in folds], axis=1)
             for model in models

@@ -1,16 +1,17 @@
 """`model.glandwise`: a zip of `model.json`, the estimator as skops data, and declared files."""
 
 import io
+import sys
 import warnings
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Final, Literal, Self
 
 import numpy as np
-import skops.io
 from pydantic import BaseModel, PositiveFloat, ValidationError, model_validator
 
 from glandwise import limits
@@ -142,7 +143,7 @@ def pack_model(
         pooling=model.pooling,
         probe_scores=_probe(model, features).tolist(),
     )
-    estimator = skops.io.dumps(model.estimator)
+    estimator = _import_skops().dumps(model.estimator)
     _estimator(estimator, registry, model.classifier)  # a file that cannot be loaded is of no use
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -214,14 +215,27 @@ def _estimator(data: bytes, registry: Registry, classifier: str) -> Any:
     """Only the installed plugin says which types are trusted, never the file."""
     plugin = registry.find(Classifier.kind, classifier).plugin
     assert issubclass(plugin, Classifier)
+    skops = _import_skops()
     try:
         with warnings.catch_warnings(action="ignore"):  # of another version: the probe judges that
-            return skops.io.loads(data, trusted=list(plugin.trusted_types))
+            return skops.loads(data, trusted=list(plugin.trusted_types))
     except Exception as error:  # skops has no one error for a bad file
         raise InputError(
             f"the estimator does not load with the `trusted_types` of the classifier "
             f"'{classifier}': {error}"
         ) from None
+
+
+@cache
+def _import_skops() -> Any:
+    """Its search for estimators would load torch, if that is installed, which takes seconds."""
+    is_hidden = sys.modules.setdefault("torch", None) is None  # type: ignore[arg-type]
+    try:
+        import skops.io
+    finally:
+        if is_hidden:
+            del sys.modules["torch"]
+    return skops.io
 
 
 def probe_rows(features: list[SavedFeature]) -> Floats:

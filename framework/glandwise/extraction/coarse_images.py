@@ -31,7 +31,7 @@ def missing_feature_notes(cohort: Cohort, recipe: Recipe) -> Iterator[str]:
                 if coarse := [each.id for each in cohort.regions if not each.is_finer(limit)]:
                     yield (
                         f"{np.sum(limits == limit)} features of '{family.alias}' need pixels of "
-                        f"{limit:g} um or finer, and are missing for: {listing(coarse)}."
+                        f"{limit:g} um or finer, and are missing for: {listing(coarse, 3)}."
                     )
 
 

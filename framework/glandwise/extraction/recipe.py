@@ -174,20 +174,21 @@ class Recipe:
         return sum(held) + max((each.plugin.bytes_per_mm2() for each in self.families), default=0)
 
     def features(self) -> pd.DataFrame:
-        """`family`, `unit`, `description` and `meaning`, by column."""
+        """`family`, `unit` and `description`, by column."""
         rows = {
-            f"{step.alias}.{each.name}": (
-                step.alias,
-                each.unit,
-                each.description,
-                word_meaning(step.plugin, each.name),
-            )
-            for step in self.families
-            for each in self.columns[step.alias]
+            f"{family}.{feature.name}": (family, feature.unit, feature.description)
+            for family, features in self.columns.items()
+            for feature in features
         }
-        return pd.DataFrame(
-            list(rows.values()), list(rows), ["family", "unit", "description", "meaning"]
-        )
+        return pd.DataFrame(list(rows.values()), list(rows), ["family", "unit", "description"])
+
+    def meanings(self) -> list[str]:
+        """What each column shows, in a pathologist's words."""
+        return [
+            word_meaning(step.plugin, feature.name)
+            for step in self.families
+            for feature in self.columns[step.alias]
+        ]
 
     def _check_layers(self) -> None:
         for step in (*self.segmenters, self.nuclei):

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
@@ -41,6 +42,11 @@ def package_files(module: str) -> list[Path]:
         files = [file for file in files if ".ipynb_checkpoints" not in file.parts]
         _packages[package] = sorted(files) or [Path(str(top.__file__))]
     return _packages[package]
+
+
+@cache
+def package_digest(module: str) -> str:
+    return digest([*map(first_digest, package_files(module))])
 
 
 def run_file(file: Path, source: bytes) -> ModuleType:

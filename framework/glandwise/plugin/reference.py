@@ -66,8 +66,11 @@ def build_plugin(kind: str, choice: Plugin | Choice) -> Any:
     """The plugin itself, or the installed one that a name or `{name: parameters}` stands for."""
     if isinstance(choice, Plugin):
         return choice
-    registry = Registry()
+    registry = _find_installed()
     return registry.build(reference_to(kind, choice, registry))
+
+
+_find_installed = cache(Registry)  # a scikit-learn step asks for its plugin in every fit
 
 
 def references_in(value: Any, registry: Registry) -> Iterator[Reference[Any]]:

@@ -84,7 +84,7 @@ class Registry:
             if self._add(origin, point.load, f"{origin} (entry point '{point.name}')"):
                 source = loaded_files.package_files(point.module)
                 self._edited |= {origin} if loaded_files.find_edited(source) else set()
-                loaded = digest([*map(loaded_files.first_digest, source)])
+                loaded = loaded_files.package_digest(point.module)
                 self._packages[name] = f"{origin}, source {loaded[:12]}"
         with loaded_files.LOADING:
             if self.files:

@@ -7,7 +7,7 @@ from glandwise.plugin.analysis import Result
 
 TERMS = {
     "AUC": "The AUC (area under the ROC curve) is 0.5 for guessing and 1 for a perfect test.",
-    "C-index": "The C-index is the share of pairs of patients in which the one with the higher "
+    "C-index": "The C-index is the share of pairs of cases in which the one with the higher "
     "score had the event first: 0.5 is guessing.",
     "kappa": "Kappa is the agreement with the labels: 0 by chance, and 1 if it is complete.",
     "95% interval": "A 95% interval holds the values that the data leave plausible.",

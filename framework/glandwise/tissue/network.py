@@ -92,11 +92,10 @@ class Network:
                 levels = 127.5 + 127.5 * np.tanh(logits[top:, left:][:rows, :columns] / 2)
                 plane[target] = cv2.convertScaleAbs(levels) * inside[target]
 
-        if pixels.mask.size > tile**2:
-            self._release_memory()
-
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(fill, _plan_tiles(cells, whole, self._margin, longest)))
+        if pixels.mask.size > tile**2:
+            self._release_memory()
         return chances
 
     def _release_memory(self) -> None:

@@ -311,5 +311,5 @@ def _shift_warnings(shift: pd.DataFrame) -> list[str]:
         return []
     return [
         f"{len(shifted)} of the model's {len(shift)} features have shifted from training: "
-        f"{listing(shifted)}. Another stain, scanner or mix of cases can cause that."
+        f"{listing(shifted, 3)}. Another stain, scanner or mix of cases can cause that."
     ]

@@ -219,6 +219,7 @@ class _Run:
 
     def _extract(self, cohort: Cohort, folder: Path | None) -> Extraction:
         recipe, output = self.plan.recipe, self.plan.spec.output
+        cohort.features["meaning"] = recipe.meanings() if recipe else ""
         if recipe is None:
             return Extraction(cohort)
         self.shown = sample_regions(cohort, output.overlays if folder else 0, recipe.seed)

@@ -8,6 +8,7 @@ from glandwise import Result, Study, Variant
 from glandwise.evaluation import MODEL, TITLES, Modelling
 from glandwise.messages import in_words, listing
 from glandwise_plugins.analyses.model_tables import typical_model
+from glandwise_plugins.analyses.phrases import name_case
 
 FEW_PATIENTS = 20
 MOST_NAMED = 5
@@ -58,7 +59,7 @@ def state_answer(result: Result, study: Study, settings: Modelling, task: str) -
 def warn_of_few_patients(result: Result, study: Study) -> Iterator[str]:
     """Counted among those who were tested."""
     tested = result.validated[study.variants[0]].tables["predictions"]
-    who = "patients" if study.cohort.knows_patients else "cases"
+    who = f"{name_case(study.cohort)}s"
     if "event" in tested:
         count, which = tested["patient"][tested["event"] == 1].nunique(), "had the event"
     elif len(counts := tested.groupby("label")["patient"].nunique()):

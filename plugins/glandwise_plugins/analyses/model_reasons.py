@@ -49,7 +49,7 @@ def explain_model(result: Result, study: Study) -> Iterator[Exhibit]:
 
 
 def _find_meanings(features: pd.DataFrame, names: "pd.Series[str]") -> list[str]:
-    texts = features[["meaning", "description"]].reindex(names, fill_value="")
+    texts = features.reindex(index=names, columns=["meaning", "description"], fill_value="")
     return [plain or exact or name for name, plain, exact in texts.itertuples()]
 
 

@@ -53,7 +53,9 @@ def name_contrast(analysis: Analysis, classes: Sequence[str]) -> str:
     """What follows "to tell", as in "cancer from benign"."""
     if isinstance(target := analysis.target, str):
         return f"{name_class(classes[1], target)} from {name_class(classes[0], target)}"
-    event = f"the event ({target.event_column}) by {target.horizon:g} {target.time}"
+    from glandwise.evaluation import word_horizon
+
+    event = f"the event ({target.event_column}) by {word_horizon(target)}"
     return f"cases with {event} from those without"
 
 

@@ -45,10 +45,9 @@ def grey_levels(pixels: Pixels, levels: int) -> NDArray[np.int16]:
 
 def over_windows(grey: NDArray[np.int16]) -> tuple[Floats, Floats]:
     """Each statistic's mean and sd over the windows where it is defined, none of them stored."""
-    from glandwise_plugins.features.haralick_kernels import BATCH, window_moments
+    from glandwise_plugins.features.haralick_kernels import window_moments
 
-    # Spare rows let the last batch run past the last pixel.
-    padded = np.pad(grey, ((1, 2 + BATCH // grey.shape[1]), (1, 1)), constant_values=-1)
+    padded = np.pad(grey, 1, constant_values=-1)
     origin, lanes = window_moments(padded.ravel(), padded.shape[1])
     count, first, second = lanes.sum(axis=2)
     with np.errstate(invalid="ignore"):

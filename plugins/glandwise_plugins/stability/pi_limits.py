@@ -33,7 +33,8 @@ def size_warnings(
         ]
     if medium < below:
         return [
-            f"The sites are so small that {alias} < {below:g} is weak evidence of stability: "
-            f"a shift of {MEDIUM_SHIFT} sd between sites is expected to score only {medium:.2f}."
+            "The sites are so small that a feature can pass as stable although it differs between "
+            f"them. A shift of half a standard deviation scores about {medium:.2f}, and the limit "
+            f"of {alias} is {below:g}."
         ]
     return []

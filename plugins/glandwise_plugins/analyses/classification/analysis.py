@@ -11,6 +11,7 @@ from glandwise import OneOrMore, Result
 from glandwise.evaluation import Modelling
 from glandwise.messages import Problems, in_words, suggestion
 from glandwise.plugin import Event, Namer, Outcome
+from glandwise_plugins.analyses.phrases import name_class
 
 if TYPE_CHECKING:
     from glandwise import Cohort, Floats, Study, Texts
@@ -136,10 +137,7 @@ class Classification(Modelling):
         labels = [label.casefold() for label in self._labels]
         if labels in (["0", "1"], ["no", "yes"], ["false", "true"]) and target != "label":
             return f"predict {target}"
-        prefix = (
-            "" if target == "label" and all(each[:1].isalpha() for each in labels) else f"{target} "
-        )
-        first, *_, last = names = [prefix + " or ".join(group) for group in self.classes]
+        first, *_, last = names = [name_class(" or ".join(each), target) for each in self.classes]
         return f"tell {in_words(names)} apart" if len(names) > 2 else f"tell {last} from {first}"
 
     @property
