@@ -73,19 +73,27 @@ def warn_of_few_patients(result: Result, study: Study) -> Iterator[str]:
 def _name_alternatives(
     result: Result, study: Study, variant: Variant, model: pd.DataFrame, measure: str
 ) -> Iterator[str]:
-    """The other sets of features, and the same model in the other variants."""
+    """The other sets of features, and the like of this model in the other variants."""
     summary, own = result.validated[variant].tables["summary"], model["feature_set"].iloc[0]
     others = _scored(summary[summary["feature_set"] != own], measure)
-    medians = others.groupby("feature_set", sort=False)[measure].median()
-    if values := [f"{value:.2f} for {name}" for name, value in medians.items()]:
+    values = [
+        f"{own.median():.2f} for {name}"
+        + (f" (the middle of {len(own)} models)" if len(own) > 1 else "")
+        for name, own in others.groupby("feature_set", sort=False)[measure]
+    ]
+    if values:
         yield f"In the same test, the {TITLES[measure]} is {_join(values)}."
+    # A model that is in the middle in one variant may be the best in another.
+    is_final = "final" in result.tables
+    same = model[MODEL if is_final else ["feature_set"]]
     twins = (
-        (study.cohort.name_variant(other), each.tables["summary"].merge(model[MODEL])[measure])
+        (study.cohort.name_variant(other), each.tables["summary"].merge(same)[measure].dropna())
         for other, each in result.validated.items()
         if other != variant
     )
-    if values := [f"{own.iloc[0]:.2f} with {name}" for name, own in twins if own.notna().any()]:
-        yield f"The same model reaches {_join(values)}."
+    if values := [f"{own.median():.2f} with {name}" for name, own in twins if len(own)]:
+        which = "same" if is_final or len(summary.merge(same)) == 1 else "middle"
+        yield f"The {which} model reaches {_join(values)}."
 
 
 def _join(values: list[str]) -> str:
