@@ -7,7 +7,6 @@ file. They are scored by the same `ridge` and in the same folds as glandwise's o
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -51,31 +50,24 @@ def load_network():
 
 
 def embed_images(manifest, file):
-    """Save each image's mean embedding, and the network's CPU seconds for a mm² of crops."""
+    """Save each image's mean embedding."""
     rows, embed = pd.read_csv(manifest), load_network()
-    embeddings, spent, area = [], 0, 0
-    for image, mpp in zip(rows["image"], rows["mpp"], strict=True):
-        crops = cut_crops(manifest.parent / image, mpp)
-        start = time.process_time()
-        embeddings.append(embed(crops).mean(axis=0))
-        spent += time.process_time() - start
-        area += crops[..., 0].size * (MPP / 1000) ** 2
-    images = rows["image"].to_numpy(str)
-    np.savez(file, images=images, embeddings=embeddings, seconds_per_mm2=spent / area, mm2=area)
+    crops = (cut_crops(manifest.parent / row.image, row.mpp) for row in rows.itertuples())
+    embeddings = [embed(each).mean(axis=0) for each in crops]
+    np.savez(file, images=rows["image"].to_numpy(str), embeddings=embeddings)
 
 
 def score_peer(folder, file):
-    """Its AUC at each held-out site, its kappa on `tma40x`, and its CPU seconds a mm²."""
+    """Its AUC at each held-out site, and its kappa on `tma40x`."""
     manifest = Path(folder, "prostate", "manifest.csv")
     if not Path(file).exists():
         embed_images(manifest, file)
     with np.load(file) as saved:
         embeddings = pd.DataFrame(saved["embeddings"], saved["images"]).add_prefix("dinov2.")
-        speed = float(saved["seconds_per_mm2"])
     rows = pd.read_csv(manifest)
     features = embeddings.loc[rows["image"]].reset_index(drop=True)
     aucs = site_aucs(features, rows["label"] == "cancer", rows["site"])
-    return aucs, grade_kappa(features, rows), speed
+    return aucs, grade_kappa(features, rows)
 
 
 if __name__ == "__main__":
@@ -83,7 +75,6 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("embeddings", type=lambda name: Path(name).with_suffix(".npz"))
     arguments = parser.parse_args()
-    aucs, kappa, speed = score_peer(arguments.folder, arguments.embeddings)
+    aucs, kappa = score_peer(arguments.folder, arguments.embeddings)
     print(f"Held-out-site AUC: {aucs.mean():.3f} {aucs.round(3).to_dict()}")
     print(f"Quadratic kappa of the four grades of tma40x: {kappa:.3f}")
-    print(f"CPU seconds a mm², on the machine that made the embeddings: {speed:.2f}")

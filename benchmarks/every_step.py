@@ -1,156 +1,212 @@
-"""Each step through the Python API and the command line, at a usual size and at ten times that.
+"""Each step through Python and the command line, at a usual size and at ten times that.
 
-One worker. The cache holds the steps before, but an image is always decoded again.
+The steps of a part run in order on one worker, and each finds those before it in the cache.
 """
 
 import json
 import os
-import shutil
-import sys
-import tempfile
-import time
+from collections.abc import Callable
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import shapely
 import tifffile
 
 import glandwise
 from annotation_files import WRITERS
+from glandwise.extraction.cache import Cache
 from glandwise.simulation.cohort import write_cohort
+from glandwise.workers import Workers
 from glandwise_plugins.annotations.ndpa import Ndpa
 from glandwise_plugins.segmenters import learned
 from slides import simulated_tissue
 from tables import CLASSES, LEO, write_table
-from timing import command, seconds
+from timing import QUIET, rounded, time_command, time_once
 
-QUIET = {"jobs": 1, "progress": False}
-SIDE, ROWS, PATIENTS, SHAPES = 2048, 400, 5, 100
+SIDE, MPP, ROWS, SHAPES = 2048, 1, 400, 100
 RISK_SCORES = ["kattan", "stephenson", "capra", "capra_s", "mskcc"]
-PRIMED = {"segmenters": [{"kmeans": {"min_area_um2": 1e6}}], "features": []}
+FAMILIES = "graph shape cga subgraph haralick size alignment nuclei epithelium lbp"
+FINDS_NOTHING = """
+from glandwise import Objects, Segmenter, hookimpl
+
+class Nothing(Segmenter):
+    "Finds nothing, so that the steps before it are timed alone."
+    name = "nothing"
+    def segment(self, tissue):
+        return Objects.from_outlines([])
+
+@hookimpl
+def glandwise_plugins():
+    return [Nothing]
+"""
 
 
-def prepare(times):
+class Step(NamedTuple):
+    title: str
+    call: Callable[[], object]
+    line: str = ""
+    """The command that does the same."""
+
+
+def make_run(title, spec, cache=True):
+    Path("step.yaml").write_text(json.dumps(spec))
+    line = "run step.yaml -o out --jobs 1" + ("" if cache else " --no-cache")
+    return Step(title, partial(glandwise.run, "step.yaml", "out", cache=cache, **QUIET), line)
+
+
+def make_validation(title, cohort):
+    Path("step.yaml").write_text(json.dumps({"cohort": cohort}))
+    return Step(title, partial(glandwise.validate, "step.yaml"), "validate step.yaml")
+
+
+def write_image(times):
     side = round(SIDE * times**0.5)
-    tifffile.imwrite("image.tif", simulated_tissue(side), tile=(512, 512), photometric="rgb")
-    glandwise.segment("image.tif", "glands", mpp=2, **QUIET)
-    Path("image.csv").write_text("image,mpp,mask\nimage.tif,2,glands/image_labels.tif\n")
-    write_table("table.csv", ROWS * times)
-    write_table("clinical.csv", ROWS * times, 1, clinical=True)
-    write_cohort(Path.cwd(), glandwise.workers.Workers(progress=False), PATIENTS * times)
-    learned.STEPS = 20  # the weights do not bear on the time to segment
-    pd.read_csv("regions.csv").head(8).to_csv("few.csv", index=False)
-    glandwise.train_segmenter("few.csv", "model.learned", **QUIET)
-    pitch = side / np.ceil((SHAPES * times) ** 0.5)
-    centres = np.mgrid[pitch / 2 : side : pitch, pitch / 2 : side : pitch].reshape(2, -1).T
-    discs = shapely.buffer(shapely.points(centres[: SHAPES * times]), 0.4 * pitch, quad_segs=125)
-    for name, write in WRITERS.items():
-        write(Path(f"drawn.{name}"), discs, side)
-        Path(f"{name}.csv").write_text(f"image,mpp,annotation\nimage.tif,2,drawn.{name}\n")
+    tifffile.imwrite("image.tif", simulated_tissue(side, MPP), tile=(512, 512), photometric="rgb")
+    return side
 
 
-def steps():
-    """A title, a command, its spec, and the spec that fills the cache beforehand."""
-    image, images = ({"cohort": {"manifest": f"{name}.csv"}} for name in ("image", "regions"))
+def write_learned_model(file):
+    """Its weights do not bear on the time to segment, so it is hardly trained."""
+    learned.STEPS = 5
+    write_cohort(Path.cwd(), Workers(1, progress=False), patients=1)
+    Path("few.csv").write_text("".join(Path("regions.csv").read_text().splitlines(True)[:4]))
+    glandwise.train_segmenter("few.csv", file, **QUIET)
+
+
+def list_image_steps(times):
+    write_image(times)
+    model = Path.cwd().with_name("model.learned")
+    if not model.exists():
+        write_learned_model(model)
+    glandwise.segment("image.tif", "glands", mpp=MPP, segmenter="kmeans", **QUIET)
+    Path("image.csv").write_text(f"image,mpp,mask\nimage.tif,{MPP},glands/image_labels.tif\n")
+    Path("nothing.py").write_text(FINDS_NOTHING)
+    forget_since(set())
+    image = {"cohort": {"manifest": "image.csv"}, "output": {"overlays": 0}}
     bare = image | {"features": []}
-    yield "Tissue detection and `kmeans`", "run", bare, None
-    for segmenter in (
-        "kmeans",
-        "region_growing",
-        "epithelial",
-        {"learned": {"model": "model.learned"}},
-        {"imported": {"column": "mask"}},
-    ):
-        name = segmenter if isinstance(segmenter, str) else next(iter(segmenter))
-        yield f"`{name}`", "run", bare | {"segmenters": [segmenter]}, image | PRIMED
+    nothing = bare | {"plugins": ["nothing.py"], "segmenters": "nothing"}
+    yield make_run("Usable tissue and its quality", nothing)
     for name in ("macenko", "reinhard"):
-        yield f"`{name}` and `kmeans`", "run", bare | {"normalizers": name}, bare
-    for name in ("graph", "shape", "cga", "subgraph", "haralick", "size", "alignment"):
-        yield f"`{name}`", "run", image | {"features": name}, bare
-    for name in (name for name in WRITERS if name != "ndpa"):
-        yield f"Reading `{name}`", "validate", {"cohort": {"manifest": f"{name}.csv"}}, None
-    yield "Reading `ndpa`, the reader alone", "ndpa", None, None
+        yield make_run(f"`{name}`", nothing | {"normalizers": name})
+    segmenters = {name: {} for name in ("pretrained", "blobs", "kmeans", "region_growing")}
+    segmenters |= {
+        "epithelial": {},
+        "learned": {"model": str(model)},
+        "imported": {"column": "mask"},
+    }
+    for name, parameters in segmenters.items():
+        yield make_run(f"`{name}`", bare | {"segmenters": [{name: parameters}]})
+    for name in FAMILIES.split():
+        yield make_run(f"`{name}`", image | {"features": name})
+    yield make_run("`pictures`", image | {"analyses": "pictures"})
+    tiles = image | {"cohort": {"manifest": "image.csv", "split": "tiles"}}
+    yield make_run("Tiles of 500 um, all defaults, no cache", tiles, cache=False)
+
+
+def list_annotation_steps(times):
+    side, count = write_image(times), round(SHAPES * times)
+    pitch = side / np.ceil(count**0.5)
+    centres = np.mgrid[pitch / 2 : side : pitch, pitch / 2 : side : pitch].reshape(2, -1).T
+    discs = shapely.buffer(shapely.points(centres[:count]), 0.4 * pitch, quad_segs=125)
+    for name, write in WRITERS.items():
+        write(file := Path(f"drawn.{name}"), discs, side)
+        if name == "ndpa":  # a command would need a Hamamatsu slide, which cannot be simulated
+            offsets = {f"hamamatsu.{axis}OffsetFromSlideCentre": "0" for axis in "XY"}
+            slide = glandwise.SlideInfo(side, side, (2, 2), offsets)
+            yield Step("Reading `ndpa`, the reader alone", partial(Ndpa().read, file, slide))
+        else:
+            Path("drawn.csv").write_text(f"image,mpp,annotation\nimage.tif,2,{file}\n")
+            yield make_validation(f"Reading `{name}`", {"manifest": "drawn.csv"})
+
+
+def list_cohort_steps(times):
+    yield from list_annotation_steps(times)
+    patients = max(round(times), 1)
+    write_cohort(Path.cwd(), Workers(1, progress=False), patients)
+    images = {"cohort": {"manifest": "regions.csv"}}
+    yield make_run("All default features", images)
+    yield make_run("Tables and report alone", images)
+    two = images | {"segmenters": ["pretrained", "kmeans"], "features": "shape"}
+    yield make_run("`compare_segmenters`", two | {"analyses": "compare_segmenters"})
+    yield make_run("`robustness`", images | {"analyses": {"robustness": {"sample": patients + 2}}})
+    glandwise.run(images | {"analyses": {"classification": CLASSES | {"final": {}}}}, "m", **QUIET)
+    model = "m/classification/model.glandwise"
+    call = partial(glandwise.predict, model, "regions.csv", "scores.csv", **QUIET)
+    yield Step("`predict`", call, f"predict {model} regions.csv -o scores.csv --jobs 1")
+
+
+def list_table_steps(times):
+    rows = round(ROWS * times)
+    write_table("table.csv", rows)
+    write_table("outcomes.csv", rows, clinical=True)
     table = {"cohort": {"table": "table.csv"}}
-    yield "Reading a table", "validate", table, None
+    yield make_validation("Reading a table", table["cohort"])
     for title, analysis in {
         "`stability`": {"stability": {"reference": "benign"}},
         "`discriminability`": {"discriminability": CLASSES},
-        "`classification`, 32 models": {"classification": CLASSES | LEO},
-        "`classification` with ComBat": {"classification": CLASSES | {"harmonize": "combat"}},
+        "`classification` with `ridge`": {"classification": CLASSES},
+        "The same with ComBat": {"classification": CLASSES | {"harmonize": "combat"}},
+        "`classification`, Leo's 32 models": {"classification": CLASSES | LEO},
         "`confounding`": "confounding",
     }.items():
-        yield title, "run", table | {"analyses": [analysis]}, None
-    survival = {"survival": {"time": "months", "event": "recurred", "risk_scores": RISK_SCORES}}
-    yield "`survival`", "run", {"cohort": {"table": "clinical.csv"}, "analyses": [survival]}, None
-    two = images | {"segmenters": ["kmeans", "epithelial"]}
-    yield "`compare_segmenters`", "run", two | {"analyses": "compare_segmenters"}, two
-    sample = max(len(pd.read_csv("regions.csv")) // 60, 1) * 3
-    yield "`robustness`", "run", images | {"analyses": {"robustness": {"sample": sample}}}, images
-    yield "`pictures`", "run", image | {"analyses": "pictures"}, image
-    yield "Tables and report alone", "run", images, images
-    final = {"classification": CLASSES | {"selectors": "mrmr", "final": {}}}
-    glandwise.run(images | {"analyses": final}, "trained", **QUIET)
-    yield "`predict`", "predict", None, None
+        yield make_run(title, table | {"analyses": [analysis]})
+    outcomes = {"cohort": {"table": "outcomes.csv", "features": "f*"}}
+    follow_up = {"time": "months", "event": "recurred"}
+    yield make_run("`survival_model`", outcomes | {"analyses": {"survival_model": follow_up}})
+    scores = {"survival": follow_up | {"risk_scores": RISK_SCORES}}
+    yield make_run("`survival`, five risk scores", outcomes | {"analyses": scores})
 
 
-def measure(verb, spec, before):
-    """Seconds by the API, then seconds and GB by the command line."""
-    if verb == "ndpa":  # a command would need a Hamamatsu slide, which cannot be simulated
-        offsets = {f"hamamatsu.{axis}OffsetFromSlideCentre": "0" for axis in "XY"}
-        slide = glandwise.SlideInfo(SIDE, SIDE, (2, 2), offsets)
-        return seconds(lambda: Ndpa().read(Path("drawn.ndpa"), slide)), np.nan, np.nan
-    Path("spec.yaml").write_text(json.dumps(spec))
-    model = "trained/classification/model.glandwise"
-    call, line = {
-        "run": (
-            lambda: glandwise.run("spec.yaml", "out", **QUIET),
-            "run spec.yaml -o out --jobs 1",
-        ),
-        "validate": (lambda: glandwise.validate("spec.yaml"), "validate spec.yaml"),
-        "predict": (
-            lambda: glandwise.predict(model, "regions.csv", "scores.csv", **QUIET),
-            f"predict {model} regions.csv -o scores.csv --jobs 1",
-        ),
-    }[verb]
-    primed = Path("primed", str(hash(json.dumps(before))))
-    if not primed.exists():
-        primed.mkdir(parents=True)
-        if before:
-            glandwise.run(before, cache_dir=primed, progress=False)
-
-    def reset():
-        shutil.rmtree("cache", ignore_errors=True)
-        shutil.copytree(primed, "cache")
-
-    def by_api():
-        reset()
-        start = time.perf_counter()
-        assert not call().failures
-        return time.perf_counter() - start
-
-    first = by_api()
-    api = min(first, by_api()) if first < 10 else first
-    reset()
-    return api, *command(line)
+def list_cached():
+    return {path for path, _ in Cache.at(None).entries()}
 
 
-if __name__ == "__main__":
-    found = {}
-    for times in (1, 10):
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            os.environ["GLANDWISE_CACHE_DIR"] = str(Path("cache").absolute())
-            prepare(times)
-            for title, *step in steps():
-                if all(word in title for word in sys.argv[1:]):
-                    found.setdefault(title, []).append(measure(*step))
-    print("| Step | API, s | at 10x | Growth | Command, s | at 10x | Peak at 10x, GB |")
-    print("|---" * 7 + "|")
-    for title, ((api, line, _), (large_api, large_line, memory)) in found.items():
-        cells = f"{api:.2f}", f"{large_api:.2f}", f"{large_api / api:.1f}x", f"{line:.1f}"
-        print(
-            f"| {title} | {' | '.join(cells)} | {large_line:.1f} | {memory:.2f} |".replace(
-                "nan", ""
-            )
-        )
+def forget_since(cached):
+    for path in list_cached() - cached:
+        path.unlink()
+
+
+def time_call(step, cached):
+    forget_since(cached)
+    seconds, results = time_once(step.call)
+    assert not getattr(results, "failures", None), results.failures
+    return seconds
+
+
+def time_usual_step(step):
+    """The better of two calls, since the first may compile."""
+    cached = list_cached()
+    return min(time_call(step, cached), time_call(step, cached))
+
+
+def time_large_step(step):
+    """The seconds in Python, and what the command uses."""
+    cached = list_cached()
+    seconds = time_call(step, cached)
+    forget_since(cached)
+    return seconds, time_command(step.line) if step.line else None
+
+
+def time_in_new_folder(name, steps, time_step):
+    Path(name).mkdir()
+    with chdir(name):
+        os.environ["GLANDWISE_CACHE_DIR"] = str(Path("cache").absolute())
+        return {step.title: time_step(step) for step in steps}
+
+
+def time_steps(list_steps, options):
+    small, large = (0.2, 0.25) if options.quick else (1, 10)
+    usual = time_in_new_folder("usual", list_steps(small), time_usual_step)
+    larger = time_in_new_folder("large", list_steps(large), time_large_step)
+    for title, (seconds, usage) in larger.items():
+        command = [rounded(usage.cpu_seconds), f"{usage.gigabytes:.2f}"] if usage else ["", ""]
+        growth = f"{seconds / usual[title]:.1f}x"
+        yield [title, rounded(usual[title]), rounded(seconds), growth, *command]
+
+
+time_image_steps = partial(time_steps, list_image_steps)
+time_cohort_steps = partial(time_steps, list_cohort_steps)
+time_table_steps = partial(time_steps, list_table_steps)

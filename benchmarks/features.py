@@ -1,13 +1,7 @@
-"""shape, graph, subgraph and haralick beside HistomicsTK, scipy and mahotas, on simulated tissue.
-
-HistomicsTK must be on the path, but needs none of its dependencies beyond scikit-image.
-"""
+"""Four feature families beside HistomicsTK, scipy and mahotas, on simulated tissue."""
 
 import sys
-import warnings
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec, module_from_spec
 
 import cv2
 import mahotas.features
@@ -24,18 +18,13 @@ from glandwise_plugins.features.links import components
 from glandwise_plugins.features.paths import shortest_paths
 from glandwise_plugins.features.shape import GlandShape
 from glandwise_plugins.features.subgraph import Subgraph
-from timing import Race, seconds
+from histomics_peer import import_histomicstk
+from timing import compare_times, time_best, time_once
 
 SPACING_UM = 106  # 20,000 glands in 15 x 15 mm
+NUCLEUS_SPACING_UM = 18.3  # 12,000 nuclei in 4 mm^2
 rng = np.random.default_rng(0)
-
-
-def histomics(name):
-    """One of its feature functions, without running the packages' own imports."""
-    for package in ("histomicstk", "histomicstk.features", "histomicstk.segmentation"):
-        if package not in sys.modules:
-            sys.modules[package] = module_from_spec(find_spec(package))
-    return getattr(import_module(f"histomicstk.features.{name}"), name)
+htk = import_histomicstk()
 
 
 def square(side_um):
@@ -59,10 +48,13 @@ def ellipse_labels(count):
     return labels
 
 
-def shape(count):
+def race_shape(count):
     labels, part = ellipse_labels(count), min(count, 1000)
     grid, tissue = Grid(2, 0, 0, *labels.shape), square(2 * len(labels))
-    morphometry, fourier = map(histomics, ["compute_morphometry_features", "compute_fsd_features"])
+    morphometry, fourier = (
+        htk.features.compute_morphometry_features,
+        htk.features.compute_fsd_features,
+    )
 
     def measure():
         regions = regionprops(labels)[:part]
@@ -73,16 +65,16 @@ def shape(count):
 
     areas = np.sort(Glands.from_labels(np.where(labels <= part, labels, 0), grid).areas)
     np.testing.assert_allclose(areas, 4 * np.sort(measure()[0]["Size.Area"]), rtol=0.01)
-    finding = seconds(lambda: regionprops(labels))
-    peer = finding + (seconds(measure, 1) - finding) * count / part
+    finding = time_best(lambda: regionprops(labels))
+    peer = finding + (time_once(measure)[0] - finding) * count / part
     work = f"`shape`, {count:,} glands, from labels"
-    return Race(work, "HistomicsTK", peer, own, 30, part < count)
+    return compare_times(work, "HistomicsTK", peer, time_best(own), part < count)
 
 
-def graph(count):
+def race_graph(count):
     side = SPACING_UM * count**0.5
     points, tissue = rng.uniform(0, side, (count, 2)), square(side)
-    compute = histomics("compute_global_cell_graph_features")
+    compute = htk.features.compute_global_cell_graph_features
 
     def peer():
         return compute(points, Graph().radii_um)
@@ -98,24 +90,26 @@ def graph(count):
     np.testing.assert_allclose(ours["mst_edge_mean"], theirs["mst_branches_mean"])
     within = theirs["density_neighbors_in_distance_4_mean"]
     np.testing.assert_allclose(ours["density_within_100um_mean"], within)
-    return Race(f"`graph`, {count:,} glands", "HistomicsTK", seconds(peer), own, 5)
+    return compare_times(
+        f"`graph`, {count:,} glands", "HistomicsTK", time_best(peer), time_best(own)
+    )
 
 
-def subgraph(count, spacing_um):
+def race_subgraph(count, spacing_um=SPACING_UM, link_um=200, what="glands"):
     side = spacing_um * count**0.5
     points, tissue = rng.uniform(0, side, (count, 2)), square(side)
     glands, part = glands_at(points), min(count, 400)
-    links, component = glands.neighbours(200), components(glands, 200)
+    links, component = glands.neighbours(link_um), components(glands, link_um)
     lengths = dijkstra(links, indices=range(part))
     longest = shortest_paths(links, component, glands.centroids, 90).longest
     np.testing.assert_allclose(longest[:part], lengths.max(1, where=lengths < np.inf, initial=0))
-    peer = seconds(lambda: dijkstra(links, indices=range(part)), 2) * count / part
+    peer = time_best(lambda: dijkstra(links, indices=range(part))) * count / part
 
     def own():
-        return Subgraph().extract(tissue, glands_at(points))
+        return Subgraph(link_um=link_um).extract(tissue, glands_at(points))
 
-    work = f"`subgraph`, {count:,} glands, {links.nnz / count:.0f} links each"
-    return Race(work, "scipy `dijkstra`", peer, own, 2, part < count)
+    work = f"`subgraph`, {count:,} {what}, {links.nnz / count:.0f} links each"
+    return compare_times(work, "scipy `dijkstra`", peer, time_best(own), part < count)
 
 
 def window_by_window(grey):
@@ -128,29 +122,29 @@ def window_by_window(grey):
     return np.mean(rows, axis=0)
 
 
-def haralick(side):
+def race_haralick(side):
     grey = cv2.blur(rng.integers(60, 256, (side, side), np.uint8), (2, 2))
     tissue, corner = (Tissue.from_array(np.dstack([g] * 3), 8) for g in (grey, grey[:24, :24]))
     none = Glands.from_outlines([])
     ours = Haralick().extract(corner, none)
     expected = window_by_window(grey[:24, :24])
     np.testing.assert_allclose([ours["contrast_energy_mean"], ours["entropy_mean"]], expected)
-    peer = seconds(lambda: window_by_window(grey[:24, :24])) * (side / 24) ** 2
+    peer = time_best(lambda: window_by_window(grey[:24, :24])) * (side / 24) ** 2
     own = partial(Haralick().extract, tissue, none)
-    return Race(f"`haralick`, {side}²", "mahotas, window by window", peer, own, 1000, True)
+    work = f"`haralick`, {side}²"
+    return compare_times(work, "mahotas, window by window", peer, time_best(own), scaled=True)
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", FutureWarning)  # printing them would slow HistomicsTK
-    for race, *size in [
-        (shape, 200),
-        (shape, 20_000),
-        (graph, 200),
-        (graph, 20_000),
-        (subgraph, 200, SPACING_UM),
-        (subgraph, 10_000, SPACING_UM),
-        (subgraph, 10_000, SPACING_UM / 2),
-        (haralick, 128),
-        (haralick, 2048),
-    ]:
-        print(race(*size), flush=True)
+def race(options):
+    yield from map(race_shape, options.sizes(200, 20_000))
+    yield from map(race_graph, options.sizes(200, 20_000))
+    for case in options.sizes(
+        (200,),
+        (10_000,),
+        (10_000, SPACING_UM / 2),
+        (20_000,),
+        (12_000, NUCLEUS_SPACING_UM, 20, "nuclei"),
+        (12_000, NUCLEUS_SPACING_UM, 50, "nuclei"),
+    ):
+        yield race_subgraph(*case)
+    yield from map(race_haralick, options.sizes(128, 2048))

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 import glandwise
+from glandwise.report import with_intervals
 
 TUNED_ON = ("_00", "_04", "_08")  # of the prostate images; none of the colon's
 
@@ -25,7 +26,7 @@ def measure(manifest, title, keep):
         "analyses": {"compare_segmenters": {"where": {"image": images}}},
     }
     summary = glandwise.run(spec, progress=False)["compare_segmenters/summary"]
-    scores = (glandwise.with_intervals(summary, name) for name in ("precision", "recall"))
+    scores = (with_intervals(summary, name) for name in ("precision", "recall"))
     for name, precision, recall in zip(summary["segmenter"], *scores, strict=True):
         print(f"| {title}, {len(images)} images | `{name}` | {precision} | {recall} |")
 

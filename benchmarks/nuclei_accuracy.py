@@ -17,10 +17,10 @@ from sklearn.metrics import roc_auc_score
 import glandwise
 from glandwise_plugins.segmenters.blobs import Blobs
 from held_out import grade_kappa
+from timing import QUIET
 
 FAMILIES = ["nuclei", "lbp"]
 SETS = {"nuclei": ["nuclei.*"], "lbp": ["lbp.*"], "both": ["nuclei.*", "lbp.*"]}
-QUIET = {"jobs": 1, "progress": False}
 
 
 def read_manifest(folder, strata=None):

@@ -1,17 +1,9 @@
 """`pretrained`, outlines included, beside the bare network of a ResNet-18 U-Net in onnxruntime.
 
-    python benchmarks/pretrained_speed.py DATA
-
-It needs torch and onnx. The peer has random weights, which do not bear on its time, and the
-thinnest usual decoder. It is timed on one tile without margins, and `pretrained` on 16 mm^2 of
-crowded cancer, tiled from one image. Both use one thread.
+The peer has random weights, which do not bear on its time, and the thinnest usual decoder.
 """
 
-import sys
-import time
-import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -21,8 +13,9 @@ from torch import nn
 from glandwise import Tissue
 from glandwise.tissue import Network
 from glandwise_plugins.segmenters.pretrained import Pretrained
+from timing import compare_times, time_best
 
-SIDE, GOAL = 2000, 4
+MPP, SIDE, PEER_SIDE = 2, 2000, 1024
 
 
 class Residual(nn.Module):
@@ -61,38 +54,21 @@ class ResNetUNet(nn.Module):
         return seen if level else self.head(seen)
 
 
-def open_peer(folder):
-    file, sides = Path(folder, "peer.onnx"), {"rgb": {2: "y", 3: "x"}}
-    with warnings.catch_warnings(action="ignore"):
-        example = torch.zeros(1, 3, 64, 64)
-        torch.onnx.export(
-            ResNetUNet(), example, file, input_names=["rgb"], dynamic_axes=sides, dynamo=False
-        )
+def open_peer():
+    file, sides = Path("peer.onnx"), {"rgb": {2: "y", 3: "x"}}
+    example = torch.zeros(1, 3, 64, 64)
+    torch.onnx.export(
+        ResNetUNet(), example, file, input_names=["rgb"], dynamic_axes=sides, dynamo=False
+    )
     return Network(file)
 
 
-def processor_seconds(work):
-    """The best of three, after a first run that is not timed."""
-    times = []
-    for _ in range(4):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times[1:])
-
-
-if __name__ == "__main__":
-    cv2.setNumThreads(1)
-    rgb = cv2.imread(f"{sys.argv[1]}/prostate_regions/r13.jpg", cv2.IMREAD_COLOR_RGB)
-    rgb = np.pad(Tissue.from_array(rgb, 0.5).pixels().rgb, [(0, SIDE)] * 2 + [(0, 0)], "reflect")
-    tissue = Tissue.from_array(rgb[:SIDE, :SIDE].copy(), 2)
-    own = processor_seconds(lambda: Pretrained().segment(tissue)) / (tissue.area / 1e6)
-    print(f"pretrained: {own:.3f} s a mm^2")
-    with TemporaryDirectory() as folder:
-        peer, tile = open_peer(folder), np.random.default_rng(0).random((1, 3, 1024, 1024), "f4")
-        each = processor_seconds(lambda: peer.run(tile)) / 1024**2
-    for mpp in (1.6, 2.0):
-        seconds = each * (1000 / mpp) ** 2
-        print(
-            f"The peer at {mpp} um/px: {seconds:.3f} s a mm^2, {seconds / own:.1f}x (goal {GOAL}x)"
-        )
+def race(options):
+    side, peer_side = (256, 128) if options.quick else (SIDE, PEER_SIDE)
+    rgb = cv2.imread(str(options.data / "prostate_regions" / "r13.jpg"), cv2.IMREAD_COLOR_RGB)
+    rgb = np.pad(Tissue.from_array(rgb, 0.5).pixels(MPP).rgb, [(0, side)] * 2 + [(0, 0)], "reflect")
+    tissue = Tissue.from_array(rgb[:side, :side].copy(), MPP)
+    ours = time_best(lambda: Pretrained().segment(tissue)) / (tissue.area / 1e6)
+    peer, tile = open_peer(), np.random.default_rng(0).random((1, 3, peer_side, peer_side), "f4")
+    theirs = time_best(lambda: peer.run(tile)) / (peer_side * MPP / 1000) ** 2
+    yield compare_times("`pretrained`, for each mm²", "ResNet-18 U-Net", theirs, ours, scaled=True)

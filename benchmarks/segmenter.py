@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans as PeerKMeans
 from glandwise import Tissue
 from glandwise_plugins.segmenters.kmeans import KMeans
 from slides import simulated_tissue
-from timing import Race, seconds
+from timing import compare_times, time_best
 
 
 def peer(rgb):
@@ -29,10 +29,9 @@ def own(rgb):
     return KMeans().segment(Tissue.from_array(rgb, 2))
 
 
-if __name__ == "__main__":
-    cv2.setNumThreads(1)
-    for side in (1296, 4096):
+def race(options):
+    for side in options.sizes(512, 1296, 4096):
         rgb = simulated_tissue(side, severity=1)
         assert abs(len(own(rgb)) / len(peer(rgb)) - 1) < 0.15
-        theirs, work = seconds(partial(peer, rgb), 5), f"`kmeans` to outlines, {side}²"
-        print(Race(work, "scikit-learn + OpenCV", theirs, partial(own, rgb), goal=2))
+        times = time_best(partial(peer, rgb)), time_best(partial(own, rgb))
+        yield compare_times(f"`kmeans` to outlines, {side}²", "scikit-learn + OpenCV", *times)

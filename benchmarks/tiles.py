@@ -1,4 +1,4 @@
-"""Tiles: their time beside the whole slide's, and their accuracy on mosaics of labelled patches.
+"""The accuracy of tiles, on mosaics of labelled patches.
 
 Usage: python benchmarks/tiles.py DATA_FOLDER
 
@@ -7,7 +7,6 @@ source's patches, and tiles are laid over them out of step.
 """
 
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,8 +16,8 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 import glandwise
+from timing import QUIET
 
-QUIET = {"jobs": 1, "progress": False}
 HELD_OUT, SIDE, ACROSS, SLIDES, FOCUS = "sejong", 250, 4, 20, 2
 
 
@@ -67,21 +66,6 @@ def measure_accuracy(data, folder):
     )
 
 
-def measure_time(data, folder):
-    """On 4 x 4 copies of a real region, with the default features and an empty cache."""
-    region = Image.open(data / "prostate_regions" / "r06.jpg").reduce(2)
-    Image.fromarray(np.tile(region, (4, 4, 1))).save(folder / "large.tif")
-    (folder / "large.csv").write_text("image,mpp\nlarge.tif,1\n")
-    for number, split in enumerate(["tiles", "none", "tiles", {"tiles": {"size_um": 1000}}]):
-        spec = {"cohort": {"manifest": folder / "large.csv", "split": split}}
-        start = time.process_time()
-        table = glandwise.run(spec, cache_dir=folder / f"cache{number}", **QUIET)["features"]
-        seconds, area = time.process_time() - start, table["area_um2"].sum() / 1e6
-        if number:  # the first run loads the compiled code
-            print(f"{split}: {len(table)} regions, {area:.1f} mm², {seconds:.2f} s")
-
-
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for measure in (measure_time, measure_accuracy):
-            measure(Path(sys.argv[1]).absolute(), Path(scratch))
+        measure_accuracy(Path(sys.argv[1]).absolute(), Path(scratch))

@@ -10,7 +10,7 @@ show the masks then: green is tissue for glandwise alone, and red for HistoQC al
 import argparse
 import subprocess
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,12 +22,13 @@ from PIL import Image
 
 from glandwise.cohort.slides.opening import open_slide
 from glandwise.usable.finding import find_usable
+from timing import compare_times, rounded, time_best
 
 SLIDES = {"aperio.svs": 0.499, "prostate_biopsy.tiff": 0.4862}  # those with a known pixel size
 MPP_AT_1X = 10
 
 
-def write_pyramid(source, folder):
+def convert_to_pyramid(source, folder):
     """HistoQC reads only what OpenSlide does."""
     image, path = Image.open(source).convert("RGB"), folder / f"{source.stem}.tiff"
     with tifffile.TiffWriter(path) as tiff:
@@ -37,11 +38,11 @@ def write_pyramid(source, folder):
     return path
 
 
-def list_slides(data, folder):
+def list_slides(data, folder, biopsies=None):
     """Each slide's path, with its pixel size."""
     slides = {data / "slides" / name: mpp for name, mpp in SLIDES.items()}
-    for row in pd.read_csv(data / "biopsies" / "manifest.csv").itertuples():
-        slides[write_pyramid(data / "biopsies" / row.image, folder)] = row.mpp
+    for row in pd.read_csv(data / "biopsies" / "manifest.csv", nrows=biopsies).itertuples():
+        slides[convert_to_pyramid(data / "biopsies" / row.image, folder)] = row.mpp
     return slides
 
 
@@ -52,14 +53,21 @@ def time_histoqc(python, slides, folder):
     return [float(word) for word in printed.splitlines()[-1].split()]
 
 
-def time_glandwise(path, mpp):
-    """The seconds of a second pass, the outline in um, and the slide's size in um."""
-    for _ in range(2):
-        start = time.process_time()
-        with open_slide(path, (mpp, mpp)) as slide:
-            outline = find_usable(slide, None, path.name).outline
-        seconds = time.process_time() - start
-    return seconds, outline, slide.bounds[2:]
+def find_outline(path, mpp):
+    """The outline in um, and the slide's size in um."""
+    with open_slide(path, (mpp, mpp)) as slide:
+        return find_usable(slide, None, path.name).outline, slide.bounds[2:]
+
+
+def race(options):
+    slides = list_slides(options.data, Path.cwd(), 1 if options.quick else None)
+    ours = time_best(lambda: [find_outline(*slide) for slide in slides.items()])
+    work = f"Usable tissue and its quality, {len(slides)} slides"
+    if options.histoqc:
+        theirs = sum(time_histoqc(options.histoqc, slides, Path.cwd()))
+        yield compare_times(work, "HistoQC", theirs, ours)
+    else:
+        yield [work, "HistoQC", "not installed", rounded(ours), ""]
 
 
 def draw_mask(outline, size_um, shape):
@@ -86,7 +94,8 @@ def compare(data, python, folder, pictures):
     print("| Slide | HistoQC, s | glandwise, s | Ratio | Dice | Dice before the check for blur |")
     print("|---|---|---|---|---|---|")
     for (path, mpp), peer_seconds in zip(slides.items(), peer_times, strict=True):
-        seconds, outline, size_um = time_glandwise(path, mpp)
+        seconds = time_best(partial(find_outline, path, mpp))
+        outline, size_um = find_outline(path, mpp)
         final = np.asarray(Image.open(folder / f"{path.name}_mask_use.png")) > 0
         theirs = np.load(folder / f"{path.name}_before_blur.npy")
         ours = draw_mask(outline, size_um, theirs.shape)
