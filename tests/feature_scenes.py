@@ -25,7 +25,7 @@ def blob(rng, centre=0j, radius=30.0, corners=150):
 def glands_at(points, degrees=0.0, cut=None):
     centres = np.reshape(points, (-1, 2)) @ [1, 1j]
     angles = np.broadcast_to(degrees, len(centres))
-    return Glands.from_outlines(map(ellipse, centres, angles), cut)
+    return Glands.from_outlines(map(ellipse, centres, angles, strict=True), cut)
 
 
 def lattice(columns, rows, step=100.0):

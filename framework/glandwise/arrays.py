@@ -1,6 +1,6 @@
 """Array types, by what they hold."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,8 @@ Bytes = NDArray[np.uint8]
 Texts = NDArray[np.str_]
 """A numpy array of strings."""
 
-Array = TypeVar("Array", bound=NDArray[Any])
 
-
-def read_only(array: Array) -> Array:
+def read_only[Array: NDArray[Any]](array: Array) -> Array:
     """A contiguous view that cannot be written: plugins share arrays, and must not change them."""
     view: Any = np.ascontiguousarray(array).view()
     view.flags.writeable = False

@@ -3,12 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypeVar
 
 from glandwise.errors import InputError
-
-Task = TypeVar("Task")
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Workers:
         """How many threads each of this many `tasks` may use, so that no core is idle."""
         return 1 if self.scheduler else max(self.count // max(tasks, 1), 1)
 
-    def map(
+    def map[Task, Answer](
         self,
         work: Callable[[Task], Answer],
         tasks: Sequence[Task],

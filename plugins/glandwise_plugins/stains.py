@@ -41,7 +41,7 @@ class Stains:
     stained_um2: float
 
     @staticmethod
-    def measure(tissue: Tissue) -> "Stains | None":
+    def measure(tissue: Tissue) -> Stains | None:
         """None for a region without stain, such as blank glass or noise.
 
         Plugins share a region's pixels, and so share this for as long as those live.

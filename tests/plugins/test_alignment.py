@@ -18,7 +18,7 @@ def test_against_plain_loops():
     rng = np.random.default_rng(0)
     places, degrees = rng.uniform(0, 900, (40, 2)) @ [1, 1j], rng.normal(170, 30, 40)
     longs, cut = rng.uniform(4, 12, 40), np.arange(40) % 9 == 0
-    glands = Glands.from_outlines(map(ellipse, places, degrees, longs), cut)
+    glands = Glands.from_outlines(map(ellipse, places, degrees, longs, strict=True), cut)
     w, kept = (longs**2 - 16) / (longs**2 + 16), np.flatnonzero(~cut)
 
     def between(pairs):

@@ -43,7 +43,7 @@ class _Found:
     @classmethod
     def on(
         cls, slide: Slide, path: Path, row: int, label: str, drawn: shapely.Geometry | None
-    ) -> "_Found":
+    ) -> _Found:
         left, top, right, bottom = slide.bounds if drawn is None else shapely.bounds(drawn)
         whole = slide.info.width * slide.info.height if len(slide.pyramid.sizes) == 1 else 0
         sizes = (right - left) * (bottom - top) / 1e6, BYTES_A_PIXEL * whole

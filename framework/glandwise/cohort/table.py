@@ -42,7 +42,7 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}"
 
-    def renamed(self, names: Mapping[str, str], roles: Iterable[str]) -> "Table":
+    def renamed(self, names: Mapping[str, str], roles: Iterable[str]) -> Table:
         """With the spec's names for some headers, and the headers of roles in lower case."""
         headers = {key(header): header for header in self.columns}
         if absent := [header for header in names.values() if key(header) not in headers]:
@@ -58,7 +58,7 @@ class Table:
                 columns[spelling.get(key(header), header)] = cells
         return replace(self, columns=columns)
 
-    def take(self, rows: list[int]) -> "Table":
+    def take(self, rows: list[int]) -> Table:
         columns = {header: [cells[n] for n in rows] for header, cells in self.columns.items()}
         return replace(self, columns=columns, lines=[self.lines[n] for n in rows])
 

@@ -110,7 +110,7 @@ def read_classes(cohort: Cohort, analysis: Analysis) -> "pd.Series[str]":
 
 def read_follow_up(
     cohort: Cohort, event: str | Event, time: str
-) -> "tuple[pd.Series[float], pd.Series[float]]":
+) -> tuple["pd.Series[float]", "pd.Series[float]"]:
     """Read two series by region: 1 if the event happened and 0 if not, and the time.
 
     Both are NaN where they are unknown.

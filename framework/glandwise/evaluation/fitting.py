@@ -27,11 +27,11 @@ class Prediction(NamedTuple):
     """Of the positive class, or a column for each of several."""
 
     @classmethod
-    def of_scores(cls, scores: Floats) -> "Prediction":
+    def of_scores(cls, scores: Floats) -> Prediction:
         """A prediction that has scores, but no classes or probabilities."""
         return cls(scores, *np.full((2, len(scores)), np.nan))
 
-    def take(self, rows: Bools | Ints) -> "Prediction":
+    def take(self, rows: Bools | Ints) -> Prediction:
         """The prediction for some rows, chosen by flags or by indices."""
         return Prediction(*(part[rows] for part in self))
 
@@ -57,7 +57,7 @@ class Model:
     """Corrects the probabilities, where the training rows had too many of one class."""
     classes: int = 2
     """How many there are, or 0 for the time to an event."""
-    pooling: "Pooling | None" = None
+    pooling: Pooling | None = None
     """How the scores of a slide's tiles become one."""
 
     def inputs(self, matrix: Floats) -> Floats:

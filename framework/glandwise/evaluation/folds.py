@@ -53,7 +53,7 @@ def class_mix(labels: Bools | Ints, groups: Ints) -> Ints:
     lowest, highest = np.full(count, np.iinfo(np.int64).max), np.zeros(count, np.int64)
     np.minimum.at(lowest, groups, labels)
     np.maximum.at(highest, groups, labels)
-    return lowest + highest
+    return np.asarray(lowest + highest)
 
 
 def hold_out_sites(sites: Texts, patients: Texts, most: int | None = None) -> list[Fold]:

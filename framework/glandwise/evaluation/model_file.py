@@ -253,7 +253,7 @@ def _checked_model(saved: SavedModel, estimator: Any) -> Model:
     model = replace(model, classes=len(saved.classes))
     try:
         same = np.allclose(_probe(model, saved.features), saved.probe_scores, 1e-6, 1e-9)
-    except (PluginError, ValueError):
+    except PluginError, ValueError:
         same = False
     if not same:
         raise InputError(

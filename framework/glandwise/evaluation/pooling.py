@@ -36,12 +36,12 @@ class Pooling:
         if tiles.scores.ndim > 1:
             scores = _means(tiles.scores, bags)
             return Prediction(
-                scores, scores.argmax(axis=1) * 1.0, _means(tiles.probabilities, bags)
+                scores, scores.argmax(axis=1).astype(float), _means(tiles.probabilities, bags)
             )
         scores = self.scores(tiles.scores, bags)
         if self.calibration is None:
             return Prediction.of_scores(scores)
-        chances = expit(np.polyval(self.calibration, scores))
+        chances = np.asarray(expit(np.polyval(self.calibration, scores)), float)
         return Prediction(scores, (chances > 0.5).astype(float), chances)
 
     def fitted(self, tiles: Floats, bags: Ints, labels: Bools | None, odds: float) -> Self:

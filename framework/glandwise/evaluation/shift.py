@@ -17,7 +17,7 @@ MORE_MISSING = 0.25
 
 def feature_shifts(features: list[SavedFeature], matrix: Floats) -> pd.DataFrame:
     """`auc` is the chance that a new value exceeds a training value, and `p` its rank-sum test."""
-    table = pd.DataFrame(list(map(_compared, features, matrix.T)))
+    table = pd.DataFrame(list(map(_compared, features, matrix.T, strict=True)))
     table["p"] = adjust_by_holm(table["p"].to_numpy(float))
     moved = ((table["auc"] - 0.5).abs() >= LEAST_SHIFT) & (table["p"] < 0.05)
     lacking = table["missing"] - table["training_missing"] >= MORE_MISSING

@@ -32,7 +32,7 @@ def risk_of(score: RiskScore, cohort: Cohort) -> Risk:
     return risk
 
 
-def result_of(step: Step[Analysis], study: "Study") -> Result:
+def result_of(step: Step[Analysis], study: Study) -> Result:
     with blame(str(step.reference)):
         result = step.plugin.run(study.copy())
     if not isinstance(result, Result) or not all(
@@ -74,7 +74,7 @@ class Study:
         """A table of `area_um2`, `glands` and the features, with a row for each region."""
         return self.cohort.values[variant]
 
-    def copy(self) -> "Study":
+    def copy(self) -> Study:
         """A copy whose tables can be changed without harm to this one."""
         cohort = self.cohort.only(self.cohort.rows.index)
         cohort.features = cohort.features.copy(deep=False)

@@ -126,7 +126,7 @@ class TwoClasses(_Classes):
 
     def measure(self, rows: Samples, found: Prediction, odds: float = 1) -> list[Measured]:
         labels, groups = self.labels(rows), rows.groups
-        right = 1 - np.abs(found.classes - labels)  # NaN for a risk score, which predicts no class
+        right = 1 - np.abs(found.classes - labels)  # NaN where no class was predicted
         everyone = np.where(labels, odds, 1.0)
         shares = (uncertainty.measure_share(right, r, groups) for r in (everyone, labels, ~labels))
         return [uncertainty.measure_auc(labels, found.scores, groups), *shares]

@@ -61,6 +61,7 @@ def describe_validation(
         )
     if settings.risk_scores:
         yield f"They were compared with {in_words(map(named, settings.risk_scores))}, as published."
+        yield "A risk score's accuracy is that of the first classifier, trained on it alone."
     yield _intervals(settings, measures)
     if (
         settings.stable

@@ -39,7 +39,7 @@ class Cache:
         return cls(Path(chosen).absolute() / FORMAT if enabled else None)
 
     @contextmanager
-    def or_temporary(self, needed: bool) -> Iterator["Cache"]:
+    def or_temporary(self, needed: bool) -> Iterator[Cache]:
         """The parts of a slide share its objects through a cache, even if none is to be kept."""
         if self.folder or not needed:
             yield self

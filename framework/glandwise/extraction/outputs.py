@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +13,14 @@ from glandwise.errors import RegionError, blame
 from glandwise.extraction.packing import Arrays
 from glandwise.extraction.recipe import Step
 from glandwise.extraction.region_cache import NotCached
-from glandwise.extraction.specimen import Kind, Specimen
+from glandwise.extraction.specimen import Specimen
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import code_of
 from glandwise.plugin.reference import references_in
 from glandwise.plugin.tasks import RegionTask
 from glandwise.workers import Workers
 
-Answer = TypeVar("Answer")
-Work = Callable[[Kind], Answer]
+type Work[Kind, Answer] = Callable[[Kind], Answer]
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Revisitor:
         )
 
 
-def on_regions(
+def on_regions[Kind: Specimen, Answer](
     work: Sequence[tuple[Kind, Work[Kind, Answer]]], workers: Workers, title: str
 ) -> tuple[list[Answer | RegionError], int]:
     """Each answer, and how many the cache gave whole. Only the others start workers."""
@@ -78,7 +76,7 @@ def on_regions(
 
 
 @dataclass(frozen=True)
-class _Visit(Generic[Kind, Answer]):
+class _Visit[Kind: Specimen, Answer]:
     specimen: Kind  # first: its registry loads the plugin files that `work` may come from
     work: Work[Kind, Answer]
     threads: int

@@ -74,7 +74,7 @@ class Whole(Specimen):
             )
         ]
 
-    def part(self, region: Region) -> "Part":
+    def part(self, region: Region) -> Part:
         """Ready for use while the whole is open."""
         part = self.of(Part, region)
         part.store = self.store.of_part(region)

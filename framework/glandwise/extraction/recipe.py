@@ -42,13 +42,13 @@ class DeclaredColumns(dict[str, str]):
 
 
 @dataclass(frozen=True)
-class Step(Generic[Kind]):
+class Step(Generic[Kind]):  # noqa: UP046 (a dataclass is not inferred to be covariant)
     reference: Reference[Kind]
     plugin: Kind
     entry: Entry
 
     @staticmethod
-    def of(reference: Reference[Kind], registry: Registry) -> "Step[Kind]":
+    def of(reference: Reference[Kind], registry: Registry) -> Step[Kind]:
         entry = registry.find(reference.kind, reference.name)
         return Step(reference, registry.build(reference), entry)
 

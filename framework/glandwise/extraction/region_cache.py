@@ -76,7 +76,7 @@ class RegionCache:
         self._declared: dict[str, str] = {}
         self._undeclared: dict[str, list[str]] = {}
 
-    def of_part(self, region: Region) -> "RegionCache":
+    def of_part(self, region: Region) -> RegionCache:
         """For a part of this region. It has the same files and declared columns."""
         part = copy.copy(self)
         part._region, part._undeclared, part._whole = region, {}, self

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import shapely
@@ -33,7 +33,6 @@ from glandwise.tissue.tissue import Tissue
 from glandwise.usable.usable import Usable
 
 TRUTH = "truth"
-Kind = TypeVar("Kind", bound="Specimen")
 
 
 class Specimen:
@@ -78,11 +77,11 @@ class Specimen:
         finally:
             vars(fresh).clear()  # its pixels must not wait for the garbage collector
 
-    def of(self, kind: type[Kind], region: Region) -> Kind:
+    def of[Kind: Specimen](self, kind: type[Kind], region: Region) -> Kind:
         """Another region under the same recipe."""
         return kind(self.recipe, region, self._folder, self._cache)
 
-    def alone(self) -> "Specimen":
+    def alone(self) -> Specimen:
         """The region as a task sees it that segments and measures it anew."""
         return self
 

@@ -15,5 +15,5 @@ hookspec = pluggy.HookspecMarker(PROJECT)
 
 
 @hookspec
-def glandwise_plugins() -> "Sequence[type[Plugin]]":  # type: ignore[empty-body]
+def glandwise_plugins() -> Sequence[type[Plugin]]:  # type: ignore[empty-body]
     """Return the plugin classes of this module, of any kinds."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, TypeAdapter
 from pydantic_core import CoreSchema, core_schema
@@ -13,8 +13,8 @@ from glandwise.errors import InputError
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.registry import Registry
 
-Kind = TypeVar("Kind", bound=Plugin, covariant=True)
 Item = TypeVar("Item")
+Kind = TypeVar("Kind", bound=Plugin)
 
 Choice = str | Mapping[str, Any]
 """A plugin as in a spec: `"kmeans"`, or `{"kmeans": {"min_area_um2": 400}}`."""
@@ -23,7 +23,7 @@ ALIAS = r"^\w[\w +-]{0,63}$"  # it becomes a folder's name or a column's prefix
 KIND_KEY = "x-plugin-kind"
 
 
-class Reference(Generic[Kind]):
+class Reference[Kind: Plugin]:
     """A checked mention of a plugin. As a field's type, write `Reference[Selector]`.
 
     `study.registry.build(reference)` gives the plugin itself. `name` is the plugin's name, `alias`

@@ -14,7 +14,7 @@ from functools import lru_cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pluggy
 
@@ -29,7 +29,6 @@ from glandwise.plugin.given_classes import digest_class, pack_classes
 if TYPE_CHECKING:
     from glandwise.plugin.reference import Reference
 
-Kind = TypeVar("Kind", bound=Plugin)
 PluginSource = str | Path | type[Plugin]
 """A Python file with plugins, or a plugin's class."""
 
@@ -159,7 +158,7 @@ class Registry:
             raise InputError(f"{origin} has changed since this Python loaded it. Restart Python.")
         return entries[0]
 
-    def build(self, reference: Reference[Kind]) -> Kind:
+    def build[Kind: Plugin](self, reference: Reference[Kind]) -> Kind:
         """The plugin that a spec refers to, with its parameters."""
         plugin = self.find(reference.kind, reference.name).plugin
         context = {"registry": self, "folder": reference.folder}

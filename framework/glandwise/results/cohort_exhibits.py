@@ -1,10 +1,12 @@
 """The report's description of the regions, the patients and the features."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise.cohort.cohort import VARIANT, Cohort
-from glandwise.plugin.analysis import Exhibit
+from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.report import add_boxes, chart
 from glandwise.results.patients import patient_table
 from glandwise.results.quality import quality_by_group
@@ -14,12 +16,12 @@ from glandwise.results.tables import gland_counts
 CHANNELS = ("red", "green", "blue")
 
 
-def describe_cohort(results: Results, cohort: Cohort) -> list[Exhibit]:
+def describe_cohort(results: Results, cohort: Cohort, analyses: Iterable[Result]) -> list[Exhibit]:
     features = results["features"]
     exhibits = [Exhibit("Regions by site and label", "", cohort.counts())]
     if cohort.clinical_columns:
         caption = "Medians with their quartiles, or counts."
-        exhibits.append(Exhibit("Patients", caption, patient_table(cohort)))
+        exhibits.append(Exhibit("Patients", caption, patient_table(cohort, analyses)))
     if features["glands"].notna().any():
         by = [name for name in VARIANT if name in features and features[name].nunique() > 1]
         caption = "A region with too few glands stays in the table, with NaN where it must."

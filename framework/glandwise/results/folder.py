@@ -105,7 +105,7 @@ def replacing(file: Path, is_ours: Callable[[Path], bool], what: str) -> Iterato
 def _read_ledger(file: Path, folder: Path) -> Ledger:
     try:
         ledger: Ledger = json.loads(file.read_bytes())["files"]
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}  # without it no file counts as ours, so none is replaced
     inside = folder.resolve()
     return {

@@ -48,12 +48,12 @@ class Shading:
     colours: ScalarMappable
 
     @classmethod
-    def of(cls, title: str, values: "pd.Series[float]") -> "Shading":
+    def of(cls, title: str, values: "pd.Series[float]") -> Shading:
         limits = values.quantile([0.02, 0.98]).fillna(0)
         return cls(title, values, ScalarMappable(Normalize(*limits), colormaps["viridis"]))
 
     @classmethod
-    def of_scores(cls, predictions: pd.DataFrame, classes: list[str]) -> "Shading":
+    def of_scores(cls, predictions: pd.DataFrame, classes: list[str]) -> Shading:
         """From a table with `region`, `score`, and maybe `probability`."""
         table = predictions.set_index("region")
         if len(classes) != 2 or table["probability"].isna().all():

@@ -58,7 +58,7 @@ def _find_cohort_columns(cohort: Cohort, results: Iterable[Result]) -> list[str]
     return [column for column in dict.fromkeys(columns) if column != "site"]
 
 
-def _split_patients(cohort: Cohort, column: str) -> Iterator[tuple[str, "pd.Index[str]"]]:
+def _split_patients(cohort: Cohort, column: str) -> Iterator[tuple[str, pd.Index[str]]]:
     """A title and one region of each patient for each value, unless there is one or too many."""
     rows = pd.DataFrame({"patient": cohort.rows["patient"], "value": cohort.texts(column)})
     by_value = rows.drop_duplicates().groupby("value")

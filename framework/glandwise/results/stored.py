@@ -37,7 +37,7 @@ def load(folder: str | Path) -> Results:
         version = record["format"]
     except OSError:
         raise InputError(f"{folder} is no results folder: it has no run.json") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{folder / 'run.json'} is damaged, or is not from glandwise") from None
     if version != FORMAT:
         raise InputError(f"{folder} has the format {version}, not {FORMAT}: update glandwise")

@@ -132,7 +132,7 @@ class _Builder:
         if kind in ("int", "float", "bool"):
             try:
                 number = self.yaml.constructor.construct_object(node)
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 return node.value
             self.document.typed[place] = node.value
             return number

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -18,7 +18,6 @@ from glandwise.plugin.registry import Registry
 from glandwise.spec.document import Document, data_document, read_document
 from glandwise.spec.model import Methods, Spec
 
-Model = TypeVar("Model", bound=Methods, covariant=True)
 SpecSource = str | Path | Mapping[str, Any]
 """A YAML file's path, or the same keys as a mapping, whose paths start at the current folder."""
 
@@ -27,7 +26,7 @@ NOT_A_MAPPING = {"model_type", "dict_type", "model_attributes_type"}
 
 
 @dataclass(frozen=True)
-class Loaded(Generic[Model]):
+class Loaded[Model: Methods]:
     spec: Model
     registry: Registry
     document: Document
@@ -43,7 +42,9 @@ def load_spec(source: SpecSource) -> Loaded[Spec]:
     return validate_document(Spec, document, path.absolute().parent)
 
 
-def validate_document(model: type[Model], document: Document, folder: Path) -> Loaded[Model]:
+def validate_document[Model: Methods](
+    model: type[Model], document: Document, folder: Path
+) -> Loaded[Model]:
     if not isinstance(document.data, dict):
         raise InputError(f"{document.name} is no spec: it needs at least the key `cohort`")
     registry = _registry(document, folder)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -35,8 +34,6 @@ from glandwise.tissue.tissue import Tissue
 from glandwise.workers import Workers
 from glandwise.workflows.planning import Plan, plan_study
 
-Kind = TypeVar("Kind", bound=Plugin)
-
 SIDE_UM, MARGIN_UM = 720, 48  # multiples of every usual pixel size
 PATIENTS = 6
 SEED = 7
@@ -52,7 +49,7 @@ class TrainingTable:
     sites: Texts
 
     @classmethod
-    def simulated(cls, gaps: bool = False) -> "TrainingTable":
+    def simulated(cls, gaps: bool = False) -> TrainingTable:
         rng, rows = np.random.default_rng(SEED), np.arange(120)
         matrix, labels = rng.normal(size=(len(rows), 8)), rows % 2 == 1
         matrix[:, SIGNAL] += 3 * labels
@@ -70,7 +67,7 @@ class Bench:
     annotation: Path | None = None
     """A file for an annotation reader."""
 
-    def step(self, plugin: Kind) -> Step[Kind]:
+    def step[Kind: Plugin](self, plugin: Kind) -> Step[Kind]:
         return Step(
             Reference(plugin, plugin.name, {}, Path()), plugin, Entry(type(plugin), "under test")
         )

@@ -70,19 +70,19 @@ class Grid:
         x, y = np.floor(self.to_pixels(points)).astype(np.int64).T
         return np.clip(y, 0, self.height - 1), np.clip(x, 0, self.width - 1)
 
-    def widened(self, pixels: int) -> "Grid":
+    def widened(self, pixels: int) -> Grid:
         """The grid with this many more `pixels` on each side."""
         width, height = self.width + 2 * pixels, self.height + 2 * pixels
         return Grid(self.mpp, self.left - pixels, self.top - pixels, width, height)
 
-    def overlap(self, other: "Grid") -> "Grid | None":
+    def overlap(self, other: Grid) -> Grid | None:
         """What it shares with a grid of the same pixel size, or None."""
         left, top = max(self.left, other.left), max(self.top, other.top)
         width = min(self.left + self.width, other.left + other.width) - left
         height = min(self.top + self.height, other.top + other.height) - top
         return Grid(self.mpp, left, top, width, height) if width > 0 and height > 0 else None
 
-    def around(self, inner: "Grid") -> Iterator["Grid"]:
+    def around(self, inner: Grid) -> Iterator[Grid]:
         """The strips that are left when a part of this grid is taken out."""
         right, bottom = inner.left + inner.width, inner.top + inner.height
         strips = (
@@ -93,7 +93,7 @@ class Grid:
         )
         return (Grid(self.mpp, *strip) for strip in strips if strip[2] and strip[3])
 
-    def holds(self, other: "Grid") -> bool:
+    def holds(self, other: Grid) -> bool:
         """Whether the other grid has the same pixel size and lies within this one."""
         return (
             self.mpp == other.mpp
@@ -101,12 +101,12 @@ class Grid:
             and 0 <= other.top - self.top <= self.height - other.height
         )
 
-    def window(self, inner: "Grid") -> tuple[slice, slice]:
+    def window(self, inner: Grid) -> tuple[slice, slice]:
         """The rows and columns that a part of this grid takes up."""
         row, column = inner.top - self.top, inner.left - self.left
         return slice(row, row + inner.height), slice(column, column + inner.width)
 
-    def tiles(self, width: int, height: int, over: "Grid | None" = None) -> Iterator["Grid"]:
+    def tiles(self, width: int, height: int, over: Grid | None = None) -> Iterator[Grid]:
         """Cut it into tiles of up to `width` by `height` pixels, row by row.
 
         With `over`, which is a part of this grid, only the tiles that meet it are given.

@@ -45,14 +45,14 @@ class Rings:
         return cls(points, np.append(0, ends - np.arange(1, len(ends) + 1)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Rings"]) -> Self:
+    def joined(cls, parts: Sequence[Rings]) -> Self:
         points = np.concatenate([np.empty((0, 2)), *(part.points for part in parts)])
         return cls(points, np.cumsum(np.concatenate([[0], *(part.counts for part in parts)])))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def moved(self, move: Callable[[Floats], Floats]) -> "Rings":
+    def moved(self, move: Callable[[Floats], Floats]) -> Rings:
         return Rings(move(self.points), self.offsets)
 
     @cached_property
@@ -88,7 +88,7 @@ class Rings:
 
         return count_in_rings(read_only(flags), self.offsets)
 
-    def take(self, which: Bools | Ints) -> "Rings":
+    def take(self, which: Bools | Ints) -> Rings:
         chosen = as_indices(which, len(self))
         if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):
             return self
@@ -101,7 +101,7 @@ class Rings:
             vars(taken)["moments"] = self.moments[chosen]
         return taken
 
-    def clockwise(self) -> "Rings":
+    def clockwise(self) -> Rings:
         backwards = self.signed_areas < 0
         if not backwards.any():
             return self
@@ -148,7 +148,7 @@ class Holes:
         order = np.argsort(self.owners, kind="stable")
         return order, self.owners[order]
 
-    def of_shells(self, chosen: Ints) -> "Holes":
+    def of_shells(self, chosen: Ints) -> Holes:
         """The holes of some shells, with the shells' new numbers."""
         if not self:
             return self

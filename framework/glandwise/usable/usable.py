@@ -53,7 +53,7 @@ class Usable:
             "stain_density": density.sum() / stained.sum() if stained.any() else np.nan,
         }
 
-    def part(self, outline: shapely.Geometry, cell: shapely.Geometry, blocks: Ints) -> "Usable":
+    def part(self, outline: shapely.Geometry, cell: shapely.Geometry, blocks: Ints) -> Usable:
         """Of a tile or piece: its tissue, the cell that holds it, and the numbers of its blocks."""
         reasons = (reason for reason in self.left_out if reason != GLASS)
         within = {reason: shapely.intersection(self.left_out[reason], cell) for reason in reasons}

@@ -176,7 +176,7 @@ class _Run:
         exhibits = {
             "maps": self._draw_maps(folder),
             "the tissue": list(show_tissue(self.study, self.shown)) if self.shown else [],
-            "the cohort": describe_cohort(results, cohort),
+            "the cohort": describe_cohort(results, cohort, self.analyses.values()),
             "all features": describe_features(cohort),
         }
         # The trailing space keeps these apart from any analysis of the same name.

@@ -66,7 +66,7 @@ def train_segmenter(
     def is_model(file: Path) -> bool:
         try:
             return bool(reference_to("segmenter", {segmenter: {"model": file}}, plan.registry))
-        except (ValueError, InputError):
+        except ValueError, InputError:
             return False
 
     with replacing(out, is_model, "model") as file, ExitStack() as slides:

@@ -83,7 +83,7 @@ def leo_table(summary: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFrame:
 
     keys = [part for part in ("feature_set", "within_site") if summary[part].nunique() > 1]
     keys += ["selector", "classifier"]
-    cells = list(map(cell, summary["auc"], summary["auc_sd"], summary["folds"]))
+    cells = list(map(cell, summary["auc"], summary["auc_sd"], summary["folds"], strict=True))
     twins = twins_by(comparisons, "stable")
     p = twins.set_index(MODEL)["p"].reindex(pd.MultiIndex.from_frame(summary[MODEL]))
     indexed = summary.assign(cell=cells, p=p.to_numpy()).set_index(keys)
@@ -127,9 +127,10 @@ def comparison_table(comparisons: pd.DataFrame, summary: pd.DataFrame) -> pd.Dat
         "c_index_difference": ("C-index difference", signed),
         "p": ("p", _p_text),
         "p_published": ("p of the published test", _p_text),
-        "p_rank_sum": ("p_rank_sum", _p_text),
+        "p_rank_sum": ("p of the rank-sum test", _p_text),
         "accuracy_difference": ("accuracy difference", signed),
         "accuracy_p": ("accuracy p", _p_text),
+        "accuracy_p_rank_sum": ("accuracy p of the rank-sum test", _p_text),
     }
     names = {
         "model": model_names(comparisons, summary),

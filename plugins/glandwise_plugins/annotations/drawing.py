@@ -41,7 +41,7 @@ def as_points(positions: Any) -> Floats:
     """A list of (x, y), or of (x, y, z), as an array of shape (n, 2)."""
     try:
         points = np.array(positions, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         points = np.array(np.nan)
     if points.shape == (0,):
         return np.empty((0, 2))

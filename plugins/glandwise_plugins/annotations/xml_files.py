@@ -65,7 +65,7 @@ def numbers(texts: list[Any], name: str) -> list[float]:
     """`number` of each text. Most files hold only what `float` reads, which is far quicker."""
     try:
         return list(map(float, texts))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return [number(text, name) for text in texts]
 
 

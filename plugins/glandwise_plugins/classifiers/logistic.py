@@ -18,7 +18,4 @@ class Logistic(Classifier):
     def estimator(self, seed: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(max_iter=10_000)
-        # scikit-learn 1.10 takes `alpha`, but Python 3.11 gets no later one than 1.9.
-        penalty = {"alpha": 1 / self.c} if "alpha" in model.get_params() else {"C": self.c}
-        return model.set_params(**penalty)
+        return LogisticRegression(alpha=1 / self.c, max_iter=10_000)

@@ -68,7 +68,7 @@ class ByRows:
 
     @cached_property
     def _products(self) -> tuple[Symmetric, Floats]:
-        algebra, count = Symmetric(len(self.design)), self.families.max() + 1
+        algebra, count = Symmetric(len(self.design)), int(self.families.max()) + 1
         members = (np.flatnonzero(self.families == family) for family in range(count))
         parts = (self.design.take(own, axis=1) for own in members) if count > 1 else [self.design]
         return algebra, algebra.multiply_rows(parts, count)

@@ -4,6 +4,7 @@ Sums of them touch half the memory, and LAPACK forms and inverts them faster tha
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -22,10 +23,11 @@ class Symmetric:
 
     def multiply_rows(self, parts: Iterable[Floats], count: int = 1) -> Floats:
         """`part @ part.T` for each of `count` parts."""
+        multiply: Any = lapack.dsfrk  # its stub has the arguments in another order
         products = np.zeros((count, self.size * (self.size + 1) // 2))
         for part, out in zip(parts, products, strict=True):
             given, turned = (part.T, "T") if part.flags.c_contiguous else (part, "N")  # no copy
-            out[:] = lapack.dsfrk(*part.shape, 1, given, 0, out, trans=turned, overwrite_c=True)
+            out[:] = multiply(*part.shape, 1, given, 0, out, trans=turned, overwrite_c=True)
         return products
 
     def sum_products(self, matrices: Floats, other: Floats) -> Floats:

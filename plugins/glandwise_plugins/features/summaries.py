@@ -4,15 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glandwise import Feature, Floats, Measure
 from glandwise.measuring import ratio
-
-Declared = TypeVar("Declared", Feature, Measure)
 
 SAME_PLACE_UM = 1e-3
 """Closer centroids coincide. It is well above what a whole slide's triangulation tells apart."""
@@ -39,7 +36,9 @@ def largest(sample: Floats) -> float:
     return float(sample.max()) if len(sample) else math.nan
 
 
-def geometric(features: list[Declared], fixed_length: str = "$^") -> list[Declared]:
+def geometric[Declared: (Feature, Measure)](
+    features: list[Declared], fixed_length: str = "$^"
+) -> list[Declared]:
     """Declares that turning changes nothing, and that rescaling acts as the unit says.
 
     Features that match `fixed_length` depend on a length among the parameters, and do not scale.

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -13,10 +13,8 @@ from pydantic import Field
 from glandwise import InputError, Normalizer, PixelFunction, Tissue
 from glandwise_plugins.normalizers.colours import SAMPLE, Colours
 
-Look = TypeVar("Look")
 
-
-class TemplateNormalizer(Normalizer, Generic[Look]):
+class TemplateNormalizer[Look](Normalizer):
     template: Path | None = Field(
         None, description="An H&E image whose colours to match. Default: a built-in reference."
     )
@@ -56,7 +54,9 @@ def _version(path: Path) -> Hashable:
 
 
 @lru_cache(maxsize=16)
-def _measure_template(method: TemplateNormalizer[Look], path: Path, version: Hashable) -> Look:
+def _measure_template[Look](
+    method: TemplateNormalizer[Look], path: Path, version: Hashable
+) -> Look:
     """`version` is only a part of the cache's key."""
     from glandwise.cohort import image_colours
 

@@ -66,7 +66,7 @@ class Fade:
     full_strength: float
 
     @classmethod
-    def find(cls, pixels: Pixels, levels: StainLevels) -> "Fade | None":
+    def find(cls, pixels: Pixels, levels: StainLevels) -> Fade | None:
         """None unless a part of the tissue has nuclei, and yet no dark ones."""
         import cv2
 

@@ -15,7 +15,7 @@ def decoding(path: Path) -> Iterator[None]:
     """Decoders raise all sorts of errors on a damaged file. Each costs that slide only."""
     try:
         yield
-    except (GlandwiseError, MemoryError):
+    except GlandwiseError, MemoryError:
         raise
     except Exception as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error

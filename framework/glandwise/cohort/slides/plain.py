@@ -38,7 +38,7 @@ def orientation(image: Image.Image) -> int:
     # A PNG's own `getexif` decodes all pixels, to look for tags behind them.
     try:
         tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, struct.error):  # no viewer can follow damaged tags either
+    except SyntaxError, ValueError, struct.error:  # no viewer can follow damaged tags either
         return 1
     return int(tag) if tag in range(2, 9) else 1
 

@@ -51,7 +51,7 @@ def read_raster(path: Path, level_pixels: int) -> Raster:
         with path.open("rb") as file:
             is_tiff = file.read(4) in tiff_header.TIFF_MAGIC
         return _read_tiff(path, level_pixels) if is_tiff else _read_plain(path)
-    except (RegionError, MemoryError):
+    except RegionError, MemoryError:
         raise
     except Exception as error:  # each codec has errors of its own
         raise RegionError(f"it is cut short or is not a valid image: {error}") from None

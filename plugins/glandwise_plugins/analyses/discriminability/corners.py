@@ -25,7 +25,7 @@ def corner_table(scores: pd.DataFrame, measure: str, below: float) -> pd.DataFra
     return pd.DataFrame(rows, columns=["corner", "number of features", "families", "features"])
 
 
-def _outer_thirds(values: "pd.Series[float]", name: str) -> "dict[str, pd.Series[bool]]":
+def _outer_thirds(values: "pd.Series[float]", name: str) -> dict[str, "pd.Series[bool]"]:
     low, high = values.quantile([1 / 3, 2 / 3])
     # Many features can tie at 0 or 1, and none may lie in both thirds.
     return {

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby, product
-from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -26,7 +25,6 @@ from glandwise_plugins.perturbations.movement import Movement
 
 Trial = tuple[int, int]
 """The number of a draw, and of a strength."""
-Subject = TypeVar("Subject", Tissue, Glands)
 TISSUE, GLANDS = range(2)  # streams of random numbers
 
 
@@ -121,7 +119,7 @@ class Draws:
         move, strength = self.perturbation.move, self.strengths[trial[1]]
         return glands.moved(lambda points: move(points, self.specimen.raw, strength))
 
-    def _disturb(
+    def _disturb[Subject: (Tissue, Glands)](
         self,
         method: Callable[[Subject, float, np.random.Generator], Subject],
         subject: Subject,

@@ -59,7 +59,7 @@ def _place(sheet: Sheet, step: float, side: int, rng: Generator) -> Floats:
     """An affine map from the view's pixels to the sheet's."""
     angle = rng.uniform(0, 2 * np.pi)
     cos, sin = np.cos(angle), np.sin(angle)
-    stretch = step * rng.lognormal(0, 0.08, 2) * (1, rng.choice([-1, 1]))
+    stretch = step * rng.lognormal(0, 0.08, 2) * np.array([1, rng.choice([-1, 1])])
     linear = np.array([[cos, -sin], [sin, cos]]) * stretch
     size = np.array(sheet.rgb.shape[1::-1])
     inset = np.minimum(0.3 * side * step, size / 2)
