@@ -1,5 +1,6 @@
 """The manual is current, and every example in it runs."""
 
+import json
 import os
 import re
 import runpy
@@ -31,9 +32,9 @@ PROMISED_FILES = {
     ]
 }
 # These two need a package index, so .ci/packaging and .ci/run take their steps.
-INSTALL_AND_DEMO = "python3 -m venv .venv && .venv/bin/pip install . && .venv/bin/glandwise demo"
+INSTALL_AND_DEMO = "python3.14 -m venv .venv && .venv/bin/pip install . && .venv/bin/glandwise demo"
 INSTALL_AND_TEST = (
-    'python3 -m venv .venv && .venv/bin/pip install -e ".[test]" && .venv/bin/pytest -n auto'
+    'python3.14 -m venv .venv && .venv/bin/pip install -e ".[test]" && .venv/bin/pytest -n auto'
 )
 
 
@@ -166,3 +167,16 @@ def test_an_example_spec_runs_as_its_header_says(spec, here, demo, shell):
         shell(line)
     assert spec.name in lines[-1]
     assert "What was found" in Path(lines[-1].split()[-1], "report.html").read_text("utf-8")
+
+
+def test_the_notebook_runs(here, demo):
+    shutil.copytree(demo, "demo")
+    cells = json.loads((ROOT / "examples/explore.ipynb").read_bytes())["cells"]
+    names = {"__name__": "__main__"}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    found, features = names["found"], names["results"]["features"].set_index("image")
+    counts = [(found.nuclei.parents == id).sum() for id in found.glands.whole.ids]
+    measured = features.at[names["regions"]["image"][0], "cellularity.nuclei_mean"]
+    assert measured == pytest.approx(sum(counts) / len(counts))

@@ -55,11 +55,10 @@ def test_the_demo_runs_a_study_that_is_neither_trivial_nor_hopeless(cli, monkeyp
     pi = pd.read_csv("d/results/stability/scores.csv").query("metric == 'pi'")
     assert pi.groupby("family")["value"].mean().idxmax() in ("haralick", "lbp")
     report = Path("d/results/report.html").read_text("utf-8")
-    assert (
-        16
-        <= report.count("data:image/jpeg")
-        <= 16 + len(re.findall("<b>(Outlier|Flagged):", report))
-    )
+    sample = report.split("<h3>A random sample")[1].split("<h2")[0]
+    doubtful = report.split("<h3>Doubtful regions")[1].split("<h3")[0]
+    assert 16 - doubtful.count("<figure") <= sample.count("<figure") <= 16
+    assert "What low and high values look like" in report
     assert not re.search(
         r'<(script|link|img)[^>]*(src|href)="(?!data:)', report.split("</script>", 1)[1]
     )

@@ -1,5 +1,6 @@
 """Runs that are killed, starved or spread over workers."""
 
+import errno
 import os
 import random
 import shutil
@@ -15,7 +16,7 @@ import pytest
 import glandwise
 from glandwise import GlandwiseError
 from glandwise.workers import Workers
-from studies import QUIET, ROOT, image_cohort, problems, write
+from studies import QUIET, ROOT, image_cohort, picture, problems, save, write
 
 pytestmark = [
     pytest.mark.usefixtures("here"),
@@ -63,6 +64,23 @@ def expected():
     glandwise.run("s.yaml", "plain", cache=False, **QUIET)
     Path("log").unlink()
     return tables("plain")
+
+
+@pytest.fixture
+def tiled(monkeypatch):
+    """The table of a clean run on a slide that is large enough for workers to share."""
+    monkeypatch.setattr("glandwise.extraction.splitting.SHARE_MM2", 0.1)
+    monkeypatch.setattr("glandwise.extraction.splitting.LARGE_MM2", 0.1)
+    Path("slide").mkdir()
+    write("slow.py", PLUGIN), save("slide/a.png", picture(0, 512, 1.0))
+    write("slide/regions.csv", "image,mpp\na.png,1")
+    return measure_tiles(jobs=1, cache=False)
+
+
+def measure_tiles(**options):
+    cohort = {"manifest": "slide/regions.csv", "split": {"tiles": {"size_um": 180}}}
+    spec = {"plugins": "slow.py", "cohort": cohort, "features": ["slow", "nuclei", "epithelium"]}
+    return glandwise.run(spec, progress=False, **options)["features"]
 
 
 def tables(folder):
@@ -133,7 +151,24 @@ def test_a_killed_worker_costs_nothing_and_a_deadly_region_is_named(expected):
         glandwise.run("s.yaml", "out", jobs=2, cache=False, progress=False)
 
 
-def test_dask_and_a_warm_cache_give_the_same_tables(expected, tmp_path):
+def test_tiles_survive_a_full_disk_and_then_a_killed_worker(tiled, monkeypatch):
+    room, replace = iter(range(12)), os.replace
+
+    def replace_while_there_is_room(*paths):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(*paths)
+
+    with monkeypatch.context() as full:
+        full.setattr(os, "replace", replace_while_there_is_room)
+        with pytest.raises(GlandwiseError, match="No space left"):
+            measure_tiles(jobs=1)
+    write("slide/kill-a.png", "once")
+    assert measure_tiles(jobs=2).equals(tiled) and len(tiled) == 9
+    assert not Path("slide/kill-a.png").exists()
+
+
+def test_dask_and_a_warm_cache_give_the_same_tables(expected, tiled, tmp_path):
     from distributed import LocalCluster
 
     with LocalCluster(
@@ -145,6 +180,7 @@ def test_dask_and_a_warm_cache_give_the_same_tables(expected, tmp_path):
         local_directory=tmp_path,
     ) as cluster:
         glandwise.run("s.yaml", "out", scheduler=cluster.scheduler_address, progress=False)
+        assert measure_tiles(scheduler=cluster.scheduler_address, jobs=2).equals(tiled)
         workers = {str(worker.pid) for worker in cluster.workers.values()}
     assert tables("out") == expected
     assert set(measured()) <= workers

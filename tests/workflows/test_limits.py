@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from studies import picture, save, write
+import glandwise
+from glandwise import RegionError, Tissue, limits
+from glandwise_plugins.segmenters import blobs
+from studies import QUIET, picture, problems, save, write
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.usefixtures("here")
@@ -76,3 +79,27 @@ def test_past_a_limit(spoil, message):
     command = [sys.executable, "-m", "glandwise", "run", "s.yaml", "-o", "out", "--jobs", "1"]
     done = subprocess.run(command, preexec_fn=capped, capture_output=True, text=True, check=False)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr[-2000:]
+
+
+def test_too_many_nuclei_are_refused_from_the_first_of_them(monkeypatch):
+    tissue, seen = Tissue.from_array(np.tile(picture(0, 256, 1.0), (8, 1, 1)), 1), []
+    monkeypatch.setattr(blobs, "TILE", 256)
+    monkeypatch.setattr(blobs, "SAMPLE", 10)
+    count = len(blobs.Blobs().segment(tissue))
+    monkeypatch.setattr(limits, "OBJECTS", count)
+    assert len(blobs.Blobs().segment(tissue)) == count
+    monkeypatch.setattr(limits, "OBJECTS", count // 2)
+    monkeypatch.setattr(
+        blobs, "find_nuclei", lambda *a, find=blobs.find_nuclei: seen.append(1) or find(*a)
+    )
+    with pytest.raises(RegionError, match=f"nuclei, over the limit of {count // 2}"):
+        blobs.Blobs().segment(tissue)
+    assert len(seen) == 1
+
+
+def test_too_many_tiles_are_refused_before_anything_is_segmented(monkeypatch):
+    monkeypatch.setattr(limits, "PARTS", 20)
+    monkeypatch.setattr("glandwise.extraction.steps.segment", None)
+    save("a.png", picture()), write("regions.csv", "image,mpp\na.png,2")
+    cohort = {"manifest": "regions.csv", "split": {"tiles": {"size_um": 50}}}
+    assert "the limit is 20" in problems(glandwise.run, {"cohort": cohort}, **QUIET)

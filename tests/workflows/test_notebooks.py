@@ -1,6 +1,7 @@
 """Arrays, DataFrames and classes give what files give."""
 
 import io
+import json
 import subprocess
 import sys
 import zipfile
@@ -14,6 +15,7 @@ from PIL import Image
 
 import glandwise
 from glandwise import FeatureFamily
+from glandwise.plugin.given_classes import digest_class
 from studies import (
     QUIET,
     ROOT,
@@ -65,7 +67,7 @@ def test_an_array_is_segmented_and_measured_as_its_file_is():
 
 def test_arrays_keep_their_order_and_a_missing_layer_is_named():
     arrays = [picture(0, 128)[: 100 + 2 * n] for n in range(11)]
-    table = glandwise.extract(arrays, mpp=2, segmenter="kmeans", features=[], **QUIET)
+    table = glandwise.extract(iter(arrays), mpp=2, segmenter="kmeans", features=[], **QUIET)
     assert table["area_um2"].is_monotonic_increasing and table["region"].iloc[-1] == "array 10"
     with pytest.raises(AttributeError, match="no layer 'glands', only lumens and nuclei"):
         _ = glandwise.segment(arrays[0], mpp=2, segmenter="kmeans").glands
@@ -122,6 +124,9 @@ def test_a_frame_gives_its_files_results_and_the_folder_loads_again():
         )
     scores = glandwise.predict("out/classification/model.glandwise", table, **QUIET)
     assert list(scores["predictions"]["region"]) == list(table["id"])
+    assert "cohort.table (a DataFrame)" in json.loads(Path("out/run.json").read_bytes())["inputs"]
+    Path("out/features.csv").unlink()
+    assert glandwise.load("out").notes[-1].endswith("no longer in the folder: features.")
     assert "no run.json" in problems(glandwise.load, ".")
 
 
@@ -167,3 +172,33 @@ for factor in (1, 3):
 """
     done = subprocess.run([sys.executable, "-"], input=program, capture_output=True, text=True)
     assert done.stdout.split() == ["1.0", "1.0", "3.0", "3.0"], done.stderr
+
+
+CELL = """
+from functools import cached_property, partial
+import numpy as np
+import glandwise
+RULES, WEIGHTS, rgb = {"f": lambda x: x + 1, "names": {"a", "b"}}, np.array([2.0]), "unused"
+class Helper:
+    def __init__(self): self.size = 3
+def add(x, step): return x + step
+STEP = partial(add, step=4)
+class Mine(glandwise.FeatureFamily):
+    name = "mine"
+    _cut: int = 5
+    def model_post_init(self, context): self._cut += 6
+    @cached_property
+    def seven(self): return 7
+    def features(self): return []
+    def extract(self, tissue, glands): return RULES, WEIGHTS, STEP, Helper(), tissue.pixels().rgb
+"""
+
+
+def digest_cell(text):
+    exec(text, names := {"__name__": "__main__"})
+    return digest_class(names["Mine"])
+
+
+def test_the_digest_of_a_class_follows_all_that_it_uses_and_nothing_else():
+    assert digest_cell(CELL) == digest_cell("\n\n" + CELL.replace("unused", "changed"))
+    assert len({digest_cell(CELL.replace(digit, "9")) for digit in "01234567"}) == 8

@@ -33,7 +33,7 @@ def python(code):
 
 
 def test_a_kernel_is_compiled_again_when_one_that_it_imports_changes():
-    start = "from glandwise import kernel\n"
+    start = "from glandwise.compiled import kernel\n"
     write("outer.py", start + "from inner import K, f\n@kernel\ndef g(): return f() + K")
     for value, constant in ((1, 10), (2, 10), (2, 20)):
         write("inner.py", start + f"K = {constant}\n@kernel\ndef f(): return {value}")

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 import yaml
 
 import glandwise
@@ -13,7 +14,7 @@ from glandwise.evaluation.pooling import Pooling
 from glandwise.paths import TEMPLATES
 from glandwise.simulation.cohort import write_cohort
 from glandwise.workers import Workers
-from studies import QUIET, problems, run_table
+from studies import QUIET, image_cohort, problems, run_table, save_geojson, write
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -153,3 +154,23 @@ def test_stability_takes_the_mean_of_a_patients_tiles():
     of_tiles, of_means = (run_table(each, analysis)["stability/scores"] for each in (table, means))
     pd.testing.assert_frame_equal(of_tiles, of_means)
     assert "`largest`" in problems(run_table, table, pooled(pool=None, per_patient="largest"))
+
+
+def test_a_slide_counts_each_place_once_and_keeps_no_outdated_map():
+    image_cohort(8).drop(columns="site").to_csv("regions.csv", index=False)
+    folds = {"cross_validation": {"folds": 2, "repeats": 1}}
+    analysis = {"classes": ["benign", "cancer"], "final": {}, "validation": folds}
+    spec = {"cohort": {"manifest": "regions.csv"}, "segmenters": "kmeans", "features": "haralick"}
+    glandwise.run(
+        spec | {"analyses": {"classification": analysis}, "output": {"overlays": 0}}, "out", **QUIET
+    )
+    halves = [("a", shapely.box(0, 0, 50, 128)), ("b", shapely.box(50, 0, 128, 128))]
+    write("new.csv", "image,mpp,annotation\n0.png,2,0.geojson")
+    given, slides = ("out/classification/model.glandwise", "new.csv", "s.csv"), []
+    for shapes in (halves, [*halves, ("c", shapely.box(70, 5, 120, 60))]):
+        save_geojson("0.geojson", *shapes)
+        slides.append(glandwise.predict(*given, tiles=128, **QUIET)["slides"])
+    pd.testing.assert_frame_equal(*slides)
+    assert slides[0]["regions"].item() == 6 and len(pd.read_csv("s.csv")) == 7
+    glandwise.predict(*given, **QUIET)
+    assert not Path("s_slides.csv").exists() and not list(Path("s_maps").glob("[!.]*"))

@@ -17,6 +17,7 @@ from glandwise_plugins.analyses.model_errors import find_worst_errors
 from studies import QUIET, feature_table, picture, run_table, save
 
 pytestmark = pytest.mark.usefixtures("here")
+CLASSES = {"no": "no", "yes": "yes"}
 SVG = "{http://www.w3.org/2000/svg}"
 
 
@@ -150,7 +151,10 @@ def test_a_model_is_shown_by_its_own_features_and_errors():
     medians = table[table["site"] == "a"].groupby("label")["signal"].median()
     assert rows("Their medians")[0] == ["signal", "a", *(f"{m:.3g}" for m in medians)]
     region, _, error = rows("The model&#39;s worst errors")[0]
-    assert (region, "scored above 100% of the cancer" in error) == ("b3-benign", True)
+    assert (region, "scored above 100% of those labelled &#39;cancer" in error) == (
+        "b3-benign",
+        True,
+    )
 
 
 def test_errors_are_judged_within_a_fold_whatever_its_scale():
@@ -158,15 +162,17 @@ def test_errors_are_judged_within_a_fold_whatever_its_scale():
     tested = pd.DataFrame({"region": [f"r{n}" for n in range(60)], "repeat": 0})
     tested = tested.assign(fold=np.arange(60) % 3, label=["no", "yes"] * 30)
     tested["score"] = rng.normal(size=60) + (tested["label"] == "yes")
-    errors = find_worst_errors(tested, "no", is_pooled=False)
+    errors = find_worst_errors(tested, CLASSES, is_pooled=False)
     shifted = tested.assign(score=tested["score"] + 100 * tested["fold"])
-    assert find_worst_errors(shifted, "no", is_pooled=False) == errors and len(errors) == 6
+    assert find_worst_errors(shifted, CLASSES, is_pooled=False) == errors and len(errors) == 6
     for region, text in errors.items():
         own = tested.set_index("region").loc[region]
         rivals = tested[(tested["fold"] == own["fold"]) & (tested["label"] != own["label"])]
         wrong = (rivals["score"] < own["score"]) == (own["label"] == "no")
         assert f" {wrong.mean():.0%} " in text
-    assert all("Labelled no" in text for text in find_worst_errors(tested, "no", True).values())
+    assert all(
+        "Labelled 'no'" in text for text in find_worst_errors(tested, CLASSES, True).values()
+    )
 
 
 def test_every_built_in_feature_has_a_meaning_in_plain_words():
@@ -175,3 +181,41 @@ def test_every_built_in_feature_has_a_meaning_in_plain_words():
         names = [each.name for each in features_of(*family.features())]
         assert [name for name in names if not word_meaning(family, name)] == []
         assert [p for p in family.meanings if not fnmatch.filter(names, p)] == []
+
+
+def test_equal_sets_get_equal_numbers_and_each_figure_follows_its_own_answer():
+    twins = {
+        "feature_sets": {"one": "signal", "two": "signal"},
+        "classifiers": ["lda", "svm", "qda", "ridge"],
+    }
+    classes = {"classes": ["benign", "cancer"]}
+    alone = classes | {"as": "at_a", "where": {"site": "a"}}
+    results = run_table(
+        feature_table(), {"classification": classes | twins}, {"classification": alone}, out="out"
+    )
+    first, second = re.search(r"AUC of (\S+) .* AUC is (\S+) for two", results.answers[0]).groups()
+    assert first == second
+    assert [text[:34] for text in results.warnings if "one site" in text] == [
+        "at_a: All cases are from one site,"
+    ]
+    report = Path("out/report.html").read_text("utf-8")
+    assert report.index("for two") < report.index('class="chart"') < report.index("at_a: A model")
+
+
+def test_a_model_of_patients_means_is_explained_by_those_means():
+    table = feature_table(effect=3).drop(columns="shifted").rename(columns={"signal": "class"})
+    twice = pd.concat(
+        [
+            table.assign(**{"class": table["class"] + gap, "id": table["id"] + str(gap)})
+            for gap in (-50, 50)
+        ]
+    )
+    analysis = {"classification": {"classes": ["benign", "cancer"], "per_patient": "mean"}}
+    run_table(twice, analysis, cohort={"features": ["*", "class"]}, out="out")
+    section = Path("out/report.html").read_text("utf-8").split("<h3>Their medians")[1]
+    medians = table[table["site"] == "a"].groupby("label")["class"].median()
+    assert re.findall("<td>(.*?)</td>", section)[:4] == [
+        "class",
+        "a",
+        *(f"{m:.3g}" for m in medians),
+    ]

@@ -98,7 +98,7 @@ def test_patients_censored_before_the_horizon_count_and_a_holdout_is_a_test():
     summary = results["survival/summary"]
     assert list(summary["predictor"]) == ["model", "kattan"]
     assert not summary["descriptive"].any()
-    assert not results.warnings
+    assert [text for text in results.warnings if "Only 8 of the tested" not in text] == []
 
 
 def test_a_missing_published_score_drops_censored_patients_as_it_drops_the_others():

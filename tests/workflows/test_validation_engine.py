@@ -201,7 +201,8 @@ def test_one_site_is_cross_validated_by_default():
 
 def test_a_strangers_analysis_is_validated_in_a_few_lines():
     source = """
-from glandwise import Modelling, hookimpl
+from glandwise import hookimpl
+from glandwise.evaluation import Modelling
 from glandwise.evaluation import TwoClasses, validate_models
 
 class Worst(Modelling):

@@ -10,6 +10,7 @@ import shapely
 from glandwise.cohort.text import key
 from glandwise.errors import InputError, RegionError, blame
 from glandwise.messages import listing
+from glandwise.plugin.base import required_keys
 from glandwise.plugin.imaging import AnnotationReader, Shape
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Annotations
@@ -145,9 +146,7 @@ class Annotator:
         if self.spec.reader:
             return self.registry.build(self.spec.reader)
         kinds = [entry.plugin for entry in self.registry.entries(AnnotationReader.kind)]
-        readers = [
-            kind() for kind in kinds if not any(f.is_required() for f in kind.model_fields.values())
-        ]
+        readers = [kind() for kind in kinds if not required_keys(kind)]
         fitting = [r for r in readers if isinstance(r, AnnotationReader) and r.recognises(head)]
         if len(fitting) > 1:
             names = " and ".join(reader.name for reader in fitting)

@@ -14,7 +14,10 @@ LEAST_TESTED, LEAST_OF_A_CLASS = 20, 5
 
 
 def cut_off_cautions(measures: Measures, model: ModelName) -> Iterator[str]:
-    """The held-out sites at which a model ranks well, but calls far too many regions one class."""
+    """Sentences on the held-out sites at which `model` calls far too many regions one class.
+
+    They name only sites at which, by the `measures`, it ranks well.
+    """
     names = measures.target.names
     if measures.settings.repeated or not names:
         return

@@ -47,6 +47,7 @@ class Measures:
         self._patients = target.patients(first[0].joined(*first[1:])) if first else []
 
     def of_fold(self, model: ModelName, fold: int) -> list[float]:
+        """A model's measures in one test fold, in the order of `names`."""
         measured = self._measured[model].get(fold)
         return [each.value for each in measured] if measured else [math.nan] * len(self.names)
 
@@ -55,6 +56,7 @@ class Measures:
         return [n for n, own in self._measured[model].items() if not math.isnan(own[measure].value)]
 
     def interval(self, model: ModelName, measure: int) -> tuple[float, float]:
+        """The 95% interval of a model's mean over the folds. `measure` is a place in `names`."""
         if not (folds := self.folds(model, measure)):
             return math.nan, math.nan
         measured = [self._measured[model][fold][measure] for fold in folds]

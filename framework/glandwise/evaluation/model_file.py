@@ -226,15 +226,21 @@ def _estimator(data: bytes, registry: Registry, classifier: str) -> Any:
         ) from None
 
 
+class _WithoutTorch:
+    @staticmethod
+    def find_spec(name: str, *_: Any, **__: Any) -> None:
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+
 @cache
 def _import_skops() -> Any:
     """Its search for estimators would load torch, if that is installed, which takes seconds."""
-    is_hidden = sys.modules.setdefault("torch", None) is None  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutTorch)
     try:
         import skops.io
     finally:
-        if is_hidden:
-            del sys.modules["torch"]
+        sys.meta_path.remove(_WithoutTorch)
     return skops.io
 
 

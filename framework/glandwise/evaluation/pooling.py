@@ -53,7 +53,7 @@ class Pooling:
             return pooling
         scores, positive = pooling.scores(tiles, bags), _means(labels.astype(float), bags) > 0
         centre, scale = scores.mean(), scores.std() or 1
-        line = LogisticRegression(C=10).fit((scores[:, None] - centre) / scale, positive)
+        line = LogisticRegression(alpha=0.1).fit((scores[:, None] - centre) / scale, positive)
         slope = max(line.coef_.item(), 0) / scale
         intercept = line.intercept_.item() - slope * centre + np.log(odds)
         return replace(pooling, calibration=(float(slope), float(intercept)))

@@ -15,8 +15,11 @@ from glandwise.evaluation.modelling import NONE
 from glandwise.evaluation.targets import Target, TwoClasses
 from glandwise.evaluation.trials import TestedFold
 
-MODEL, CHOICE, SPLIT = list(ModelName._fields), list(Choice._fields), ["repeat", "fold"]
+MODEL = list(ModelName._fields)
+"""The columns that name a model in the tables of a validation."""
+CHOICE, SPLIT = list(Choice._fields), ["repeat", "fold"]
 WITHIN = "auc_within_site"
+"""The column with the AUC among rows of the same site."""
 
 
 def tabulate(

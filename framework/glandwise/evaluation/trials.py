@@ -53,6 +53,7 @@ class TestedFold:
     """With a `pool`, the rows before pooling. One of them then stands for each bag in `rows`."""
 
     def part(self, censored: bool) -> TestedFold:
+        """The fold with only the rows that were censored before a horizon, or only the others."""
         rows = self.rows.of_class(CENSORED) == censored
         found = {model: p and p.take(rows) for model, p in self.predictions.items()}
         return replace(self, rows=self.rows.take(rows), predictions=found)

@@ -39,6 +39,8 @@ class Validated:
     """The measures in those folds, without the censored rows."""
     tables: dict[str, pd.DataFrame]
     """The variant's tables by name. They always have the column `within_site`."""
+    values: pd.DataFrame
+    """What the models were given, by region. A patient's mean stands under the largest region."""
 
 
 def validate_models(settings: Modelling, study: Study, result: Result | None = None) -> Result:
@@ -70,7 +72,9 @@ def validate_models(settings: Modelling, study: Study, result: Result | None = N
         }.values()
         measures = Measures(folds, settings, design.target)
         found = tables.tabulate(folds, measures, design)
-        result.validated[variant] = Validated(design.target, folds, measures, found)
+        rows = own.learner.train
+        values = pd.DataFrame(rows.matrix, rows.regions, design.names, copy=False)
+        result.validated[variant] = Validated(design.target, folds, measures, found, values)
     add_tables(result, study, settings, [each.tables for each in result.validated.values()])
     if settings.final:
         save_final(result, study, trials, settings.final)

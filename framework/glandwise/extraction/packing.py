@@ -43,7 +43,7 @@ def unpack(data: bytes) -> Arrays:
 
 
 def layer_arrays(layers: Mapping[str, Objects]) -> Arrays:
-    """Layers of objects, by any names, as arrays that a `RegionTask` can give."""
+    """The `layers` of objects, by any names, as arrays that a `RegionTask` can give."""
     arrays: Arrays = {}
     for name, objects in layers.items():
         holes = objects.holes
@@ -55,7 +55,7 @@ def layer_arrays(layers: Mapping[str, Objects]) -> Arrays:
 
 
 def layer_in(arrays: Arrays, name: str) -> Objects:
-    """The layer that `layer_arrays` stored under this name, with its ids and holes."""
+    """The layer that `layer_arrays` stored in `arrays` as `name`, with its ids and holes."""
 
     def rings(prefix: str) -> Rings:
         return Rings(arrays[f"{prefix} points"], arrays[f"{prefix} offsets"])

@@ -89,7 +89,8 @@ class Whole(Specimen):
         """A layer's `segmentation`, with `count` and `seconds` for each part."""
 
         def describe() -> Arrays:
-            about, areas = self.segmentation(variant, layer), shapely.area(self.parts.outlines)
+            areas = shapely.area(self.parts.outlines)  # too many tiles show before any segmenting
+            about = self.segmentation(variant, layer)
             counts = np.array([*map(len, self.members(variant, layer))])
             return about | {"seconds": about["seconds"] * areas / areas.sum(), "count": counts}
 

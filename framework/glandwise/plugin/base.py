@@ -51,6 +51,10 @@ class Settings(BaseModel):
             raise ValidationError.from_exception_data(cls.__name__, details) from None
 
 
+def required_keys(model: type[BaseModel]) -> list[str]:
+    return [name for name, field in model.model_fields.items() if field.is_required()]
+
+
 def _located(value: Any, folder: Path) -> Any:
     if type(value) in (list, tuple):
         return type(value)(_located(item, folder) for item in value)

@@ -1,14 +1,17 @@
 """Plugins that are given as classes, as in a notebook, and so may have no file."""
 
+import dis
+import hashlib
 import inspect
+import io
+import pickle
+from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from glandwise.digests import digest
 from glandwise.errors import InputError
 from glandwise.plugin.base import Plugin
-
-PYDANTIC_OWN = ("__", "_abc_", "model_")
 
 
 def pack_classes(classes: tuple[type[Plugin], ...]) -> bytes:
@@ -26,39 +29,65 @@ def pack_classes(classes: tuple[type[Plugin], ...]) -> bytes:
 
 def digest_class(plugin: type[Plugin]) -> str:
     """Of what it computes: its code, and the functions and variables beside it that it uses."""
-    return digest(_describe(plugin, plugin.__module__, set()))
+    return _digest_value(plugin, plugin.__module__, set())
 
 
-def _describe(value: Any, module: str, seen: set[int]) -> Any:
-    if isinstance(value, ModuleType):
-        return value.__name__
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, [_describe(c, module, seen) for c in value.co_consts]
-    if isinstance(value, property | classmethod | staticmethod):
-        value = value.fget if isinstance(value, property) else value.__func__
-    if isinstance(value := inspect.unwrap(getattr(value, "py_func", value)), type | FunctionType):
-        if value.__module__ != module or id(value) in seen:
-            return value.__module__, value.__qualname__
-        seen.add(id(value))
-        parts = _parts_of_class(value) if isinstance(value, type) else _parts_of_function(value)
-        return [_describe(part, module, seen) for part in parts]
-    import joblib
+def _digest_value(value: Any, module: str, seen: set[int]) -> str:
+    """pickle walks through any data. Code from `module` that it meets there is digested too."""
 
+    def stand_in(part: Any) -> str | None:
+        if isinstance(part, ModuleType):
+            return part.__name__
+        if isinstance(part, set | frozenset):  # their order differs between processes
+            return digest(sorted(_digest_value(each, module, seen) for each in part))
+        if isinstance(part, property | classmethod | staticmethod):
+            part = part.fget if isinstance(part, property) else part.__func__
+        if callable(part) and not isinstance(part, type):
+            part = inspect.unwrap(part)  # also what numba or `cache` has wrapped
+        if not isinstance(part, type | FunctionType | CodeType):
+            return None
+        if not isinstance(part, CodeType) and (part.__module__ != module or id(part) in seen):
+            return f"{part.__module__}.{part.__qualname__}"
+        seen.add(id(part))
+        return digest([_digest_value(each, module, seen) for each in _parts_of(part)])
+
+    pickler = pickle.Pickler(content := io.BytesIO(), protocol=5)
+    pickler.persistent_id, pickler.fast = stand_in, True  # type: ignore[method-assign]
     try:
-        return joblib.hash(value)
-    except Exception:  # it cannot be pickled, so it is no data
-        return type(value).__name__
+        pickler.dump(value)
+    except Exception as error:  # any object may refuse in its own way
+        raise InputError(
+            f"a plugin class uses a {type(value).__name__} whose content cannot be recorded "
+            f"({error}). Make that inside its method, or move the class into a plugin file."
+        ) from None
+    return hashlib.sha256(content.getvalue()).hexdigest()
 
 
-def _parts_of_class(kind: type) -> list[Any]:
-    own = {name: part for name, part in vars(kind).items() if not name.startswith(PYDANTIC_OWN)}
-    return [*kind.__bases__, *own, *own.values()]
+def _parts_of(code: type | FunctionType | CodeType) -> list[Any]:
+    if isinstance(code, CodeType):
+        return [code.co_code, code.co_names, *code.co_consts]
+    if isinstance(code, type):
+        own = {name: part for name, part in vars(code).items() if _is_written(name, part)}
+        private = getattr(code, "__private_attributes__", {}).values()
+        defaults = [(each.default, each.default_factory) for each in private]
+        return [*code.__bases__, *own, *own.values(), *defaults]
+    used = [
+        code.__globals__[name] for name in _read_globals(code.__code__) if name in code.__globals__
+    ]
+    enclosed = [cell.cell_contents for cell in code.__closure__ or ()]
+    return [code.__code__, code.__defaults__, code.__kwdefaults__, *used, *enclosed]
 
 
-def _parts_of_function(function: FunctionType) -> list[Any]:
-    codes, known = [function.__code__], function.__globals__
-    for code in codes:
-        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
-    used = [known[name] for code in codes for name in code.co_names if name in known]
-    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-    return [function.__code__, function.__defaults__, function.__kwdefaults__, *used, *enclosed]
+def _is_written(name: str, part: Any) -> bool:
+    """Python and pydantic add much to a class that its author did not write."""
+    if name.startswith(("__annotate", "_abc_")):
+        return False
+    return isinstance(part, FunctionType) or not name.startswith("__")
+
+
+def _read_globals(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            yield step.argval
+        elif isinstance(step.argval, CodeType):
+            yield from _read_globals(step.argval)

@@ -57,8 +57,6 @@ def _find_threats(cohort: Cohort, fits_models: bool) -> Iterator[str]:
             "The patients are not known, so each image or row counts as a person. If one gave "
             "several, the results look better and more certain than they are."
         )
-    if fits_models and cohort.rows["site"].nunique() == 1:
-        yield "All regions are from one site, so nothing here shows how a model does at another."
     for variant, values in cohort.values.items():
         if (empty := values["glands"] == 0).mean() > 0.5:
             yield (

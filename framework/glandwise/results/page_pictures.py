@@ -39,7 +39,7 @@ class PlacedPicture:
 
 
 @dataclass
-class Album:
+class PagePictures:
     """Takes pictures in the order of the page, until the page is full."""
 
     images: dict[bytes, tuple[int, tuple[int, int]]] = field(default_factory=dict)

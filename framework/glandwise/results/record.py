@@ -42,7 +42,7 @@ def run_record(
                 "kind": e.plugin.kind,
                 "name": e.plugin.name,
                 "from": e.origin,
-                "source": e.source_digest,
+                "source": None if e.run else e.source_digest,
             }
             for e in entries
         ],

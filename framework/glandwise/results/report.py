@@ -18,7 +18,7 @@ from glandwise.errors import PluginError
 from glandwise.plugin.analysis import Exhibit, Result
 from glandwise.results.figure_files import save_figure
 from glandwise.results.opening import Opening
-from glandwise.results.page_pictures import Album
+from glandwise.results.page_pictures import PagePictures
 from glandwise.results.terms import Glossary, gather_terms
 from glandwise.spec.model import Spec
 
@@ -49,26 +49,28 @@ def write_report(
     notes: list[str],
 ) -> None:
     """Also writes `methods.txt`, and each figure into `figures`."""
-    album, figures = Album(), list[str]()
+    album, figures = PagePictures(), list[str]()
     shown = {
         name: [_prepare(exhibit, name, folder, album, figures) for exhibit in result.exhibits]
         for name, result in sections.items()
         if result.exhibits or result.findings
     }
     answering = (
-        (own, each)
-        for own in shown.values()
+        (name, each)
+        for name, own in shown.items()
         for each in own
-        if each.exhibit.shows_answer and each.kind == "figure"
+        if each.exhibit.shows_answer and each.kind == "figure" and sections[name].answer
     )
-    home, first = next(answering, ([], None))
-    home[:] = [each for each in home if each is not first]
+    home, first = next(answering, ("", None))
+    if first:
+        shown[home] = [each for each in shown[home] if each is not first]
     page = _load_template().render(
         spec=spec,
         version=version("glandwise"),
         cohort=cohort,
         opening=opening,
         first=first,
+        home=home,
         sections=sections,
         shown=shown,
         album=album,
@@ -81,7 +83,7 @@ def write_report(
 
 
 def _prepare(
-    exhibit: Exhibit, section: str, folder: Path, album: Album, figures: list[str]
+    exhibit: Exhibit, section: str, folder: Path, album: PagePictures, figures: list[str]
 ) -> _Shown:
     kind, content = exhibit_kind(exhibit), exhibit.content
     stem = "-".join(re.findall(r"[a-z0-9]+", f"{section} {exhibit.title}".casefold()))[:80]

@@ -10,6 +10,7 @@ import pandas as pd
 from glandwise.cohort.cohort import IDENTITY, VARIANT
 from glandwise.cohort.text import escape_formula, unescape_formula
 from glandwise.errors import InputError
+from glandwise.messages import listing
 from glandwise.results.record import FORMAT
 from glandwise.results.results import Results
 
@@ -45,8 +46,12 @@ def load(folder: str | Path) -> Results:
     texts = record.get("text_columns") or {
         name.as_posix(): ALWAYS_TEXT for name in found if not name.parts[0].startswith(".")
     }
-    tables = {name: _read_table(folder / f"{name}.csv", own) for name, own in texts.items()}
-    return Results(tables, folder=folder, **{part: record.get(part, []) for part in SAID})
+    files = {name: folder / f"{name}.csv" for name in texts}
+    tables = {name: _read_table(file, texts[name]) for name, file in files.items() if file.exists()}
+    results = Results(tables, folder=folder, **{part: record.get(part, []) for part in SAID})
+    if gone := [name for name in texts if name not in tables]:
+        results.notes.append(f"These tables are no longer in the folder: {listing(gone)}.")
+    return results
 
 
 def _is_text(values: "pd.Series[Any]") -> bool:

@@ -55,20 +55,26 @@ def csv_output(out: str | Path | None) -> Iterator[Callable[[pd.DataFrame], None
         yield lambda _: None
         return
     path = Path(out)
-    receipt = path.with_name(f".{path.name}.glandwise")
 
-    def is_unedited(file: Path) -> bool:
-        return receipt.is_file() and sha256(file) in receipt.read_text().split()
-
-    with replacing(path, is_unedited, "table") as file:
+    with replacing(path, is_own_table, "table") as file:
 
         def write(table: pd.DataFrame) -> None:
             write_csv(table, file)
             if file != path:  # with both digests, a kill before the move leaves no orphan
-                tables = [file, *([path] if path.is_file() and is_unedited(path) else [])]
-                receipt.write_text("\n".join(map(sha256, tables)))
+                tables = [file, *([path] if is_own_table(path) else [])]
+                _receipt_of(path).write_text("\n".join(map(sha256, tables)))
 
         yield write
+
+
+def is_own_table(file: Path) -> bool:
+    """Whether it is exactly as `csv_output` wrote it."""
+    receipt = _receipt_of(file)
+    return file.is_file() and receipt.is_file() and sha256(file) in receipt.read_text().split()
+
+
+def _receipt_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}.glandwise")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -67,6 +67,10 @@ class Bench:
     annotation: Path | None = None
     """A file for an annotation reader."""
 
+    @classmethod
+    def of(cls, registry: Registry, row: Mapping[str, str], annotation: str | Path | None) -> Bench:
+        return cls(registry, dict(row), Path(annotation).absolute() if annotation else None)
+
     def step[Kind: Plugin](self, plugin: Kind) -> Step[Kind]:
         return Step(
             Reference(plugin, plugin.name, {}, Path()), plugin, Entry(type(plugin), "under test")

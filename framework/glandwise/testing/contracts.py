@@ -13,6 +13,7 @@ from unittest import SkipTest
 
 from glandwise.errors import blame
 from glandwise.plugin.base import Plugin
+from glandwise.plugin.registry import Registry
 from glandwise.testing.bench import Bench
 from glandwise.testing.verdicts import Outputs, require, require_same
 from glandwise.workers import Workers
@@ -47,7 +48,7 @@ def check_plugin(
         row: A value for each column of your own that the plugin reads.
         annotation: A file for an annotation reader to read.
     """
-    for check in checks_for(plugin, _bench(row, annotation)):
+    for check in checks_for(plugin, Bench.of(Registry(), row, annotation)):
         with suppress(SkipTest):
             check(plugin)
 
@@ -62,7 +63,7 @@ def parametrize_with_checks(
     """
     import pytest
 
-    bench = _bench(row, annotation)
+    bench = Bench.of(Registry(), row, annotation)
     cases = [
         pytest.param(plugin, check, id=f"{plugin.name}-{check.name}")
         for plugin in plugins
@@ -122,7 +123,3 @@ def _checks_in(module: ModuleType) -> list[Callable[[Any, Bench], None]]:
     functions = filter(inspect.isfunction, vars(module).values())
     own = (each for each in functions if each.__module__ == module.__name__)
     return [each for each in own if each.__name__.startswith("check_")]
-
-
-def _bench(row: Mapping[str, str], annotation: str | Path | None) -> Bench:
-    return Bench(row=dict(row), annotation=Path(annotation).absolute() if annotation else None)

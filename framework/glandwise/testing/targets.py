@@ -12,14 +12,14 @@ from pydantic import ValidationError
 
 from glandwise.errors import GlandwiseError, InputError, blame
 from glandwise.messages import listing
-from glandwise.plugin.base import Plugin
+from glandwise.plugin.base import Plugin, required_keys
 from glandwise.plugin.reference import name_and_parameters
 from glandwise.plugin.registry import Entry, Registry
 from glandwise.results.results import Results
 from glandwise.spec.document import parse_document
 from glandwise.testing.bench import Bench
 from glandwise.testing.contracts import Check, checks_for
-from glandwise.workflows.describing import entry_named, required_keys
+from glandwise.workflows.describing import entry_named
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 
@@ -47,7 +47,7 @@ def check_plugins(
     registry = Registry.with_plugins([*plugins, *files])
     if annotation and not Path(annotation).is_file():
         raise InputError(f"there is no file {annotation}")
-    bench = Bench(registry, dict(row), Path(annotation).absolute() if annotation else None)
+    bench = Bench.of(registry, row, annotation)
     rows = [
         (entry.plugin.name, *outcome)
         for entry, given in _chosen(str(target), files, kind, registry)

@@ -139,7 +139,7 @@ class Slide:
     def level_for(self, mpp: float) -> int:
         """The coarsest level that is fine enough for pixels of `mpp` um."""
         levels = range(len(self.pyramid.sizes))
-        fine = (n for n in levels if self._pixel_size(n).max() <= mpp * LEVEL_TOLERANCE)
+        fine = (n for n in levels if self.pixel_size(n).max() <= mpp * LEVEL_TOLERANCE)
         return max(fine, default=0)
 
     def read(self, grid: Grid, keep: bool = False) -> Pixels:
@@ -185,7 +185,7 @@ class Slide:
     def _decode(self, grid: Grid) -> Block:
         grid.check_size()
         level = self.level_for(grid.mpp)
-        step = grid.mpp / self._pixel_size(level)
+        step = grid.mpp / self.pixel_size(level)
         width, height = np.maximum(self.pyramid.block_size(level) // step, 1).astype(int)
         threads = self.threads if self.pyramid.thread_safe else 1
         height = min(height, max(-(-grid.height // threads), LEAST_BAND))
@@ -213,7 +213,7 @@ class Slide:
         rgb, opaque = self.pyramid.read(level, left, top, right - left, bottom - top)
 
         def resample(grid: Grid) -> Block:
-            is_same_scale = np.all(np.abs(grid.mpp / self._pixel_size(level) - 1) < 1e-9)
+            is_same_scale = np.all(np.abs(grid.mpp / self.pixel_size(level) - 1) < 1e-9)
             if opaque is None and rgb.shape[:2] == grid.shape and is_same_scale:
                 return rgb, None
             xs, ys = self._edges(level, grid)
@@ -229,11 +229,12 @@ class Slide:
 
     def _edges(self, level: int, grid: Grid) -> tuple[Floats, Floats]:
         """Of a grid's columns and rows, in a level's pixels."""
-        (width, height), step = self.pyramid.sizes[level], grid.mpp / self._pixel_size(level)
+        (width, height), step = self.pyramid.sizes[level], grid.mpp / self.pixel_size(level)
         xs = np.clip((grid.left + np.arange(grid.width + 1)) * step[0], 0, width)
         return xs, np.clip((grid.top + np.arange(grid.height + 1)) * step[1], 0, height)
 
-    def _pixel_size(self, level: int) -> Floats:
+    def pixel_size(self, level: int) -> Floats:
+        """The width and height of a level's pixels, in um."""
         return self.pyramid.downsample(level) * self.info.mpp
 
 

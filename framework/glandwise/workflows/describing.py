@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from glandwise.errors import InputError, blame
 from glandwise.messages import suggestion
+from glandwise.plugin.base import required_keys
 from glandwise.plugin.features import FeatureFamily, features_of
 from glandwise.plugin.kinds import KINDS, kind_named
 from glandwise.plugin.registry import Entry, Registry
@@ -67,10 +68,6 @@ def entry_named(name: str, kind: str | None, registry: Registry) -> Entry:
     if len(kinds) > 1:
         raise InputError(f"'{name}' is a {' and a '.join(kinds)}. Say which with --kind.")
     return registry.find(kinds[0], name)
-
-
-def required_keys(model: type[BaseModel]) -> list[str]:
-    return [name for name, field in model.model_fields.items() if field.is_required()]
 
 
 def parameter_table(model: type[BaseModel], without: Collection[str] = ()) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from glandwise.results.quality import flag_warnings
 from glandwise.results.results import Results
 from glandwise.results.tables import csv_output, excluded_table, feature_table
 from glandwise.workers import Workers
-from glandwise.workflows.in_memory import holds_pictures, pictures_as_files
+from glandwise.workflows.in_memory import as_sequence, holds_pictures, pictures_as_files
 from glandwise.workflows.loose_images import Images, plan_images
 
 
@@ -65,6 +65,7 @@ def extract(  # type: ignore[misc]
         cache: Whether to use the cache.
         progress: Whether to show a progress bar.
     """
+    images = as_sequence(images)
     with ExitStack() as stack:
         names = (
             stack.enter_context(pictures_as_files(images, mpp)) if holds_pictures(images) else {}

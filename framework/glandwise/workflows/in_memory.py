@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,12 @@ def is_picture(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind not in "OUS"
     return hasattr(value, "__array_interface__")
+
+
+def as_sequence[Given](images: Given) -> Given | list[Any]:
+    """A generator or a dict's values as a list, so that its items can be looked at."""
+    is_single = isinstance(images, str | Path) or is_picture(images)
+    return list(images) if isinstance(images, Iterable) and not is_single else images
 
 
 def holds_pictures(images: object) -> bool:
@@ -90,6 +97,11 @@ def frames_as_files(spec: Any) -> Iterator[Any]:
 def start_of_paths(table: Path) -> Path:
     """The folder at which the paths in a table's cells start."""
     return Path.cwd() if table.name.endswith(FRAME_MARK) else table.parent
+
+
+def without_frame_folders(record: str) -> str:
+    """In JSON, each DataFrame by its name alone: its file is gone when the run ends."""
+    return re.sub(rf'"[^"]*[/\\]([\w.]+{re.escape(FRAME_MARK)})"', r'"\1"', record)
 
 
 def _write_frame(frame: DataFrame, file: Path) -> None:

@@ -109,7 +109,7 @@ def predict(
             validate_document(Spec, data_document(spec, Path(model).name), Path(folder)), images
         )
         is_pooled = bool(plan.cohort.split or saved.pooling)
-        slides_out = SlideOutputs(out if is_pooled else None, bool(plan.cohort.split), outputs)
+        slides_out = SlideOutputs(out, is_pooled, bool(plan.cohort.split), outputs)
         store = outputs.enter_context(Cache.at(cache_dir, cache).or_temporary(is_pooled))
         names = [feature.name for feature in saved.features]
         found, values = _measured(plan, names, store, Workers(jobs, progress))

@@ -34,7 +34,7 @@ from glandwise.results.terms import gather_terms
 from glandwise.scheduling.cluster import connect
 from glandwise.spec.loading import SpecSource
 from glandwise.workers import Workers
-from glandwise.workflows.in_memory import frames_as_files
+from glandwise.workflows.in_memory import frames_as_files, without_frame_folders
 from glandwise.workflows.planning import Plan, plan_study
 
 ALWAYS_WRITTEN = ("features.csv", "excluded.csv", "run.json", "report.html", "methods.txt")
@@ -168,7 +168,7 @@ class _Run:
             regions_from_cache=self.extraction.reused,
             **describe_results(results),
         )
-        (folder / "run.json").write_text(json.dumps(record, indent=2) + "\n")
+        (folder / "run.json").write_text(without_frame_folders(json.dumps(record, indent=2)) + "\n")
 
     def _write_report(self, results: Results, folder: Path) -> None:
         plan, cohort = self.plan, self.extraction.cohort

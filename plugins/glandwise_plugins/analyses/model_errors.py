@@ -10,23 +10,25 @@ FOLD = ["repeat", "fold"]
 
 
 def find_worst_errors(
-    tested: pd.DataFrame, negative: str | None, is_pooled: bool
+    tested: pd.DataFrame, classes: dict[str, str], is_pooled: bool
 ) -> dict[str, str]:
     """A sentence for each such region, from one model's predictions.
 
-    `negative` is the first of two classes. If tiles are pooled, one of a positive slide may be
-    negative itself, so only those of negative slides can be called errors.
+    `classes` has the words for each class, in order. If tiles are pooled, one of a positive slide
+    may be negative itself, so only those of negative slides can be called errors.
     """
-    if negative is not None:
-        return _find_misranked_classes(tested, negative, is_pooled)
+    if len(classes) == 2:
+        return _find_misranked_classes(tested, classes, is_pooled)
     if is_pooled:
         return {}
-    return _find_missed_events(tested) if "event" in tested else _find_wrong_calls(tested)
+    return _find_missed_events(tested) if "event" in tested else _find_wrong_calls(tested, classes)
 
 
-def _find_misranked_classes(tested: pd.DataFrame, negative: str, is_pooled: bool) -> dict[str, str]:
-    is_negative = tested["label"] == negative
-    positive = next(iter(tested["label"][~is_negative]), "")
+def _find_misranked_classes(
+    tested: pd.DataFrame, classes: dict[str, str], is_pooled: bool
+) -> dict[str, str]:
+    is_negative = tested["label"] == next(iter(classes))
+    negative, positive = classes.values()
     errors: dict[str, str] = {}
     sides = [(is_negative, 1, negative, "above", positive)]
     if not is_pooled:
@@ -35,8 +37,8 @@ def _find_misranked_classes(tested: pd.DataFrame, negative: str, is_pooled: bool
         shares = _share_outscored(tested.assign(score=sign * tested["score"]), own, ~own)
         for region, share in shares[shares > 0].head(MOST_ERRORS // len(sides)).items():
             errors[str(region)] = (
-                f"Labelled {label}, but scored {side} {share:.0%} of the {other} regions that "
-                "were tested with it."
+                f"Labelled '{label}', but scored {side} {share:.0%} of those labelled '{other}' "
+                "in the same test."
             )
     return errors
 
@@ -47,18 +49,22 @@ def _find_missed_events(tested: pd.DataFrame) -> dict[str, str]:
     late = ~had_event & (tested["time"] > tested["time"][early].max())
     shares = _share_outscored(tested.assign(score=-tested["score"]), early, late)
     return {
-        str(region): f"An early event, but scored below {share:.0%} of the regions without one."
+        str(region): f"An early event, but scored below {share:.0%} of those in the same test "
+        "that stayed free of it for longer."
         for region, share in shares[shares > 0].head(MOST_ERRORS).items()
     }
 
 
-def _find_wrong_calls(tested: pd.DataFrame) -> dict[str, str]:
-    wrong = tested[tested["prediction"] != tested["label"]]
+def _find_wrong_calls(tested: pd.DataFrame, classes: dict[str, str]) -> dict[str, str]:
+    wrong = tested[(tested["prediction"] != tested["label"]) & (tested["prediction"] != "")]
     chances = [row.get(f"probability_{row['label']}", np.nan) for _, row in wrong.iterrows()]
     wrong = wrong.assign(chance=chances).sort_values("chance", kind="stable")
     worst = wrong.drop_duplicates("region").head(MOST_ERRORS)
     rows = zip(worst["region"], worst["label"], worst["prediction"], strict=True)
-    return {region: f"Labelled {label}, but called {called}." for region, label, called in rows}
+    return {
+        region: f"Labelled '{classes[label]}', but called '{classes[called]}'."
+        for region, label, called in rows
+    }
 
 
 def _share_outscored(

@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from glandwise import Exhibit, Result, Study, Variant
-from glandwise.evaluation import MODEL
+from glandwise.evaluation import MODEL, Modelling
 from glandwise.plugin import Picture
 from glandwise.report import add_boxes, style_axes
-from glandwise_plugins.analyses.model_answer import choose_model
+from glandwise_plugins.analyses.model_answer import choose_model, word_classes
 from glandwise_plugins.analyses.model_errors import find_worst_errors
 from glandwise_plugins.analyses.model_tables import model_names
 from glandwise_plugins.analyses.plotting import add_legend, group_values, shorten_label, wrap_label
@@ -20,7 +20,7 @@ MOST_LISTED, MOST_DRAWN, MOST_SITES = 15, 5, 5
 LOW, HIGH = 0.1, 0.9  # quantiles: the very extremes are mostly artefacts
 
 
-def explain_model(result: Result, study: Study) -> Iterator[Exhibit]:
+def explain_model(result: Result, study: Study, settings: Modelling) -> Iterator[Exhibit]:
     """For the one model that the answer speaks of."""
     variant, model = choose_model(result, study)
     tables = result.validated[variant].tables
@@ -29,22 +29,27 @@ def explain_model(result: Result, study: Study) -> Iterator[Exhibit]:
     name = model_names(model, tables["summary"])[0]
     which = f"This is the model '{name}'. " if len(tables["summary"]) > 1 else ""
     tested = tables.get("tile_predictions", tables["predictions"]).merge(model[MODEL])
-    exhibits = []
+    exhibits, classes, values = [], word_classes(result, settings), result.validated[variant].values
+    is_averaged = settings.per_patient == "mean" or (
+        settings.per_patient == "largest" and study.cohort.lacks_areas
+    )
     if len(tables["importance"]):
         top = tables["importance"].merge(model[MODEL]).head(MOST_LISTED)
         top["meaning"] = _find_meanings(study.cohort.features, top["feature"])
+        top["towards"] = top["towards"].replace(classes)
         exhibits.append(_list_features(top, which))
         # Features of one meaning, such as a mean and a median, would show the same tissue.
-        drawn = top[top["feature"].isin(study.cohort.features.index) & (top["importance"] > 0)]
-        drawn = drawn.drop_duplicates("meaning").head(MOST_DRAWN)
+        drawn = top[top["importance"] > 0].drop_duplicates("meaning").head(MOST_DRAWN)
         if len(drawn):
-            rows = _tabulate_rows(study, variant, tested, list(drawn["feature"]))
-            exhibits += _show_values(drawn, rows, study.cohort.features)
-            exhibits += _show_extremes(study, variant, drawn, rows) if study.shows_tissue else []
-    classes = result.validated[variant].target.names
-    negative = classes[0] if len(classes) == 2 else None
-    errors = find_worst_errors(tested, negative, is_pooled="tile_predictions" in tables)
-    exhibits += [_show_errors(study, variant, errors)] if errors else []
+            groups = _group_rows(study, tested, classes)
+            dot = "a patient's mean" if is_averaged else "a region"
+            exhibits += _show_values(
+                drawn, values.loc[groups.index], groups, study.cohort.features, dot
+            )
+            seen = drawn[drawn["feature"].isin(study.cohort.features.index)]
+            exhibits += _show_extremes(study, variant, seen, groups) if study.shows_tissue else []
+    errors = find_worst_errors(tested, classes, is_pooled="tile_predictions" in tables)
+    exhibits += [_show_errors(study, variant, errors, is_averaged)] if errors else []
     yield from (replace(each, title=study.about(variant, each.title)) for each in exhibits)
 
 
@@ -71,32 +76,35 @@ def _list_features(top: pd.DataFrame, which: str) -> Exhibit:
     return Exhibit("What the model relies on", caption, table)
 
 
-def _tabulate_rows(
-    study: Study, variant: Variant, tested: pd.DataFrame, features: list[str]
-) -> pd.DataFrame:
-    """The tested regions with their `site`, `class` and features. Small sites are joined."""
+def _group_rows(study: Study, tested: pd.DataFrame, words: dict[str, str]) -> pd.DataFrame:
+    """The `site` and `class` of each tested region. Small sites are joined."""
     tested = tested.drop_duplicates("region").set_index("region")
     if "event" in tested:
         classes = tested["event"].map({0: "no event", 1: "event"})
     else:
-        classes = tested["label"]
-    rows = study.values(variant).loc[tested.index, ["area_um2", *features]]
+        classes = tested["label"].map(words)
     sites = study.cohort.rows["site"].loc[tested.index].replace("", "all")
     if sites.nunique() > MOST_SITES:
         largest = sites.value_counts(sort=False).nlargest(MOST_SITES - 1).index
         sites = sites.where(sites.isin(largest), "other sites")
-    return rows.assign(**{"site": sites, "class": classes}).sort_values(["site", "class"])
+    return pd.DataFrame({"site": sites, "class": classes}).sort_values(["site", "class"])
 
 
-def _show_values(drawn: pd.DataFrame, rows: pd.DataFrame, features: pd.DataFrame) -> list[Exhibit]:
+def _show_values(
+    drawn: pd.DataFrame,
+    values: pd.DataFrame,
+    groups: pd.DataFrame,
+    features: pd.DataFrame,
+    dot: str,
+) -> list[Exhibit]:
     figure = Figure((6, 0.3 + 1.7 * len(drawn)), layout="constrained")
     panels = figure.subplots(len(drawn), squeeze=False)[:, 0]
     for axes, feature, meaning in zip(panels, drawn["feature"], drawn["meaning"], strict=True):
         unit = features["unit"].get(feature, "")
         style_axes(axes, y_title="" if unit == "1" else unit.replace("um", "µm").replace("^2", "²"))
         series = {
-            str(name): group_values(part[feature], part["site"])
-            for name, part in rows.groupby("class")
+            str(name): group_values(values.loc[part.index, feature], part["site"])
+            for name, part in groups.groupby("class")
         }
         add_boxes(axes, series)
         sites = dict.fromkeys(site for boxes in series.values() for site in boxes)
@@ -109,10 +117,11 @@ def _show_values(drawn: pd.DataFrame, rows: pd.DataFrame, features: pd.DataFrame
             legend.remove()
     if legend:
         add_legend(figure, [key for key in legend.legend_handles if key], list(series))
-    values = rows.melt(["site", "class"], list(drawn["feature"]), "feature", "its value")
-    medians = values.pivot_table("its value", ["feature", "site"], "class", "median", sort=False)
+    by_group = values.groupby([groups["site"], groups["class"]])
+    each = {feature: by_group[feature].median().unstack() for feature in drawn["feature"]}
+    medians = pd.concat(each, names=["feature"])
     medians = medians.map("{:.3g}".format, na_action="ignore").rename_axis(columns=None)
-    caption = "Each dot is a region. Look whether the classes differ the same way at every site."
+    caption = f"Each dot is {dot}. Look whether the classes differ the same way at every site."
     return [
         Exhibit("The leading features by class and site", caption, figure),
         Exhibit("Their medians", "", medians.reset_index(allow_duplicates=True)),
@@ -120,14 +129,14 @@ def _show_values(drawn: pd.DataFrame, rows: pd.DataFrame, features: pd.DataFrame
 
 
 def _show_extremes(
-    study: Study, variant: Variant, drawn: pd.DataFrame, rows: pd.DataFrame
+    study: Study, variant: Variant, drawn: pd.DataFrame, groups: pd.DataFrame
 ) -> list[Exhibit]:
     """Each pair comes from one site, so that it differs in the feature and not in the stain."""
-    sizes = rows["site"].value_counts(sort=False).drop("other sites", errors="ignore")
+    sizes = groups["site"].value_counts(sort=False).drop("other sites", errors="ignore")
     sites = sizes[sizes >= sizes.max() / 3].sort_values(ascending=False, kind="stable").index
     pairs = {}
     for number, feature in enumerate(drawn["feature"]):
-        own = rows[rows["site"] == sites[number % len(sites)]]
+        own = study.values(variant).loc[groups.index[groups["site"] == sites[number % len(sites)]]]
         values = own[feature][own["area_um2"] >= own["area_um2"].median() / 2].dropna()
         if values.nunique() > 1:
             places = np.rint(np.array([LOW, HIGH]) * (len(values) - 1)).astype(int)
@@ -146,11 +155,20 @@ def _show_extremes(
     return [Exhibit("What low and high values look like", caption, pictures)] if found else []
 
 
-def _show_errors(study: Study, variant: Variant, errors: dict[str, str]) -> Exhibit:
-    title, caption = "The model's worst errors", "Check the label, the tissue and the outlines."
+def _show_errors(
+    study: Study, variant: Variant, errors: dict[str, str], is_averaged: bool
+) -> Exhibit:
+    title = "The model's worst errors"
+    caption = (
+        "Check the label, the tissue and the outlines."
+        if study.shows_tissue
+        else "Check their labels."
+    )
+    if is_averaged:
+        caption += " Each score is of a patient's mean, for which one of the regions stands here."
     if not study.shows_tissue:
         table = study.cohort.rows.loc[list(errors), ["region", "site"]]
-        return Exhibit(title, "Check their labels.", table.assign(error=list(errors.values())))
+        return Exhibit(title, caption, table.assign(error=list(errors.values())))
     pictures = [
         replace(views[variant], caption=f"{errors[region]} {views[variant].caption}")
         for region, views in study.pictures(errors).items()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from pydantic import PrivateAttr
 
@@ -115,3 +115,9 @@ def _varied_headings(study: Study) -> dict[str, str]:
         for column, heading in VARIANT_HEADINGS.items()
         if len({getattr(variant, column) for variant in study.variants}) > 1
     }
+
+
+def write_interval(row: Any, measure: str) -> str:
+    """As in "(95% interval 0.75 to 0.86)", from a table's row."""
+    low, high = row[f"{measure}_low"], row[f"{measure}_high"]
+    return "(with no interval)" if math.isnan(low) else f"(95% interval {low:.2f} to {high:.2f})"

@@ -5,25 +5,21 @@ from abc import abstractmethod
 import numpy as np
 
 from glandwise import Bools, Bytes, Floats, Ints, Tissue
-from glandwise.tissue import Pyramid, Slide
-
-Block = tuple[Bytes, Bools | None]
-"""RGB, and which pixels were scanned (None if all were)."""
+from glandwise.tissue import Block, Pyramid, Slide
 
 
 class Derived(Pyramid):
     """It has the levels of its source."""
 
     def __init__(self, slide: Slide) -> None:
-        self.source, self.source_mpp = slide.pyramid, np.array(slide.info.mpp)
+        self.source, self._slide = slide.pyramid, slide
 
     def downsample(self, level: int) -> Floats:
         return self.source.downsample(level)
 
     def source_pixel(self, level: int) -> Floats:
         """Its width and height in um."""
-        size: Floats = self.downsample(level) * self.source_mpp
-        return size
+        return self._slide.pixel_size(level)
 
     def read_source(self, level: int, start: Ints, stop: Ints) -> tuple[Block, Ints]:
         """What the level has between two corners (x, y), and the corner at which that starts."""

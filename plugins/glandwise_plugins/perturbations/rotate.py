@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from glandwise import Floats, Ints, OneOrMore, Tissue
-from glandwise.tissue import Slide
-from glandwise_plugins.perturbations.derived import Block, Derived
+from glandwise.tissue import Block, Slide
+from glandwise_plugins.perturbations.derived import Derived
 from glandwise_plugins.perturbations.movement import Movement
 
 REACH = 2  # pixels that cubic interpolation reads on each side

@@ -3,15 +3,17 @@
 from itertools import groupby
 
 import numpy as np
+import shapely
 from pydantic import Field
 
-from glandwise import Floats, Ints, Objects, Segmenter, Tissue
+from glandwise import Floats, Ints, Objects, RegionError, Segmenter, Tissue, limits
 from glandwise.tissue import Tile
 from glandwise_plugins.stains import Stains
 
 MPP = 1.0
 MARGIN_UM = 64  # an outline depends on its neighbours, and these on theirs
 TILE, STRIP_ROWS = 2048, 192
+SAMPLE, DOUBT = 300_000, 1.1  # nuclei that foretell their total, and by how much that may err
 MIN_DEPTH = 0.5  # of `min_contrast`: how far the stain must fall round a peak
 
 
@@ -43,7 +45,9 @@ class Blobs(Segmenter):
 
         outlines = np.empty((0, RAYS, 2))
         tiles = tissue.tiles(MPP, TILE, MARGIN_UM)
-        for _, row in groupby(tiles, lambda tile: tile.core.top):
+        for top, row in groupby(tiles, lambda tile: tile.core.top):
+            if len(outlines) > SAMPLE:
+                _refuse_too_many(len(outlines), tissue, MPP * top)
             parts = (find_nuclei(tile, stains, self.min_contrast) for tile in row)
             found, centroids = map(np.concatenate, zip(*parts, strict=True))
             # In reading order, so that a nucleus's id does not depend on the tiles.
@@ -97,6 +101,16 @@ def find_blobs(
     deep = depths > MIN_DEPTH * least
     strengths = (heights - background) * radii.sum(axis=1)
     return peaks[deep] + (left, top), radii[deep], strengths[deep]
+
+
+def _refuse_too_many(found: int, tissue: Tissue, above_um: float) -> None:
+    """From the density so far, so that the user does not wait for a certain refusal."""
+    left, top, right, _ = tissue.bounds
+    done = shapely.area(shapely.clip_by_rect(tissue.outline, left, top, right, above_um))
+    if (expected := found * tissue.area / done) > DOUBT * limits.OBJECTS:
+        raise RegionError(
+            f"the region has about {expected:,.0f} nuclei, over the limit of {limits.OBJECTS:,}"
+        )
 
 
 def _as_objects(outlines: Floats) -> Objects:

@@ -1,6 +1,7 @@
 """Glands or nuclei from a mask or a GeoJSON file."""
 
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,7 +14,6 @@ from glandwise_plugins.annotations.mask import Mask, fitted_mask
 from glandwise_plugins.annotations.mask_files import MAYBE_INVERTED, Values, distinct
 from glandwise_plugins.annotations.mask_noise import specks
 from glandwise_plugins.annotations.qupath import QuPath, QuPathObject, read_objects
-from glandwise_plugins.segmenters.imported import Imported
 
 HEAD_BYTES = 65_536
 SEAM_UM = 6.0  # thinner than any epithelium
@@ -22,7 +22,16 @@ MOST_COVER = 0.75  # of a mask, by one object that has holes
 ENCLOSED = 0.9  # of an object's area. Touching objects overlap a little
 
 
-def read_outlines(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
+class Wanted(NamedTuple):
+    """What to take from a file. The keys of `imported` say more."""
+
+    outlines: str
+    classes: list[str]
+    min_area_um2: float | None
+    origin: Literal["scanned_area", "slide"] | None
+
+
+def read_outlines(path: Path, slide: SlideInfo, wanted: Wanted) -> Glands:
     try:
         with path.open("rb") as file:
             head = file.read(HEAD_BYTES)
@@ -35,7 +44,7 @@ def read_outlines(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
     raise RegionError("it is neither a mask image nor GeoJSON" if head else "it is empty")
 
 
-def _painted(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
+def _painted(path: Path, slide: SlideInfo, wanted: Wanted) -> Glands:
     nuclei = wanted.outlines == "nuclei"
     image, (across, down) = fitted_mask(path, slide, 0 if nuclei else SEAM_UM)
     values = image.values
@@ -61,7 +70,7 @@ def _painted(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
     return found.select(~inside)
 
 
-def _drawn(path: Path, slide: SlideInfo, wanted: Imported) -> Glands:
+def _drawn(path: Path, slide: SlideInfo, wanted: Wanted) -> Glands:
     choose = _nuclei if wanted.outlines == "nuclei" else _glands
     shapes = choose(read_objects(path, slide, wanted.origin), wanted.classes)
     kinds = listing(sorted({shape.classes[0] for shape in shapes if shape.classes})) or "none"

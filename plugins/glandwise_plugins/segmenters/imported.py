@@ -53,11 +53,12 @@ class Imported(Segmenter):
         return limits.COARSEST_MPP
 
     def segment(self, tissue: Tissue) -> Glands:
-        from glandwise_plugins.segmenters.gland_files import read_outlines
+        from glandwise_plugins.segmenters.gland_files import Wanted, read_outlines
 
+        wanted = Wanted(self.shows, self.classes, self.min_area_um2, self.origin)
         file = tissue.file(self.column)
         try:
-            glands = read_outlines(file, tissue.slide.info, self).within(tissue.outline)
+            glands = read_outlines(file, tissue.slide.info, wanted).within(tissue.outline)
         except RegionError as error:
             raise RegionError(f"{file.name}: {error}") from None
         return glands.select(glands.areas >= (self.min_area_um2 or 0))

@@ -10,7 +10,12 @@ from glandwise.evaluation import MODEL, NONE, WITHIN, Modelling, ModelName, cut_
 from glandwise.messages import in_words, listing
 from glandwise.report import with_intervals
 from glandwise_plugins.analyses.classification.figures import exhibits
-from glandwise_plugins.analyses.model_answer import choose_model, state_answer, warn_of_few_patients
+from glandwise_plugins.analyses.model_answer import (
+    choose_model,
+    state_answer,
+    warn_of_thin_evidence,
+    word_classes,
+)
 from glandwise_plugins.analyses.model_reasons import explain_model
 from glandwise_plugins.analyses.model_tables import (
     model_names,
@@ -18,6 +23,7 @@ from glandwise_plugins.analyses.model_tables import (
     typical_model,
     where_tested,
 )
+from glandwise_plugins.analyses.phrases import write_interval
 
 SITE_GAP = 0.1
 
@@ -26,7 +32,7 @@ def describe(result: Result, study: Study, settings: Modelling, task: str) -> No
     """The findings go before any that the result has."""
     later, result.findings = result.findings, []
     result.answer = state_answer(result, study, settings, task)
-    result.warnings += warn_of_few_patients(result, study)
+    result.warnings += warn_of_thin_evidence(result, study, word_classes(result, settings))
     main_variant, main_model = choose_model(result, study)
     for variant, validated in result.validated.items():
         tables = validated.tables
@@ -64,7 +70,7 @@ def describe(result: Result, study: Study, settings: Modelling, task: str) -> No
             for each in exhibits(tables, settings, model)
         ]
         if is_main:
-            result.exhibits += explain_model(result, study)
+            result.exhibits += explain_model(result, study, settings)
     result.findings += later
 
 
@@ -98,8 +104,7 @@ def _headline(summary: pd.DataFrame, settings: Modelling, names: tuple[str, ...]
     best = scored.iloc[0]
     task = f"{names[1]} against {names[0]}" if len(names) == 2 else in_words(names)
     start = f"For {task}, the {where_tested(settings, 'AUC', folds)}"
-    interval = f"95% interval {best['auc_low']:.2f} to {best['auc_high']:.2f}"
-    value = f"{best['auc']:.2f} ({interval if pd.notna(best['auc_low']) else 'no interval'})"
+    value = f"{best['auc']:.2f} {write_interval(best, 'auc')}"
     if pd.notna(within := best.get(WITHIN)):
         value += f", or {within:.2f} within sites"
     if "kappa" in scored:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from glandwise.messages import in_words
-from glandwise_plugins.analyses.phrases import write_p
+from glandwise_plugins.analyses.phrases import write_interval, write_p
 
 MOST_NAMED = 3  # of one kind of predictor: of more, the answer gives the range
 ALPHA = 0.05
@@ -58,7 +58,7 @@ def _list_c_indices(predictors: pd.DataFrame, with_interval: bool) -> str:
         for row in members.to_dict("records"):
             text = f"{row['c_index']:.2f} for {row['label']}"
             if with_interval and pd.notna(row["c_index_low"]):
-                text += f" (95% interval {row['c_index_low']:.2f} to {row['c_index_high']:.2f})"
+                text += f" {write_interval(row, 'c_index')}"
             parts.append(text)
     return in_words(parts)
 

@@ -8,7 +8,12 @@ import pandas as pd
 from glandwise import Exhibit, Result, Study
 from glandwise.evaluation import Modelling
 from glandwise.report import with_intervals
-from glandwise_plugins.analyses.model_answer import choose_model, state_answer, warn_of_few_patients
+from glandwise_plugins.analyses.model_answer import (
+    choose_model,
+    state_answer,
+    warn_of_thin_evidence,
+    word_classes,
+)
 from glandwise_plugins.analyses.model_reasons import explain_model
 from glandwise_plugins.analyses.model_tables import (
     comparison_table,
@@ -37,8 +42,8 @@ def describe(result: Result, study: Study, settings: Modelling, task: str) -> No
         result.exhibits += [replace(one, title=study.about(variant, one.title)) for one in shown]
     result.findings[:0] = findings
     result.answer = state_answer(result, study, settings, task)
-    result.warnings += warn_of_few_patients(result, study)
-    result.exhibits += explain_model(result, study)
+    result.warnings += warn_of_thin_evidence(result, study, word_classes(result, settings))
+    result.exhibits += explain_model(result, study, settings)
 
 
 def _exhibits(
