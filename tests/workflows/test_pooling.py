@@ -164,7 +164,7 @@ def test_a_slide_counts_each_place_once_and_keeps_no_outdated_map():
     glandwise.run(
         spec | {"analyses": {"classification": analysis}, "output": {"overlays": 0}}, "out", **QUIET
     )
-    halves = [("a", shapely.box(0, 0, 50, 128)), ("b", shapely.box(50, 0, 128, 128))]
+    halves = [("a", shapely.box(0, 0, 40, 128)), ("b", shapely.box(40, 0, 128, 128))]
     write("new.csv", "image,mpp,annotation\n0.png,2,0.geojson")
     given, slides = ("out/classification/model.glandwise", "new.csv", "s.csv"), []
     for shapes in (halves, [*halves, ("c", shapely.box(70, 5, 120, 60))]):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,7 @@ def score_slides(saved: SavedModel, predictions: pd.DataFrame, cohort: Cohort) -
 
 def _find_covered(cohort: Cohort) -> Iterator[str]:
     """Regions that lie mostly in a larger one, as where an annotation is drawn inside another."""
-    by_place = defaultdict(list)
+    by_place: dict[tuple[str, str], list[tuple[Any, str]]] = defaultdict(list)
     for region in cohort.regions:
         whole = region.whole or region
         if whole.drawn is not None and not (region.split and region.split.pieces):

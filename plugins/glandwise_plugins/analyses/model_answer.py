@@ -81,7 +81,7 @@ def warn_of_thin_evidence(
     if "event" in tested:
         count, which = tested["patient"][tested["event"] == 1].nunique(), "had the event"
     elif len(counts := tested.groupby("label")["patient"].nunique()):
-        count, which = counts.min(), f"are labelled '{classes[counts.idxmin()]}'"
+        count, which = counts.min(), f"are labelled '{classes[str(counts.idxmin())]}'"
     else:
         return
     if count < FEW_PATIENTS:
