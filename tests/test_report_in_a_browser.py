@@ -1,5 +1,6 @@
 """The report in Chromium, with no network."""
 
+import base64
 import io
 import json
 import os
@@ -9,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from PIL import Image
+from pypdf import PdfReader
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -132,9 +134,21 @@ def test_features_can_be_searched_and_saved_and_a_picture_opens_only_when_asked(
         return pd.read_csv(io.StringIO(text))
 
     assert list(saved(table)["feature"]) == list(described) and len(described) > 200
+    printed = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", {})["data"])
+    pages = [page.extract_text() for page in PdfReader(io.BytesIO(printed)).pages]
+    continued = [text for text in pages if text.count("shape.") > 3]
+    assert len(continued) > 2 and all("meaning" in text for text in continued)
     table.find_element(By.XPATH, "../preceding-sibling::p[1]/input").send_keys("Subgraph.")
     assert list(saved(table)["feature"]) == list(described[described.str.startswith("subgraph.")])
     assert list(saved(browser.find_element(By.TAG_NAME, "table"))["site"]) == ["'=1+1"]
+
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    spilling = (
+        "return [...document.querySelectorAll('td')].some(c => c.scrollWidth > c.clientWidth)"
+    )
+    assert not browser.execute_script(spilling)
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
     gallery = below(browser, "A random sample")
     picture, viewer = (browser.find_element(By.CSS_SELECTOR, s) for s in (".picture", "dialog"))

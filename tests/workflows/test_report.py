@@ -160,7 +160,9 @@ def test_a_model_is_shown_by_its_own_features_and_errors():
 def test_errors_are_judged_within_a_fold_whatever_its_scale():
     rng = np.random.default_rng(0)
     tested = pd.DataFrame({"region": [f"r{n}" for n in range(60)], "repeat": 0})
-    tested = tested.assign(fold=np.arange(60) % 3, label=["no", "yes"] * 30)
+    tested = tested.assign(
+        patient=tested["region"], fold=np.arange(60) % 3, label=["no", "yes"] * 30
+    )
     tested["score"] = rng.normal(size=60) + (tested["label"] == "yes")
     errors = find_worst_errors(tested, CLASSES, is_pooled=False)
     shifted = tested.assign(score=tested["score"] + 100 * tested["fold"])

@@ -121,7 +121,7 @@ def draw_map(
     shaded = (colours * grey / 255).astype(np.uint8)
 
     height, width = canvas.grid.shape
-    is_wide = width > 1.5 * height
+    is_wide = width > 1.1 * height
     shape = (1, 2 * height / width) if is_wide else (2 * width / height, 1)
     size = LONG_SIDE * np.divide(shape, max(shape)) + (1.4, 1.0)
     figure = Figure(tuple(np.maximum(size, 3)), DPI, layout="compressed")

@@ -12,6 +12,8 @@ TERMS = {
     "kappa": "Kappa is the agreement with the labels: 0 by chance, and 1 if it is complete.",
     "95% interval": "A 95% interval holds the values that the data leave plausible.",
     "hazard ratio": "A hazard ratio of 2 means twice the rate of events.",
+    "sensitivity": "Sensitivity and specificity are the shares of positives and of negatives that "
+    "are called rightly.",
     "Dice": "Dice is the overlap of two outlines, from 0 for none to 1.",
     "ICC": "The ICC (intraclass correlation) is 1 if two measurements always agree.",
     "adjusted p": "An adjusted p value allows for the number of comparisons that were made.",

@@ -6,6 +6,7 @@ import pandas as pd
 from glandwise import Floats
 
 MOST_ERRORS = 6
+MOST_EACH = 2  # of one patient, whose tiles would otherwise fill the page
 FOLD = ["repeat", "fold"]
 
 
@@ -78,4 +79,5 @@ def _share_outscored(
             scores = fold["score"][own.loc[fold.index]]
             shares.loc[scores.index] = np.searchsorted(rivals, scores) / len(rivals)
     means = shares.groupby(tested["region"]).mean().dropna()
-    return means.sort_values(ascending=False, kind="stable")
+    patients = tested.drop_duplicates("region").set_index("region")["patient"]
+    return means.sort_values(ascending=False, kind="stable").groupby(patients).head(MOST_EACH)

@@ -80,9 +80,10 @@ def _group_rows(study: Study, tested: pd.DataFrame, words: dict[str, str]) -> pd
     """The `site` and `class` of each tested region. Small sites are joined."""
     tested = tested.drop_duplicates("region").set_index("region")
     if "event" in tested:
-        classes = tested["event"].map({0: "no event", 1: "event"})
+        labels, words = tested["event"].astype(str), {"0": "no event", "1": "event"}
     else:
-        classes = tested["label"].map(words)
+        labels = tested["label"]
+    classes = labels.map(words).astype(pd.CategoricalDtype(list(words.values())))
     sites = study.cohort.rows["site"].loc[tested.index].replace("", "all")
     if sites.nunique() > MOST_SITES:
         largest = sites.value_counts(sort=False).nlargest(MOST_SITES - 1).index
@@ -100,8 +101,7 @@ def _show_values(
     figure = Figure((6, 0.3 + 1.7 * len(drawn)), layout="constrained")
     panels = figure.subplots(len(drawn), squeeze=False)[:, 0]
     for axes, feature, meaning in zip(panels, drawn["feature"], drawn["meaning"], strict=True):
-        unit = features["unit"].get(feature, "")
-        style_axes(axes, y_title="" if unit == "1" else unit.replace("um", "µm").replace("^2", "²"))
+        style_axes(axes, y_title=_write_unit(features, feature))
         series = {
             str(name): group_values(values.loc[part.index, feature], part["site"])
             for name, part in groups.groupby("class")
@@ -119,8 +119,8 @@ def _show_values(
         add_legend(figure, [key for key in legend.legend_handles if key], list(series))
     by_group = values.groupby([groups["site"], groups["class"]])
     each = {feature: by_group[feature].median().unstack() for feature in drawn["feature"]}
-    medians = pd.concat(each, names=["feature"])
-    medians = medians.map("{:.3g}".format, na_action="ignore").rename_axis(columns=None)
+    medians = pd.concat(each, names=["feature"]).rename(columns=str)
+    medians = medians.map(_write_value, na_action="ignore").rename_axis(columns=None)
     caption = f"Each dot is {dot}. Look whether the classes differ the same way at every site."
     return [
         Exhibit("The leading features by class and site", caption, figure),
@@ -147,8 +147,9 @@ def _show_extremes(
         meaning, direction, towards = about.loc[feature, ["meaning", "direction", "towards"]]
         pictures.append([])
         for side, region, value in zip(("lower", "higher"), pair.index, pair, strict=True):
+            shown = f"{_write_value(value)} {_write_unit(study.cohort.features, feature)}".strip()
             points = f", which points to {towards}" if side == direction else ""
-            text = f"{_capitalise(meaning.rstrip('.'))}: {side[:-2]} ({value:.3g}){points}."
+            text = f"{_capitalise(meaning.rstrip('.'))}: {side[:-2]} ({shown}){points}."
             if picture := found.get(region, {}).get(variant):
                 pictures[-1].append(replace(picture, caption=f"{text} {picture.caption}"))
     caption = "Each row shows two regions of one site, at the 10th and the 90th percentile."
@@ -174,6 +175,18 @@ def _show_errors(
         for region, views in study.pictures(errors).items()
     ]
     return Exhibit(title, caption, [pictures[n : n + 3] for n in range(0, len(pictures), 3)])
+
+
+def _write_value(value: float) -> str:
+    if not 1e-4 < abs(value) < 1e9:
+        return f"{value:.3g}"
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
+
+
+def _write_unit(features: pd.DataFrame, feature: str) -> str:
+    unit = str(features["unit"].get(feature, ""))
+    unit = "" if unit in ("1", "count") else unit
+    return unit.replace("um", "µm").replace("^2", "²").replace("1/", "per ")
 
 
 def _capitalise(text: str) -> str:

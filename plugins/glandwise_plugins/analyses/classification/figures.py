@@ -66,7 +66,7 @@ def exhibits(
         )
     if not settings.repeated:
         caption = (
-            "Sensitivity, specificity and accuracy are at the cut-off that training set. A good "
+            "Sensitivity, specificity and accuracy are at the cut-off from training. A good "
             "AUC does not mean that this cut-off carries."
         )
         title = "Results in the test cohort" if settings.holdout else "Results by held-out site"

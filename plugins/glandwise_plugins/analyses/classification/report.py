@@ -43,7 +43,7 @@ def describe(result: Result, study: Study, settings: Modelling, task: str) -> No
         comparisons = tables["comparisons"]
         twins = comparisons["feature_set"] == comparisons["versus_feature_set"]
         findings = [
-            _headline(summary, settings, validated.target.names),
+            _headline(summary, settings, tuple(word_classes(result, settings).values())),
             *_filter_effect(summary, twins_by(comparisons, "stable")),
             *_effect("Fitting within site", twins_by(comparisons, "within_site")),
             *_set_effect(summary, comparisons[~twins]),
@@ -71,7 +71,19 @@ def describe(result: Result, study: Study, settings: Modelling, task: str) -> No
         ]
         if is_main:
             result.exhibits += explain_model(result, study, settings)
-    result.findings += later
+    result.findings += [*_explain_names(study, settings), *later]
+    result.terms["stability filter"] = (
+        "The stability filter drops or weakens features that differ between sites."
+    )
+
+
+def _explain_names(study: Study, settings: Modelling) -> Iterator[str]:
+    parts = [*settings.selectors, *settings.classifiers]
+    names = {each.alias: study.registry.build(each).long_name for each in parts}
+    if len(parts) > 1 and (
+        known := [f"{alias} is {name}" for alias, name in names.items() if name]
+    ):
+        yield f"In the names of the models, {in_words(known)}."
 
 
 def declare_combat(result: Result, settings: Modelling) -> None:

@@ -59,9 +59,12 @@ def _exhibits(
     )
     yield Exhibit("Performance", caption, performance_table(summary))
     if not settings.repeated:
-        shown = performance[["fold", "regions", "c_index"]].round(2)
-        shown.insert(0, "model", model_names(performance, summary))
-        shown.columns = pd.Index(["model", "held out", "regions", "C-index"])
+        values = performance["c_index"].map("{:.2f}".format, na_action="ignore")
+        shown = pd.DataFrame(
+            {"held out": performance["fold"], "regions": performance["regions"], "C-index": values}
+        )
+        if len(summary) > 1:
+            shown.insert(0, "model", model_names(performance, summary))
         title = "Results in the test cohort" if settings.holdout else "Results by held-out site"
         yield Exhibit(title, "Without events there is no C-index.", shown)
     if len(comparisons := tables["comparisons"]):
