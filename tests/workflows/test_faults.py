@@ -69,7 +69,7 @@ def expected():
 @pytest.fixture
 def tiled(monkeypatch):
     """The table of a clean run on a slide that is large enough for workers to share."""
-    monkeypatch.setattr("glandwise.extraction.splitting.SHARE_MM2", 0.1)
+    monkeypatch.setattr("glandwise.usable.parts.DISTRICT_UM", 360)
     monkeypatch.setattr("glandwise.extraction.splitting.LARGE_MM2", 0.1)
     Path("slide").mkdir()
     write("slow.py", PLUGIN), save("slide/a.png", picture(0, 512, 1.0))

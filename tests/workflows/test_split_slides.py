@@ -103,8 +103,9 @@ def test_a_slide_that_workers_share_gives_the_same_table(monkeypatch):
     save("a.png", slide())
     alone = run(tiles(250), options={"cache": False}, **SMALL)["features"]
     monkeypatch.setattr(splitting, "LARGE_MM2", 0.1)
-    monkeypatch.setattr(splitting, "SHARE_MM2", 0.2)
-    pd.testing.assert_frame_equal(run(tiles(250), options={"jobs": 2}, **SMALL)["features"], alone)
+    monkeypatch.setattr("glandwise.usable.parts.DISTRICT_UM", 500)
+    for options in ({"jobs": 1, "cache": False}, {"jobs": 2}):
+        pd.testing.assert_frame_equal(run(tiles(250), options=options, **SMALL)["features"], alone)
 
 
 def test_a_run_that_stops_resumes_within_its_slide(monkeypatch):

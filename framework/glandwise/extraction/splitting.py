@@ -1,10 +1,10 @@
 """Measures the tiles or pieces of slides. The work is scheduled by slide."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from glandwise.usable.copies import Signature
 from glandwise.workers import Workers
 
 BACKGROUND_SIDE = 1200
-LARGE_MM2, SHARE_MM2 = 40.0, 25.0  # a smaller slide is done before more workers have started
+LARGE_MM2 = 40.0  # a smaller slide is done before more workers have started
 
 
 class MapBackground(NamedTuple):
@@ -42,7 +42,8 @@ class MapBackground(NamedTuple):
 class Crop(NamedTuple):
     """From all or some of one slide's parts."""
 
-    parts: list[tuple[Region, Harvest | RegionError]]
+    parts: dict[int, tuple[Region, Harvest | RegionError]]
+    """By their numbers in reading order."""
     background: MapBackground | None
     """From the slide's first share only."""
     signature: Signature
@@ -50,19 +51,21 @@ class Crop(NamedTuple):
 
 @dataclass(frozen=True)
 class Share:
-    """An order for one of `count` runs of a slide's parts."""
+    """An order for a slide's parts: all of them, or those of one district."""
 
     order: Order
-    number: int = 0
-    count: int = 1
+    district: int | None = None
 
     def __call__(self, whole: Whole) -> Crop:
         _segment(whole)  # a fault in this is the whole slide's
-        regions = whole.part_regions()
-        first, end = (len(regions) * n // self.count for n in (self.number, self.number + 1))
-        # Parts are made one by one, so that only one holds pixels at a time.
-        parts = [(region, self._answer(whole.part(region))) for region in regions[first:end]]
-        return Crop(parts, None if self.number else _draw_background(whole), whole.usable.signature)
+        districts, parts = whole.parts.districts, {}
+        for number in np.argsort(districts, kind="stable").tolist():
+            if whole.parts.kept[number] and self.district in (None, districts[number]):
+                # Parts are made one by one, so that only one holds pixels at a time.
+                region = whole.part_region(number)
+                parts[number] = region, self._answer(whole.part(region))
+        background = None if self.district else _draw_background(whole)
+        return Crop(parts, background, whole.usable.signature)
 
     def _answer(self, part: Part) -> Harvest | RegionError:
         try:
@@ -80,8 +83,8 @@ def measure_parts(
 ) -> tuple[Answers, dict[str, MapBackground]]:
     """The cohort of the parts with what each gave, and each slide's picture."""
     wholes = _wholes(specimens)
-    counts, order = _prepare_large(wholes, workers), replace(order, canvas=False)
-    work = [(w, Share(order, n, counts[id])) for id, w in wholes.items() for n in range(counts[id])]
+    districts, order = _prepare_large(wholes, workers), replace(order, canvas=False)
+    work = [(w, Share(order, n)) for id, w in wholes.items() for n in districts.get(id) or [None]]
     crops, reused = on_regions(work, workers, "Measuring slides")
     by_slide, failures = defaultdict(list), {}
     for (whole, _), crop in zip(work, crops, strict=True):
@@ -90,7 +93,7 @@ def measure_parts(
         else:
             by_slide[whole.region.id].append(crop)
     good = {id: own for id, own in by_slide.items() if id not in failures}
-    parts = {region.id: (region, a) for own in good.values() for c in own for region, a in c.parts}
+    parts = {region.id: (region, a) for own in good.values() for region, a in _in_order(own)}
     cohort = _cohort_of_parts(cohort, failures, {id: region for id, (region, _) in parts.items()})
     found = {id: parts[id][1] for id in cohort.rows.index}
     for region in {region.whole.id: region for region in cohort.regions if region.whole}.values():
@@ -120,28 +123,31 @@ def _wholes(specimens: Mapping[str, Specimen]) -> dict[str, Whole]:
     return wholes
 
 
-def _prepare_large(wholes: Mapping[str, Whole], workers: Workers) -> dict[str, int]:
-    """With under two slides for each worker, a large one is shared out. Gives each one's shares."""
-    counts = dict.fromkeys(wholes, 1)
+def _in_order(crops: list[Crop]) -> list[tuple[Region, Harvest | RegionError]]:
+    parts = {number: part for crop in crops for number, part in crop.parts.items()}
+    return [parts[number] for number in sorted(parts)]
+
+
+def _prepare_large(wholes: Mapping[str, Whole], workers: Workers) -> dict[str, range]:
+    """With under two slides for each worker, a large one is shared out. Gives its districts."""
     if len(wholes) >= 2 * workers.count or workers.count == 1:
-        return counts
-    roomy = [whole for whole in wholes.values() if whole.region.box_mm2 > LARGE_MM2]
-    areas = on_regions([(whole, _deal_out) for whole in roomy], workers, "Segmenting")[0]
-    return counts | {
-        whole.region.id: max(math.ceil(area / SHARE_MM2), workers.count)
-        for whole, area in zip(roomy, areas, strict=True)
-        if isinstance(area, float) and area > LARGE_MM2
-    }
+        return {}
+    roomy = {id: whole for id, whole in wholes.items() if whole.region.box_mm2 > LARGE_MM2}
+    answers = on_regions([(whole, _deal_out) for whole in roomy.values()], workers, "Segmenting")[0]
+    return {id: own for id, own in zip(roomy, answers, strict=True) if isinstance(own, range)}
 
 
-def _deal_out(whole: Whole) -> float:
-    """Gives the tissue's area in mm². If it is large, each part's objects go into the cache."""
-    if (area := area_of(whole.usable.outline) / 1e6) > LARGE_MM2:
-        _segment(whole)
-        _draw_background(whole)
-        for region in whole.part_regions():
-            whole.part(region).deal_out()
-    return area
+def _deal_out(whole: Whole) -> range:
+    """If the tissue is large, cache each district's objects, and give the districts."""
+    if area_of(whole.usable.outline) / 1e6 <= LARGE_MM2:
+        return range(0)
+    _segment(whole)
+    _draw_background(whole)
+    districts = range(len(whole.parts.district_bounds))
+    for district, variant in product(districts, whole.variants):
+        for layer in whole.layer_names(variant):
+            whole.nearby(district, variant, layer)
+    return districts
 
 
 def _segment(whole: Whole) -> None:
@@ -189,7 +195,7 @@ def _write_outlines(
     for id, files in geojson_files(
         list(wholes), next(iter(wholes.values())).variants, folder
     ).items():
-        found = [a for crop in crops[id] for _, a in crop.parts if isinstance(a, Harvest)]
+        found = [a for _, a in _in_order(crops[id]) if isinstance(a, Harvest)]
         for variant, file in files.items():
             tables = {
                 layer: pd.concat([each.objects[layer, own] for each in found])

@@ -184,10 +184,13 @@ class Tissue:
         tissue._pixels = {}
         return tissue
 
-    def part(self, outline: shapely.Geometry) -> Tissue:
-        """One of many parts, such as tiles, which share the pixels that this region decodes."""
+    def part(self, outline: shapely.Geometry, near: Bounds | None = None) -> Tissue:
+        """One of many parts, such as tiles, which share the pixels that this region decodes.
+
+        `near` is the box, in um, of the parts that will be read next. By default that is all.
+        """
         tissue = self.within(outline)
-        tissue._part_of = self.bounds
+        tissue._part_of = near or self.bounds
         return tissue
 
     def within(self, outline: shapely.Geometry) -> Tissue:

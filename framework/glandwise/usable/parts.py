@@ -14,12 +14,13 @@ from glandwise.cohort.cohort import Region
 from glandwise.cohort.core_map import core_name
 from glandwise.errors import RegionError
 from glandwise.spec.model import Pieces, Tiles
-from glandwise.tissue.grid import Grid
+from glandwise.tissue.grid import Bounds, Grid
 from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import area_of, bounds_of, polygonal
 from glandwise.usable.lattice import places_in_grid
 
 Shapes = NDArray[np.object_]
+DISTRICT_UM = 5000.0  # the side of a square whose parts are read and measured together
 PIECES_MPP = 8.0  # of the picture that says which piece a point lies in
 
 
@@ -37,14 +38,28 @@ class Parts:
     tile_um: float
     """0 for pieces."""
 
-    def members(self, points: Floats) -> list[Ints]:
-        """For each part, the numbers of its points. One on the glass goes to the nearest part."""
+    def find_owners(self, points: Floats) -> Ints:
+        """The part that holds each point. One on the glass goes to the nearest part."""
         grid, image = self._picture
         owners = image[grid.pixels_at(points)].astype(np.int64) - 1
         if len(stray := np.flatnonzero(owners < 0)):
             owners[stray] = shapely.STRtree(self.outlines).nearest(shapely.points(points[stray]))
-        order = np.argsort(owners, kind="stable")
+        return owners
+
+    def members(self, points: Floats) -> list[Ints]:
+        """For each part, the numbers of its points."""
+        order = np.argsort(owners := self.find_owners(points), kind="stable")
         return np.split(order, np.searchsorted(owners[order], np.arange(1, len(self.names))))
+
+    @cached_property
+    def districts(self) -> Ints:
+        """For each part, the number of the large square that holds its centre, counted from 0."""
+        centres = shapely.bounds(self.cells).reshape(-1, 2, 2).mean(axis=1)
+        return np.unique(centres // DISTRICT_UM, axis=0, return_inverse=True)[1]
+
+    @cached_property
+    def district_bounds(self) -> list[Bounds]:
+        return [bounds_of(self.cells[self.districts == n]) for n in range(self.districts.max() + 1)]
 
     @cached_property
     def _picture(self) -> tuple[Grid, NDArray[Any]]:
@@ -63,6 +78,7 @@ class Parts:
     def arrays(self) -> dict[str, NDArray[Any]]:
         shapes = shapely.to_wkb(shapely.geometrycollections([*self.outlines, *self.cells]))
         about = {"names": self.names, "kept": self.kept, "tile_um": np.array(self.tile_um)}
+        about["districts"] = self.districts
         return about | {"shapes": np.frombuffer(shapes, np.uint8)}
 
     @classmethod
@@ -70,7 +86,9 @@ class Parts:
         outlines, cells = np.split(
             shapely.get_parts(shapely.from_wkb(arrays["shapes"].tobytes())), 2
         )
-        return cls(arrays["names"], outlines, cells, arrays["kept"], float(arrays["tile_um"]))
+        parts = cls(arrays["names"], outlines, cells, arrays["kept"], float(arrays["tile_um"]))
+        vars(parts)["districts"] = arrays["districts"]
+        return parts
 
 
 def split_tissue(outline: shapely.Geometry, region: Region) -> Parts:
