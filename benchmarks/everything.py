@@ -2,8 +2,7 @@
 
     python benchmarks/everything.py [PART ...] --data FOLDER [--write]
 
-Parts that time one core run side by side, and the others then run alone. That page says how to
-install the peers, which are no dependencies.
+That page says how to install the peers, which are no dependencies.
 """
 
 import argparse
@@ -133,7 +132,7 @@ def parse_arguments():
     add("parts", nargs="*", default=GROUPS, help=f"{', '.join(known)}. By default, all but mount.")
     add("--data", type=locate, help="the folder of public images, which `tissue` needs")
     add("--histoqc", type=locate, metavar="PYTHON", help="an interpreter that has HistoQC")
-    add("--jobs", type=int, default=joblib.cpu_count(), help="how many parts run side by side")
+    add("--jobs", type=int, default=1, help="how many parts run side by side")
     add("--rows-of", help=argparse.SUPPRESS)  # how a part's own process is started
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--write", action="store_true", help="put the tables into the page")

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 DOTS_AN_INCH = 200
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "glandwise", "pdf.fonttype": 42}
 """Text stays editable, and the same figure gives the same bytes."""
-UNDATED: dict[str, dict[str, None]] = {
-    "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
+OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None, "Creator": None, "Type": None, "Format": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 
 
@@ -27,10 +27,12 @@ def save_figure(figure: Figure, stem: Path) -> tuple[str, bytes]:
         matplotlib.rc_context(STYLE),
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
-        for suffix, metadata in UNDATED.items():
+        if layout := figure.get_layout_engine():  # each format would draw twice to lay it out
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+        for suffix, options in OPTIONS.items():
             files[suffix] = io.BytesIO()
-            figure.savefig(files[suffix], format=suffix, dpi=DOTS_AN_INCH, metadata=metadata)
-            figure.set_layout_engine(None)  # laying out takes as long as drawing
+            figure.savefig(files[suffix], format=suffix, dpi=DOTS_AN_INCH, **options)
             stem.with_suffix(f".{suffix}").write_bytes(files[suffix].getvalue())
     svg = files["svg"].getvalue().decode()
     return svg[svg.index("<svg") :], files["pdf"].getvalue()
