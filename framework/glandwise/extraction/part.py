@@ -82,6 +82,13 @@ class Whole(Specimen):
         id, area = f"{whole.id}#{name}", area_of(cell) / 1e6
         return replace(whole, id=id, drawn=cell, box_mm2=area, whole=whole, part=name)
 
+    def forget_pixels(self) -> None:
+        """They are a third of a whole mount's memory, and are read again if need be."""
+        self._normalised = {}
+        vars(self).pop("raw", None)
+        if "slide" in vars(self):
+            self.slide.forget()
+
     def part(self, region: Region) -> Part:
         """Ready for use while the whole is open."""
         part = self.of(Part, region)

@@ -57,7 +57,7 @@ class Share:
     district: int | None = None
 
     def __call__(self, whole: Whole) -> Crop:
-        _segment(whole)  # a fault in this is the whole slide's
+        _count_objects(whole)  # a fault in this is the whole slide's
         districts, parts = whole.parts.districts, {}
         for number in np.argsort(districts, kind="stable").tolist():
             if whole.parts.kept[number] and self.district in (None, districts[number]):
@@ -141,16 +141,20 @@ def _deal_out(whole: Whole) -> range:
     """If the tissue is large, cache each district's objects, and give the districts."""
     if area_of(whole.usable.outline) / 1e6 <= LARGE_MM2:
         return range(0)
-    _segment(whole)
-    _draw_background(whole)
     districts = range(len(whole.parts.district_bounds))
+    _draw_background(whole)
+    for variant in whole.variants:
+        for layer in whole.layer_names(variant):
+            whole.segmentation(variant, layer)
+    whole.forget_pixels()
+    _count_objects(whole)
     for district, variant in product(districts, whole.variants):
         for layer in whole.layer_names(variant):
             whole.nearby(district, variant, layer)
     return districts
 
 
-def _segment(whole: Whole) -> None:
+def _count_objects(whole: Whole) -> None:
     for variant in whole.variants:
         for layer in whole.layer_names(variant):
             whole.about_parts(variant, layer)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 COLUMNS = ("cut", "ids", "parents")
 NO_HOLES = Holes.none()
+BATCH = 5000  # polygons at a time: they take twice the memory of their points
 SLIVER_UM2 = 1e-6
 COMPACT_PERIMETER_UM = 100.0
 ROUND = 1e-9  # below this anisotropy a principal axis is rounding noise
@@ -216,9 +217,10 @@ class Objects:
         """
         centres = np.array(self.centroids)
         # The centroid of a large ring or crescent can lie outside it.
-        if len(large := np.flatnonzero(self.perimeters > COMPACT_PERIMETER_UM)):
-            points = shapely.point_on_surface(self.select(large).polygons)
-            centres[large] = shapely.get_coordinates(points)
+        large = np.flatnonzero(self.perimeters > COMPACT_PERIMETER_UM)
+        for some in (large[start : start + BATCH] for start in range(0, len(large), BATCH)):
+            points = shapely.point_on_surface(self.select(some).polygons)
+            centres[some] = shapely.get_coordinates(points)
         rows, columns = grid.pixels_at(centres)
         largest_first = np.argsort(-others._rings.signed_areas)
         filled = others._rings.take(largest_first).moved(grid.to_pixels)

@@ -170,6 +170,10 @@ class Slide:
             self._kept.add(gap, rgb[grid.window(gap)])
         return rgb
 
+    def forget(self) -> None:
+        """Free the pixels that were read with `keep`."""
+        self._last = None
+
     def _read_block(self, grid: Grid, keep: bool) -> Block:
         if self._last and self._last[0].holds(grid):
             held, rgb, scanned = self._last

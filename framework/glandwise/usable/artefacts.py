@@ -1,5 +1,6 @@
 """Ink, burnt-in marks, dark patches and folds. Densities are natural logarithms."""
 
+from functools import reduce
 from typing import Literal
 
 import cv2
@@ -39,6 +40,7 @@ def find_artefacts(maps: Maps, foreign: Bools, typical: Typical) -> dict[str, Bo
         "ink": _larger(foreign, SMALLEST_BLOT_UM2) | _larger(vivid, SMALLEST_MARK_UM2),
         "fold": np.zeros_like(foreign),
     }
+    del neutral, black, vivid
     dense = Patches(_raised(maps, typical))
     for box, patch in dense.crops(dense.areas >= SMALLEST_VEIL_UM2, SURROUNDINGS_UM):
         if 2 * np.count_nonzero(found["dark patch"][box] & patch) > np.count_nonzero(patch):
@@ -55,9 +57,9 @@ def find_artefacts(maps: Maps, foreign: Bools, typical: Typical) -> dict[str, Bo
 def _raised(maps: Maps, typical: Typical) -> Bools:
     """Where no spot is as clear as the tissue's usually are: ink, a fold, or dense tissue."""
     limits = (usual + max(RAISED * UNIT, 0.6 * usual) for usual in typical.floor)
-    raised = np.logical_or.reduce([f > limit for f, limit in zip(maps.floor, limits, strict=True)])
+    raised = reduce(np.logical_or, map(np.greater, maps.floor, limits, strict=True))
     raised = opened(raised & maps.scanned, 12)
-    return closed(raised, 32) if raised.any() else raised
+    return closed(raised, 32)
 
 
 def _kind_of(

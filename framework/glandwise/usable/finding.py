@@ -50,6 +50,7 @@ def find_usable(slide: Slide, drawn: shapely.Geometry | None, file: str) -> Usab
     _require_brightfield(maps, inside, name)
     foreign = off_hue(maps)
     _require_h_and_e(maps, inside, foreign, name)
+    maps.forget("channels")
     tissue, left_out = _sorted_out(maps, foreign)
     outline = polygonal(shapely.intersection(given, _outline(tissue, maps.grid)))
     if (
@@ -77,7 +78,7 @@ def _sorted_out(maps: Maps, foreign: Bools) -> tuple[Bools, dict[str, Bools]]:
     stained = maps.stained & ~foreign
     typical = Typical.of(maps, stained)
     left_out = find_artefacts(maps, foreign, typical)
-    maps.forget("floor", "channels")
+    maps.forget("floor")
     marked = reduce(np.logical_or, left_out.values())
     unseen = marked | ~maps.scanned
     solid = solidity(stained := stained & ~unseen)

@@ -40,6 +40,8 @@ def opened(mask: Bools, radius_um: float) -> Bools:
 
 def closed(mask: Bools, radius_um: float) -> Bools:
     """With the gaps filled that are too narrow for a disc."""
+    if not mask.any():
+        return mask
     reach = int(radius_um / CELL_UM) + 2
     wide = shrunk(grown(np.pad(mask, reach), radius_um), radius_um)
     return wide[reach:-reach, reach:-reach] | mask
