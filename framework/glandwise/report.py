@@ -14,7 +14,7 @@ from glandwise.evaluation.intervals import with_intervals as with_intervals
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000", "#999999"]
 """Okabe and Ito's colours, which colour-blind readers can tell apart."""
 MOST_VECTOR_DOTS = 300
-"""Rasterise a scatter plot with more dots than this, to keep the report small."""
+"""A figure's scatter plots are rasterised if they have more dots, to keep the report small."""
 LEVEL_LETTERS = 60  # group names of more letters than this, together, are slanted
 
 
@@ -64,8 +64,7 @@ def add_boxes(axes: Axes, series: Mapping[str, Mapping[str, ArrayLike]]) -> None
         axes.boxplot(samples, positions=places, widths=0.8 * width, showfliers=False, **lines)  # type: ignore[arg-type]
         xs = np.repeat(places, [len(sample) for sample in samples])
         xs = xs + rng.uniform(-width / 4, width / 4, len(xs))
-        many = len(xs) > MOST_VECTOR_DOTS
-        axes.scatter(xs, np.concatenate(samples), 8, colour, alpha=0.5, lw=0, rasterized=many)
+        axes.scatter(xs, np.concatenate(samples), 8, colour, alpha=0.5, lw=0)
     axes.set_xticks(range(len(groups)), [escape_dollars(group) for group in groups])
     axes.grid(False, axis="x")
     if len(groups) * max(map(len, groups), default=0) > LEVEL_LETTERS:

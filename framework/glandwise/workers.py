@@ -64,7 +64,7 @@ class Workers:
             coming = on_cluster(self.scheduler, work, tasks)
         else:
             coming = on_this_machine(self.count, work, tasks, memory or [0] * len(tasks))
-        console, quiet = Console(stderr=True), not self.progress
+        console, quiet = Console(stderr=True, force_jupyter=False), not self.progress
         with closing(coming):
             answers = dict(track(coming, title, len(tasks), console=console, disable=quiet))
         return [answers[index] for index in range(len(tasks))]

@@ -236,3 +236,30 @@ def test_init_writes_a_spec_with_tiles_for_slides_but_not_for_patches():
         glandwise.init(name)
     assert "\n  split: {tiles" in Path("slides/study.yaml").read_text()
     assert "\n  split: {tiles" not in Path("patches/study.yaml").read_text()
+
+
+def test_a_pixel_size_for_init_leads_from_plain_pictures_to_a_map():
+    Path("in").mkdir()
+    save("in/a.png", slide())
+    assert any("For maps" in note for note in glandwise.init("in").notes)
+    Path("new").mkdir()
+    save("new/a.png", slide())
+    save_pyramid("new/b.tif", slide(1), 2.8)
+    assert list(glandwise.init("new", mpp=3)["manifest"]["mpp"]) == ["3", ""]
+    glandwise.run("new/study.yaml", "out", **QUIET)
+    assert len(list(Path("out/maps").glob("*.png"))) == 2
+    report = Path("out/report.html").read_text()
+    assert "Scores are from" not in report
+    assert "lumens per mm²" in report
+    assert "measured on their lumens" in report
+    meanings = pd.read_csv("out/feature_descriptions.csv", index_col="feature")["meaning"]
+    assert meanings["graph.gland_count"] == "the number of lumens"
+    assert "the openness of glands" in set(meanings)
+
+
+def test_a_note_gives_the_share_of_tissue_in_tiles_that_were_left_out():
+    save("a.png", slide())
+    every, full = (run(tiles(333, least), **SMALL) for least in (0, 0.9))
+    lost = 1 - full["features"]["area_um2"].sum() / every["features"]["area_um2"].sum()
+    assert any(note.startswith(f"{lost:.0%} of the tissue was not") for note in full.notes)
+    assert not any("not measured" in note for note in every.notes)

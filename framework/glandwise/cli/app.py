@@ -69,9 +69,10 @@ def demo(out: Folder = Path("demo"), jobs: Jobs = None) -> None:
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(help="A folder of slides and annotations.")],
+    mpp: Mpp = None,
 ) -> None:
     """Write a starter manifest and spec for a folder."""
-    finish(glandwise.init(folder))
+    finish(glandwise.init(folder, mpp=mpp))
 
 
 @app.command()

@@ -120,6 +120,8 @@ class Cohort:
     """The first is the baseline."""
     values: dict[Variant, pd.DataFrame] = field(default_factory=dict)
     """`area_um2`, `glands` and the features by region, once they are read or measured."""
+    outlined: dict[Variant, str] = field(default_factory=dict)
+    """What the column `glands` counts and gland families measure, such as `lumens`."""
     quality: pd.DataFrame = field(default_factory=pd.DataFrame)
     """Each region's sharpness, stain density and shares of artefacts, once they are measured."""
     least_sharpness: float = 0
@@ -146,6 +148,12 @@ class Cohort:
     def failures(self) -> list[str]:
         """Why inputs were excluded, where that was not the spec's choice."""
         return list(dict.fromkeys(each.reason for each in sorted(self.excluded) if each.failed))
+
+    @property
+    def counted(self) -> str:
+        """What the column `glands` counts, if all segmenters agree on it."""
+        names = set(self.outlined.values())
+        return names.pop() if len(names) == 1 else "glands"
 
     def name_variant(self, variant: Variant) -> str:
         """What sets it apart from the other variants, as in "the segmenter kmeans"."""

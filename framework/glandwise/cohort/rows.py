@@ -76,7 +76,8 @@ def build_cohort(
     ) is not None and named not in stand_ins
     if named is None:
         what = "image" if "image" in table.columns else "row"
+        lack = "an empty" if "patient" in table.columns else "no"
         cohort.notes.append(
-            f"{table.name} has no `patient` column: each {what} is its own patient."
+            f"{table.name} has {lack} `patient` column: each {what} is its own patient."
         )
     return cohort

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from glandwise.paths import typed_path
 from glandwise.plugin.base import Plugin
 from glandwise.plugin.code import Code, code_of
 from glandwise.plugin.features import Feature, FeatureFamily, Measure, features_of, word_meaning
-from glandwise.plugin.imaging import LAYERS, NUCLEI, OUTLINES, Normalizer, Segmenter
+from glandwise.plugin.imaging import LAYERS, LUMENS, NUCLEI, OUTLINES, Normalizer, Segmenter
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Entry, Registry
 from glandwise.spec.model import Methods
@@ -182,13 +183,19 @@ class Recipe:
         }
         return pd.DataFrame(list(rows.values()), list(rows), ["family", "unit", "description"])
 
+    def outlined(self) -> dict[Variant, str]:
+        return {variant: self.layer_name(variant, OUTLINES) for variant in self.variants}
+
     def meanings(self) -> list[str]:
         """What each column shows, in a pathologist's words."""
-        return [
-            word_meaning(step.plugin, feature.name)
-            for step in self.families
-            for feature in self.columns[step.alias]
-        ]
+        meanings = []
+        for step in self.families:
+            layer = next(iter(step.plugin.layers), "")
+            on_lumens = layer == OUTLINES and set(self.outlined().values()) == {LUMENS}
+            for feature in self.columns[step.alias]:
+                text = word_meaning(step.plugin, feature.name)
+                meanings.append(re.sub(r"\bgland(?=s?\b)", "lumen", text) if on_lumens else text)
+        return meanings
 
     def _check_layers(self) -> None:
         for step in (*self.segmenters, self.nuclei):

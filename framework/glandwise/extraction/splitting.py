@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from glandwise.cohort.cohort import Cohort, Region
 from glandwise.errors import InputError, RegionError
@@ -25,6 +26,7 @@ from glandwise.usable.copies import Signature
 from glandwise.workers import Workers
 
 BACKGROUND_SIDE = 1200
+NOTABLE_LOSS = 0.05
 LARGE_MM2 = 40.0  # a smaller slide is done before more workers have started
 
 
@@ -47,6 +49,8 @@ class Crop(NamedTuple):
     background: MapBackground | None
     """From the slide's first share only."""
     signature: Signature
+    left_um2: float
+    """The slide's tissue in parts that are too small to measure."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,8 @@ class Share:
                 region = whole.part_region(number)
                 parts[number] = region, self._answer(whole.part(region))
         background = None if self.district else _draw_background(whole)
-        return Crop(parts, background, whole.usable.signature)
+        left = float(shapely.area(whole.parts.outlines[~whole.parts.kept]).sum())
+        return Crop(parts, background, whole.usable.signature, left)
 
     def _answer(self, part: Part) -> Harvest | RegionError:
         try:
@@ -95,6 +100,7 @@ def measure_parts(
     good = {id: own for id, own in by_slide.items() if id not in failures}
     parts = {region.id: (region, a) for own in good.values() for region, a in _in_order(own)}
     cohort = _cohort_of_parts(cohort, failures, {id: region for id, (region, _) in parts.items()})
+    cohort.notes += _note_tissue_left(cohort, [own[0] for own in good.values()])
     found = {id: parts[id][1] for id in cohort.rows.index}
     for region in {region.whole.id: region for region in cohort.regions if region.whole}.values():
         if region.whole and isinstance(harvest := found[region.id], Harvest):
@@ -105,6 +111,18 @@ def measure_parts(
     own: dict[str, Specimen] = {r.id: any_whole.of(Part, r) for r in cohort.regions}
     answers = Answers(cohort, own, found, len(found) if reused == len(work) else 0)
     return answers, {id: first for id, own in good.items() if (first := own[0].background)}
+
+
+def _note_tissue_left(cohort: Cohort, slides: list[Crop]) -> list[str]:
+    """A narrow biopsy has much of its tissue in tiles that it fills only partly."""
+    total = sum(area_of(slide.background.outline) for slide in slides if slide.background)
+    share = sum(slide.left_um2 for slide in slides) / (total or 1)
+    if not (cohort.split and (tiles := cohort.split.tiles)) or share < NOTABLE_LOSS:
+        return []
+    return [
+        f"{share:.0%} of the tissue was not measured, because it lies in tiles with under "
+        f"{tiles.min_tissue:.0%} of tissue. Smaller tiles or a lower `min_tissue` measure more."
+    ]
 
 
 def _wholes(specimens: Mapping[str, Specimen]) -> dict[str, Whole]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from glandwise.cohort.cohort import VARIANT, Cohort
 from glandwise.plugin.analysis import Exhibit, Result
+from glandwise.plugin.imaging import LUMENS
 from glandwise.report import add_boxes, chart
 from glandwise.results.patients import patient_table
 from glandwise.results.quality import quality_by_group
@@ -25,6 +26,8 @@ def describe_cohort(results: Results, cohort: Cohort, analyses: Iterable[Result]
     if features["glands"].notna().any():
         by = [name for name in VARIANT if name in features and features[name].nunique() > 1]
         caption = "A region with too few glands stays in the table, with NaN where it must."
+        if cohort.counted == LUMENS:
+            caption += " Each lumen counts as a gland, here and in the saved tables."
         exhibits.append(Exhibit("Glands", caption, gland_counts(features, [*by, "site", "label"])))
     if len(cohort.annotation_classes):
         exhibits.append(Exhibit("Annotation classes", "", cohort.annotation_classes))

@@ -32,8 +32,8 @@ def show_tissue(study: Study, sample: list[str]) -> Iterator[Exhibit]:
     rows = cohort.rows.sort_values(["site", "label"], kind="stable")
     chosen = {
         "Doubtful regions": (
-            "Each site's regions of worst quality, and the one whose density of glands is furthest "
-            "from the usual.",
+            "Each site's regions of worst quality, and the one whose density of "
+            f"{cohort.counted} is furthest from the usual.",
             rows.index[rows.index.isin([*doubtful, *outliers])],
         ),
         "A random sample": (
@@ -63,7 +63,7 @@ def _densities(cohort: Cohort, variant: Variant) -> "pd.Series[float]":
 
 def _describe_density(cohort: Cohort, variant: Variant, id: str, is_outlier: bool) -> str:
     density, groups = _densities(cohort, variant), cohort.rows[["site", "label"]]
-    text = f"{density[id]:.0f} glands per mm²"
+    text = f"{density[id]:.0f} {cohort.outlined[variant]} per mm²"
     if is_outlier:
         text += f", where {density[(groups == groups.loc[id]).all(axis=1)].median():.0f} is usual"
     return text

@@ -3,7 +3,7 @@
 import io
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from glandwise.tissue.objects import Objects
 from glandwise.tissue.outlines import rasterise
 
 MOST_SHOWN = 12
+HELD_OUT = " Scores are from models that never saw the patient."
 LONG_SIDE, DPI = 9.0, 130  # inches
 MODEL_COLUMNS = [
     "normalizer",
@@ -46,6 +47,7 @@ class Shading:
     title: str
     values: "pd.Series[float]"
     colours: ScalarMappable
+    is_score: bool = False
 
     @classmethod
     def of(cls, title: str, values: "pd.Series[float]") -> Shading:
@@ -57,9 +59,9 @@ class Shading:
         """From a table with `region`, `score`, and maybe `probability`."""
         table = predictions.set_index("region")
         if len(classes) != 2 or table["probability"].isna().all():
-            return cls.of("score", table["score"])
+            return replace(cls.of("score", table["score"]), is_score=True)
         colours = ScalarMappable(Normalize(0, 1), colormaps["RdYlBu_r"])
-        return cls(f"probability of {classes[1]}", table["probability"], colours)
+        return cls(f"probability of {classes[1]}", table["probability"], colours, is_score=True)
 
     def rgb(self, values: ArrayLike) -> Any:
         return self.colours.to_rgba(np.asarray(values), bytes=True)[:, :3]
@@ -98,11 +100,15 @@ def write_maps(
                 picture.save(jpeg := io.BytesIO(), "JPEG", quality=75)
                 pictures[name].append(Picture(shown[slide], jpeg.getvalue()))
     caption = (
-        f"{len(shown)} of {len(parts)} slides. Scores are from models that never saw the patient, "
-        "and grey has no value. The folder maps has every slide, also as GeoJSON for QuPath."
+        f"{len(shown)} of {len(parts)} slides.{{}} Grey tissue has no value. The folder maps has "
+        "every slide, also as GeoJSON for QuPath."
     )
     return [
-        Exhibit(f"Map of {name}", caption, [own[n : n + 2] for n in range(0, len(own), 2)])
+        Exhibit(
+            f"Map of {name}",
+            caption.format(HELD_OUT if shadings[name].is_score else ""),
+            [own[n : n + 2] for n in range(0, len(own), 2)],
+        )
         for name, own in pictures.items()
     ]
 
@@ -129,7 +135,7 @@ def draw_map(
     left, top, right, bottom = np.divide(canvas.grid.bounds, 1000)
     for axes, rgb in zip(panels, (canvas.rgb, shaded), strict=True):
         axes.imshow(rgb, extent=(left, right, bottom, top), interpolation_stage="data")
-    panels[1].set_xlabel("mm")
+    panels[1].set_xlabel("mm (grey: no value)")
     figure.colorbar(
         shading.colours, ax=list(panels), shrink=0.6, label=escape_dollars(shading.title)
     )

@@ -13,7 +13,7 @@ from glandwise.evaluation.wording import word_horizon
 from glandwise.messages import in_words
 from glandwise.plugin.analysis import Analysis, Outcome, Range
 from glandwise.plugin.base import Plugin
-from glandwise.plugin.imaging import NUCLEI
+from glandwise.plugin.imaging import LUMENS, NUCLEI
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Spec, Split
@@ -52,6 +52,9 @@ def write_methods(spec: Spec, registry: Registry, cohort: Cohort, trial: bool) -
 
 def _describe_extraction(spec: Spec, registry: Registry, cohort: Cohort) -> Iterator[str]:
     named = partial(_name_plugin, registry=registry)
+    finest, coarsest = (f"{pick(max(r.mpp) for r in cohort.regions):.2f}" for pick in (min, max))
+    sizes = finest if finest == coarsest else f"{finest} to {coarsest}"
+    yield f"The images had {sizes} um per pixel."
     yield "Regions were cut to stained tissue with its lumens, without glass, ink, folds or fat."
     if cohort.split:
         yield _splitting(cohort.split, cohort.rows["image"].nunique())
@@ -64,6 +67,8 @@ def _describe_extraction(spec: Spec, registry: Registry, cohort: Cohort) -> Iter
     *others, last = (f"by {named(each)}" for each in spec.segmenters)
     ways_said = f"in {len(others) + 1} ways: {'; '.join(others)}; and " if others else ""
     yield f"Glands were segmented {ways_said}{last}."
+    if cohort.counted == LUMENS:
+        yield "The shape and the arrangement of glands were measured on their lumens."
     if any(NUCLEI in registry.build(each).layers for each in spec.features):
         yield f"Nuclei were found by {named(spec.nuclei)}."
     counts = cohort.features["family"].value_counts()
@@ -84,7 +89,7 @@ def _splitting(split: Split, slides: int) -> str:
 def _describe_cohort(spec: Spec, cohort: Cohort) -> Iterator[str]:
     rows = cohort.rows
     labels = rows["label"][rows["label"] != ""].value_counts().sort_index()
-    what = "regions of H&E-stained tissue" if spec.cohort.manifest else "samples"
+    what = f"regions of {spec.cohort.material}" if spec.cohort.manifest else "samples"
     text = f"We analysed {len(rows)} {what}"
     if len(labels):
         counts = (

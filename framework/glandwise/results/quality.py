@@ -18,7 +18,7 @@ COMPARED = {
     "stain_density": ("the density of the stain", 0.08),
 }
 FLAGGED = {
-    "blurred": "are partly blurred, which lowers their counts and their texture",
+    "blurred": "are partly blurred, which hides nuclei and fine texture",
     "ink": "have ink or dark patches, which were left out",
     "folds": "have folds, which were left out",
     "pale": "are very pale",

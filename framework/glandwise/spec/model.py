@@ -109,6 +109,9 @@ class CohortSpec(TableFile):
 
     manifest: Path | None = Field(None, description="A table with one row an image.")
     table: Path | None = Field(None, description="A table of ready features, one row a region.")
+    material: str = Field(
+        "H&E-stained tissue", description="What the images show, for the methods paragraph."
+    )
     annotations: Annotations = Field(Annotations(), description="How outlines become regions.")
     split: AnySplit = Field(
         "none", description="Makes many regions of each image or annotation: `tiles` or `pieces`."

@@ -8,6 +8,7 @@ seed: 0
 cohort:
   manifest: regions.csv
   clinical: patients.csv
+  material: simulated prostate tissue
 
 normalizers: [none]         # [none, macenko] shows what colour normalisation does to stability
 segmenters: [pretrained]    # [pretrained, kmeans] measures everything with both

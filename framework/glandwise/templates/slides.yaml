@@ -5,6 +5,7 @@ name: Finding foci in simulated slides
 
 cohort:
   manifest: slides.csv
+  material: simulated prostate tissue
   split: {tiles: {size_um: 300}}
 
 analyses:

@@ -37,7 +37,7 @@ class Objects:
     `points[offsets[i]:offsets[i + 1]]`: clockwise as displayed, and without a repeat of its first
     point. Iterating gives these outlines. An object that is `cut` by the region's edge counts for
     position, but not for shape or orientation. `ids` count from 1 and survive `select`, and
-    `parents` holds the id of the gland that each lies in, or 0. All arrays are read-only.
+    `parents` holds the id of the gland that holds each one's centroid, or 0. Arrays are read-only.
 
     >>> glands = Objects.from_outlines([[(0, 0), (40, 0), (40, 10), (0, 10)]])
     >>> glands.areas.tolist(), glands.centroids.tolist()

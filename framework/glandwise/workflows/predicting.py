@@ -87,6 +87,8 @@ def predict(
     if Path(model).is_dir():
         saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
         raise InputError(f"{model} is a folder. Name a model file; those in it: {saved_there}")
+    if any(isinstance(m, np.ndarray) for m in (manifest if type(manifest) is list else [manifest])):
+        raise InputError("`predict` takes files, not arrays. Save the image as a PNG, and name it.")
     registry = Registry.with_plugins(plugins)
     with TemporaryDirectory() as folder, ExitStack() as outputs:
         given = outputs.enter_context(frames_as_files({"manifest": manifest, "clinical": clinical}))
@@ -203,8 +205,8 @@ def _changes_since(saved: SavedModel, registry: Registry) -> list[str]:
             entry = registry.find(step.kind, step.name)
         except InputError as error:
             problems.add(
-                f"the model needs {what} from {step.origin}: install it, or give it with --plugin. "
-                f"({error})"
+                f"the model needs {what} from {step.origin}: install it, or give it with --plugin "
+                f"(in Python, `plugins`). ({error})"
             )
             continue
         helpers = helper_digests(entry)

@@ -201,7 +201,8 @@ class _Run:
             if name in scores:
                 shadings[name] = scores[name]
             elif name not in self.analyses and (values := cohort.any_numbers(name)) is not None:
-                shadings[name] = Shading.of(name, values)
+                title = f"number of {cohort.counted}" if name == "glands" else name
+                shadings[name] = Shading.of(title, values)
         backgrounds = self.extraction.backgrounds
         return write_maps(folder / "maps", cohort, backgrounds, shadings) if shadings else []
 
@@ -222,6 +223,7 @@ class _Run:
         cohort.features["meaning"] = recipe.meanings() if recipe else ""
         if recipe is None:
             return Extraction(cohort)
+        cohort.outlined = recipe.outlined()
         self.shown = sample_regions(cohort, output.overlays if folder else 0, recipe.seed)
         wishes: list[tuple[RegionTask, list[str]]] = [(Overlays(), self.shown)]
         for step in self.plan.analyses:

@@ -87,7 +87,10 @@ def describe_slides(slides: pd.DataFrame, classes: list[str]) -> list[str]:
         f"{n} {s:.0%}"
         for n, s in zip(shares.iloc[:, 0], shares[f"share_{classes[1]}"], strict=True)
     )
-    return [f"Share of the area that is predicted as '{classes[1]}': {listing(named, 6)}."]
+    return [
+        f"Share of the area that is predicted as '{classes[1]}': {listing(named, 6)}. "
+        "A tile or piece counts whole, so this overstates small foci."
+    ]
 
 
 class SlideOutputs:

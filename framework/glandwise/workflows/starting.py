@@ -17,7 +17,6 @@ from glandwise.plugin.registry import Registry
 from glandwise.results.folder import STATE
 from glandwise.results.results import Results
 from glandwise.results.tables import write_csv
-from glandwise.tissue.slide import Pyramid
 from glandwise.workflows.spec_schema import write_editor_schema
 
 MANIFEST, SPEC = "regions.csv", "study.yaml"
@@ -43,11 +42,17 @@ LARGEST_PATCH_UM2 = 2.5e6
 STARTER = TEMPLATES / "starter.yaml"
 
 
-def init(folder: str | Path) -> Results:
+def init(folder: str | Path, *, mpp: float | None = None) -> Results:
     """Write `regions.csv` and `study.yaml` for the images in `folder`, into that folder.
 
     Annotations are paired with images by their file names.
+
+    Args:
+        folder: Where the images are.
+        mpp: The pixel size in um of the images that do not state it.
     """
+    if mpp is not None and not is_plausible_mpp((mpp, mpp)):
+        raise InputError(f"{mpp:g} um per pixel is no pixel size of a slide")
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"there is no folder {folder}")
@@ -64,11 +69,20 @@ def init(folder: str | Path) -> Results:
     manifest[["patient", "site", "label", "mpp"]] = ""
     for column, pairs in paired.items():
         manifest[column] = [pairs[image].as_posix() if image in pairs else "" for image in images]
-    failures, slides = _read_headers(folder, images, notes)
+    failures, unsized, slides = _read_headers(folder, images, mpp)
+    if mpp:
+        manifest["mpp"] = [str(mpp) if image in unsized else "" for image in images]
+    elif unsized:
+        notes.append(
+            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it, or "
+            f"start again with --mpp: {listing(unsized, 5)}."
+        )
     starter = STARTER.read_text("utf-8")
     if slides > len(images) / 2 and not paired.get("annotation"):
         starter = re.sub(r"# (?=split:|pool:)", "", starter)
         notes.append("These are whole slides without annotations, so the spec uses tiles.")
+    elif not paired.get("annotation"):
+        notes.append(f"Each image is one region. For maps, remove the # before `split` in {SPEC}.")
     write_csv(manifest, folder / MANIFEST)
     name = json.dumps(folder.resolve().name, ensure_ascii=False)
     (folder / SPEC).write_text(starter.replace("NAME", name, 1), "utf-8")
@@ -76,7 +90,8 @@ def init(folder: str | Path) -> Results:
     findings = [
         f"Wrote {folder / MANIFEST} (images: {len(images)}, with annotations: "
         f"{len(paired.get('annotation', {}))}) and {folder / SPEC}.",
-        f"Fill in patient, site and label, then: glandwise validate {folder / SPEC}",
+        "Fill in patient, site and label, which only analyses need. "
+        f"Then: glandwise validate {folder / SPEC}",
     ]
     return Results({"manifest": manifest}, findings, notes + failures, [], folder)
 
@@ -131,26 +146,22 @@ def _paired(images: list[Path], files: list[Path], notes: list[str]) -> dict[Pat
     return pairs
 
 
-def _read_headers(folder: Path, images: list[Path], notes: list[str]) -> tuple[list[str], int]:
-    """Why any images cannot be read, and how many are whole slides."""
+def _read_headers(
+    folder: Path, images: list[Path], mpp: float | None
+) -> tuple[list[str], list[Path], int]:
+    """Why any images cannot be read, which state no pixel size, and how many are whole slides."""
     unsized, failures, slides = [], [], 0
     for image in images:
         try:
             with closing(open_pyramid(folder / image)) as pyramid:
-                if not (pyramid.stated_mpp and is_plausible_mpp(pyramid.stated_mpp)):
+                size = pyramid.stated_mpp
+                if not (size and is_plausible_mpp(size)):
                     unsized.append(image)
-                slides += _is_a_slide(pyramid)
+                    size = (mpp, mpp) if mpp else None
+                if size:
+                    slides += math.prod((*pyramid.sizes[0], *size)) > LARGEST_PATCH_UM2
+                else:
+                    slides += len(pyramid.sizes) > 1
         except RegionError as error:
             failures.append(str(error))
-    if unsized:
-        notes.append(
-            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: "
-            f"{listing(unsized, 5)}."
-        )
-    return failures, slides
-
-
-def _is_a_slide(pyramid: Pyramid) -> bool:
-    if pyramid.stated_mpp and is_plausible_mpp(pyramid.stated_mpp):
-        return math.prod((*pyramid.sizes[0], *pyramid.stated_mpp)) > LARGEST_PATCH_UM2
-    return len(pyramid.sizes) > 1
+    return failures, unsized, slides

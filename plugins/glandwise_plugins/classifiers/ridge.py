@@ -15,7 +15,7 @@ class Ridge(Classifier):
     """
 
     name = "ridge"
-    long_name = "ridge regression on normal scores"
+    long_name = "ridge regression on rank-normalised features"
     targets = ("two_classes", "several_classes")
     trusted_types = (
         "glandwise_plugins.classifiers.normal_scores.NormalScores",

@@ -20,7 +20,7 @@ SHAPE = {
     "hu_1_*": "the size of glands",
     "hu_2_*": "the size and elongation of glands",
     "hu_[34]_*": "the size and lopsidedness of glands",
-    "hu_*": "a signed blend of the size and lopsidedness of glands",
+    "hu_*": "an abstract measure of the size and lopsidedness of glands",
     "fractal_dimension_*": "the intricacy of gland outlines",
     "fourier_1_*": "the elongation of glands",
     "fourier_*": "the lobing of gland outlines",

@@ -18,7 +18,7 @@ class Pretrained(Segmenter):
     """
 
     name = "pretrained"
-    long_name = "a pretrained U-Net"
+    long_name = "a U-Net that was pretrained on public prostate and colon images"
     revision = 1
     offers: Literal["lumens", "glands"] = Field(
         "lumens", alias="outlines", description="The layer that gland families measure."

@@ -33,8 +33,8 @@ def size_warnings(
         ]
     if medium < below:
         return [
-            "The sites are so small that a feature can pass as stable although it differs between "
-            f"them. A shift of half a standard deviation scores about {medium:.2f}, and the limit "
-            f"of {alias} is {below:g}."
+            "The sites are so small, in patients, that a feature can pass as stable although it "
+            f"differs between them. A shift of half a standard deviation scores about "
+            f"{medium:.2f}, and the limit of {alias} is {below:g}."
         ]
     return []

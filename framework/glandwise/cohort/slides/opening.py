@@ -17,7 +17,7 @@ from glandwise.errors import InputError, RegionError
 from glandwise.tissue.grid import WORKING_MPP, Grid
 from glandwise.tissue.slide import Pyramid, Slide
 
-GIVE_MPP = "Give its um per pixel in the manifest's `mpp` column (`segment` and `extract`: --mpp)."
+GIVE_MPP = "Give its um per pixel in the manifest's `mpp` column, or else with --mpp."
 TEMPLATE_SIDE = 4096
 
 

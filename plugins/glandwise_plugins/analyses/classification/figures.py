@@ -70,7 +70,9 @@ def exhibits(
             "AUC does not mean that this cut-off carries."
         )
         title = "Results in the test cohort" if settings.holdout else "Results by held-out site"
-        yield Exhibit(title, caption, _cut_offs(performance, summary, model))
+        counted = f"{settings.pool.by}s" if settings.pool else "regions"
+        table = _cut_offs(performance, summary, model).rename(columns={"regions": counted})
+        yield Exhibit(title, caption, table)
     other_set = comparisons["feature_set"] != comparisons["versus_feature_set"]
     of_sets = comparisons[
         other_set | (comparisons["within_site"] != comparisons["versus_within_site"])

@@ -50,7 +50,9 @@ def _answer(study: Study, highest: list[float], contrast: str) -> str:
     if np.isnan(highest).all():
         return f"It could not be measured how well single features tell {contrast}."
     span = span_variants(study, highest, ".2f", best_is_low=False)
-    text = f"The best single feature tells {contrast} with an AUC of {span.values}{span.remark}"
+    within = " within sites" if study.cohort.rows["site"].nunique() > 1 else ""
+    text = f"The best single feature tells {contrast}{within} with an AUC of {span.values}"
+    text += span.remark
     if (count := len(study.cohort.features)) > 1:
         return f"{text}, but the best of {count:,} always looks better than it is."
     return f"{text}."
@@ -70,7 +72,7 @@ def _state_best(ranked: pd.DataFrame, contrast: str) -> str:
 def _exhibits(ranked: pd.DataFrame, study: Study, variant: Variant) -> list[Exhibit]:
     scores = ranked.assign(rank=range(1, len(ranked) + 1))
     scores, measure, below = _with_instability(scores, study, variant)
-    best = _show_best(scores.head(BEST), study.cohort.features["description"], measure)
+    best = _show_best(scores.head(BEST), study.cohort.features, measure)
     if not measure:
         caption = "Each dot is a feature, and the dotted line is chance."
         return [Exhibit("The AUC of each feature alone", caption, _boxes(scores), True), best]
@@ -92,13 +94,14 @@ def _exhibits(ranked: pd.DataFrame, study: Study, variant: Variant) -> list[Exhi
     return [Exhibit(f"AUC against {measure}", caption, figure, shows_answer=True), best, corners]
 
 
-def _show_best(best: pd.DataFrame, meanings: "pd.Series[str]", measure: str) -> Exhibit:
+def _show_best(best: pd.DataFrame, features: pd.DataFrame, measure: str) -> Exhibit:
     headings = {"rank": "rank", "feature": "feature", "auc": "AUC"}
     if measure:
         headings["instability"] = measure
     if (best["sites"] > 1).any():
         headings["sites"] = "sites with an AUC"
     table = best[list(headings)].rename(columns=headings)
+    meanings = features["meaning"].where(features["meaning"] != "", features["description"])
     if meanings.any():
         table["meaning"] = best["feature"].map(meanings)
     return Exhibit("Best single features", "The highest of many AUCs is optimistic.", table)

@@ -20,7 +20,7 @@ class Cox(Classifier):
     """Penalised Cox regression on normal scores, stratified by site. It is for `survival_model`."""
 
     name = "cox"
-    long_name = "a ridge-penalised Cox model on normal scores, stratified by site"
+    long_name = "a ridge-penalised Cox model on rank-normalised features, stratified by site"
     targets = ("time_to_event",)
     trusted_types = (
         "glandwise_plugins.analyses.survival_model.cox.RidgeCox",
