@@ -62,7 +62,7 @@ def test_the_demo_runs_a_study_that_is_neither_trivial_nor_hopeless(cli, monkeyp
     assert not re.search(
         r'<(script|link|img)[^>]*(src|href)="(?!data:)', report.split("</script>", 1)[1]
     )
-    for title in ("Regions by site and label", "AUC against pi", "What the model relies on"):
+    for title in ("Regions by site and label", "AUC against PI", "What the model relies on"):
         assert f"<h3>{title}</h3>" in report
 
 

@@ -14,6 +14,7 @@ from glandwise.report import add_boxes, style_axes
 from glandwise_plugins.analyses.model_answer import choose_model, word_classes
 from glandwise_plugins.analyses.model_errors import find_worst_errors
 from glandwise_plugins.analyses.model_tables import model_names
+from glandwise_plugins.analyses.phrases import find_meanings
 from glandwise_plugins.analyses.plotting import add_legend, group_values, shorten_label, wrap_label
 
 MOST_LISTED, MOST_DRAWN, MOST_SITES = 15, 5, 5
@@ -35,7 +36,7 @@ def explain_model(result: Result, study: Study, settings: Modelling) -> Iterator
     )
     if len(tables["importance"]):
         top = tables["importance"].merge(model[MODEL]).head(MOST_LISTED)
-        top["meaning"] = _find_meanings(study.cohort.features, top["feature"])
+        top["meaning"] = find_meanings(study.cohort.features, top["feature"])
         top["towards"] = top["towards"].replace(classes)
         exhibits.append(_list_features(top, which))
         # Features of one meaning, such as a mean and a median, would show the same tissue.
@@ -51,11 +52,6 @@ def explain_model(result: Result, study: Study, settings: Modelling) -> Iterator
     errors = find_worst_errors(tested, classes, is_pooled="tile_predictions" in tables)
     exhibits += [_show_errors(study, variant, errors, is_averaged)] if errors else []
     yield from (replace(each, title=study.about(variant, each.title)) for each in exhibits)
-
-
-def _find_meanings(features: pd.DataFrame, names: "pd.Series[str]") -> list[str]:
-    texts = features.reindex(index=names, columns=["meaning", "description"], fill_value="")
-    return [plain or exact or name for name, plain, exact in texts.itertuples()]
 
 
 def _list_features(top: pd.DataFrame, which: str) -> Exhibit:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from glandwise import Exhibit, Result, Study, Variant
 from glandwise.report import MOST_VECTOR_DOTS, chart
 from glandwise_plugins.analyses.discriminability.corners import corner_table
-from glandwise_plugins.analyses.phrases import count_of, span_variants
+from glandwise_plugins.analyses.phrases import count_of, find_meanings, span_variants
 from glandwise_plugins.analyses.plotting import (
     add_legend,
     add_level,
@@ -101,9 +101,8 @@ def _show_best(best: pd.DataFrame, features: pd.DataFrame, measure: str) -> Exhi
     if (best["sites"] > 1).any():
         headings["sites"] = "sites with an AUC"
     table = best[list(headings)].rename(columns=headings)
-    meanings = features["meaning"].where(features["meaning"] != "", features["description"])
-    if meanings.any():
-        table["meaning"] = best["feature"].map(meanings)
+    if (meanings := find_meanings(features, best["feature"])) != list(best["feature"]):
+        table["meaning"] = meanings
     return Exhibit("Best single features", "The highest of many AUCs is optimistic.", table)
 
 
