@@ -44,11 +44,17 @@ def compose_opening(cohort: Cohort, finished: Finished, is_trial: bool) -> Openi
         answers += [Statement(prefix + text, alias, is_main) for text in texts]
         threats += [Statement(prefix + text, alias) for text in result.warnings]
     if not answers:
-        rows, features = len(cohort.rows), len(cohort.features)
-        answers.append(Statement(f"Regions measured: {rows:,}, with {features:,} features each."))
+        answers.append(Statement(_count_measurements(cohort)))
     fits_models = any(result.validated for _, result in finished.values())
     threats += map(Statement, _find_threats(cohort, fits_models))
     return Opening(answers, list({threat.text: threat for threat in threats}.values()))
+
+
+def _count_measurements(cohort: Cohort) -> str:
+    text = f"Regions measured: {len(cohort.rows):,}, with {len(cohort.features):,} features each."
+    if empty := cohort.values[cohort.variants[0]][cohort.features.index].isna().all().sum():
+        text += f" Features without a value in any region: {empty:,}."
+    return text
 
 
 def _find_threats(cohort: Cohort, fits_models: bool) -> Iterator[str]:
@@ -60,8 +66,9 @@ def _find_threats(cohort: Cohort, fits_models: bool) -> Iterator[str]:
     for variant, values in cohort.values.items():
         if (empty := values["glands"] == 0).mean() > 0.5:
             yield (
-                f"The segmenter {variant.segmenter} found no glands in {empty.sum()} of "
-                f"{len(empty)} regions. See the pictures of the tissue."
+                f"The segmenter {variant.segmenter} found no "
+                f"{cohort.outlined.get(variant, 'glands')} in {empty.sum()} of {len(empty)} "
+                "regions. See the pictures of the tissue."
             )
     if len(cohort.quality):
         yield from flag_warnings(cohort) + difference_warnings(cohort)

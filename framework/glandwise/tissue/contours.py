@@ -19,7 +19,7 @@ COLOURS = {
     "epithelium": "#00e5ff",
     "glands": "#ffeb3c",
     "lumens": "#009e73",
-    "nuclei": "#00e676",
+    "nuclei": "#00ff00",
     CUT: "#e69f00",
     f"{LEFT_OUT}glass": "#969696",
     f"{LEFT_OUT}ink": "#00c8dc",

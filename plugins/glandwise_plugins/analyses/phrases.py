@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import pandas as pd
 from pydantic import PrivateAttr
 
 from glandwise import Analysis, InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pandas import DataFrame
 
     from glandwise import Cohort, Study
@@ -124,7 +124,7 @@ def write_interval(row: Any, measure: str) -> str:
     return "(with no interval)" if math.isnan(low) else f"(95% interval {low:.2f} to {high:.2f})"
 
 
-def find_meanings(features: pd.DataFrame, names: "pd.Series[str]") -> list[str]:
+def find_meanings(features: pd.DataFrame, names: pd.Series[str]) -> list[str]:
     """The plainest words there are for each of these features, or else its name."""
     texts = features.reindex(index=names, columns=["meaning", "description"], fill_value="")
     return [plain or exact or name for name, plain, exact in texts.itertuples()]
