@@ -41,7 +41,7 @@ def test_the_comparison_comes_first_and_a_segmenter_that_finds_nothing_is_a_warn
     spec = {"segmenters": ["kmeans", blind], "analyses": ["stability", "compare_segmenters"]}
     results = glandwise.run(COHORT | spec, **QUIET)
     assert results.findings[0].startswith("compare_segmenters")
-    assert [w for w in results.warnings if "no glands" in w] == [
+    assert [w for w in results.warnings if "found no" in w] == [
         "The segmenter blind found no lumens in 4 of 4 regions. See the pictures of the tissue."
     ]
 
