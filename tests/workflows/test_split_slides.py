@@ -263,3 +263,10 @@ def test_a_note_gives_the_share_of_tissue_in_tiles_that_were_left_out():
     lost = 1 - full["features"]["area_um2"].sum() / every["features"]["area_um2"].sum()
     assert any(note.startswith(f"{lost:.0%} of the tissue was not") for note in full.notes)
     assert not any("not measured" in note for note in every.notes)
+
+
+def test_the_methods_speak_of_lumens_only_if_a_family_measured_them():
+    save("a.png", slide())
+    for family, is_said in (("size", True), ("lbp", False)):
+        run("none", out=family, segmenters=["kmeans"], features=[family])
+        assert ("on their lumens" in Path(family, "report.html").read_text()) is is_said

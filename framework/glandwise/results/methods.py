@@ -13,7 +13,7 @@ from glandwise.evaluation.wording import word_horizon
 from glandwise.messages import in_words
 from glandwise.plugin.analysis import Analysis, Outcome, Range
 from glandwise.plugin.base import Plugin
-from glandwise.plugin.imaging import LUMENS, NUCLEI
+from glandwise.plugin.imaging import LUMENS, NUCLEI, OUTLINES
 from glandwise.plugin.reference import Reference
 from glandwise.plugin.registry import Registry
 from glandwise.spec.model import Spec, Split
@@ -67,9 +67,10 @@ def _describe_extraction(spec: Spec, registry: Registry, cohort: Cohort) -> Iter
     *others, last = (f"by {named(each)}" for each in spec.segmenters)
     ways_said = f"in {len(others) + 1} ways: {'; '.join(others)}; and " if others else ""
     yield f"Glands were segmented {ways_said}{last}."
-    if cohort.counted == LUMENS:
-        yield "The shape and the arrangement of glands were measured on their lumens."
-    if any(NUCLEI in registry.build(each).layers for each in spec.features):
+    layers = {layer for each in spec.features for layer in registry.build(each).layers}
+    if OUTLINES in layers and cohort.counted == LUMENS:
+        yield "Features of gland outlines were measured on their lumens."
+    if NUCLEI in layers:
         yield f"Nuclei were found by {named(spec.nuclei)}."
     counts = cohort.features["family"].value_counts()
     if families := [f"{named(each)} ({counts.get(each.alias, 0)})" for each in spec.features]:

@@ -74,8 +74,8 @@ def init(folder: str | Path, *, mpp: float | None = None) -> Results:
         manifest["mpp"] = [str(mpp) if image in unsized else "" for image in images]
     elif unsized:
         notes.append(
-            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it, or "
-            f"start again with --mpp: {listing(unsized, 5)}."
+            f"Fill in `mpp` (um per pixel) for {len(unsized)} images that do not state it: "
+            f"{listing(unsized, 5)}. Or delete {MANIFEST} and {SPEC}, and run `init` with --mpp."
         )
     starter = STARTER.read_text("utf-8")
     if slides > len(images) / 2 and not paired.get("annotation"):
