@@ -35,7 +35,7 @@ from glandwise.spec.loading import validate_document
 from glandwise.spec.model import Spec
 from glandwise.usable.flags import quality_table
 from glandwise.workers import Workers
-from glandwise.workflows.in_memory import frames_as_files
+from glandwise.workflows.in_memory import frames_as_files, holds_pictures
 from glandwise.workflows.loose_images import Images, image_table
 from glandwise.workflows.planning import Plan, plan_loaded
 from glandwise.workflows.slide_scores import SlideOutputs, describe_slides, score_slides
@@ -87,7 +87,7 @@ def predict(
     if Path(model).is_dir():
         saved_there = listing(sorted(Path(model).rglob("model.glandwise"))) or "none"
         raise InputError(f"{model} is a folder. Name a model file; those in it: {saved_there}")
-    if any(isinstance(m, np.ndarray) for m in (manifest if type(manifest) is list else [manifest])):
+    if holds_pictures(manifest):
         raise InputError("`predict` takes files, not arrays. Save the image as a PNG, and name it.")
     registry = Registry.with_plugins(plugins)
     with TemporaryDirectory() as folder, ExitStack() as outputs:
